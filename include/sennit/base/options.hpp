@@ -1,0 +1,54 @@
+// The numbers of a communicator. Types choose its structure; these tune it without a recompile.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+#include <sennit/base/options/ofi.hpp>
+#include <sennit/base/options/scif.hpp>
+#include <sennit/base/options/shm.hpp>
+#include <sennit/base/options/tcp.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace sennit {
+
+struct options {
+  // Payload that may wait here for a receive, from all peers together. A sender past its share uses rendezvous.
+  std::size_t unexpected_bytes = 16 * detail::mib;
+  // Rendezvous offers that may wait here, from all peers together. Past its share a sender keeps them queued.
+  std::size_t unmatched_offers = 262'144;
+  // The pool of send_mode::buffered.
+  std::size_t buffered_bytes = 64 * detail::mib;
+  // The largest message to send eagerly. 0 leaves it to the transport.
+  std::size_t eager_bytes = 0;
+  // The payload in one frame of a long message. 0 leaves it to the transport.
+  std::size_t segment_bytes = 0;
+  // The segments that a `stream` receiver grants at a time.
+  std::size_t window_segments = 128;
+
+  // How long a wait polls before it sleeps.
+  std::chrono::microseconds spin_time{500};
+  // How long the destructor of a pending request waits for the peer's answer before it takes the buffer back.
+  std::chrono::milliseconds cancel_timeout{1000};
+  // How long a peer's host may stay silent before the peer is lost. Its kernel answers, so a busy peer is safe.
+  std::chrono::milliseconds peer_timeout{15'000};
+  // How long to look for an address that reaches a peer.
+  std::chrono::milliseconds connect_timeout{10'000};
+
+  // Peers that may be added at one time. They share a second pair of budgets, as large as the two above.
+  std::size_t max_added_peers = 256;
+  // Listen beyond loopback even when the whole job is on one host, for peers that will be added from elsewhere.
+  bool accept_remote_peers = false;
+  // Payloads are bytes, so ranks of different byte order are refused unless this is set on both.
+  bool allow_mixed_byte_order = false;
+  // Where sequence numbers, credits and ring positions start. Tests put it just below their wrap.
+  std::uint32_t counter_origin = 0;
+
+  shm_options shm{};
+  tcp_options tcp{};
+  ofi_options ofi{};
+  scif_options scif{};
+};
+
+}  // namespace sennit

@@ -1,0 +1,40 @@
+// Who a message is for or from, and what became of it.
+#pragma once
+
+#include <sennit/base/errc.hpp>
+
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+
+namespace sennit {
+
+inline constexpr int any_source = -1;
+inline constexpr int any_tag = -1;
+
+enum class send_mode : std::uint8_t {
+  standard,     // completes when the buffer is free
+  synchronous,  // completes only after a receive has matched it
+  buffered,     // completes at once, from a copy in a bounded pool
+};
+
+struct destination {
+  int to = INT_MIN;  // has no valid default
+  int tag = 0;
+  send_mode mode = send_mode::standard;
+  int context = 0;  // which of the peer's contexts, under scalable<N>
+};
+
+struct selector {
+  int from = any_source;
+  int tag = any_tag;
+};
+
+struct status {
+  int source = any_source;  // for a send, the rank that it went to
+  int tag = any_tag;
+  std::size_t bytes = 0;  // those stored, if truncated
+  errc error = errc::ok;
+};
+
+}  // namespace sennit

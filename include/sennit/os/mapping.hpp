@@ -1,0 +1,62 @@
+// Shared memory with no name: a sealed memfd, and an owned mapping of one.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+#include <sennit/os/descriptor.hpp>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <utility>
+
+namespace sennit::detail {
+
+[[nodiscard]] inline std::size_t page_size() noexcept { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
+
+// The seals keep a peer from shrinking it, which would be SIGBUS here. Empty on failure, with errno set.
+[[nodiscard, gnu::cold]] inline descriptor make_sealed_memory(const char* label, std::size_t bytes) noexcept {
+  descriptor memory(::memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!memory || ::ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0 ||
+      ::fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    return {};
+  }
+  return memory;
+}
+
+// The size of a memfd from a peer, or 0 if it could still shrink.
+[[nodiscard, gnu::cold]] inline std::size_t sealed_size(int memory) noexcept {
+  struct stat facts{};
+  const int seals = ::fcntl(memory, F_GET_SEALS);
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(memory, &facts) != 0) return 0;
+  return static_cast<std::size_t>(facts.st_size);
+}
+
+class mapping {
+ public:
+  mapping() = default;
+  // Empty on failure, with errno set.
+  mapping(int memory, std::size_t bytes) noexcept {
+    void* base = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (base != MAP_FAILED) bytes_ = {static_cast<std::byte*>(base), bytes};
+  }
+  mapping(mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  mapping& operator=(mapping&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~mapping() {
+    if (*this) ::munmap(bytes_.data(), bytes_.size());
+  }
+
+  [[nodiscard]] std::byte* data() const noexcept { return bytes_.data(); }
+  [[nodiscard]] std::size_t size() const noexcept { return bytes_.size(); }
+  explicit operator bool() const noexcept { return bytes_.data() != nullptr; }
+
+ private:
+  mutable_bytes bytes_;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,113 @@
+// The allocator behind comm.allocate. Chunks double in size and stay until the table goes, so descriptors stay few.
+// Every free byte is zero.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+#include <sennit/os/chunk_table.hpp>
+#include <sennit/os/system_error.hpp>
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+namespace sennit::detail {
+
+// Safe from any thread, because an allocation may outlive its communicator and be freed anywhere.
+class shared_heap {
+ public:
+  explicit shared_heap(chunk_table& table) noexcept : table_(table) {}
+
+  // Zeroed, and aligned to a page if it is as large as one, else to a cache line.
+  [[nodiscard]] mutable_bytes allocate(std::size_t bytes) {
+    if (bytes > max_bytes) fail(errc::limit_exceeded, {"allocate: ", bytes, " bytes is past the limit of ", max_bytes});
+    const std::size_t unit = bytes >= page_size() ? page_size() : cache_line;
+    bytes = round_up(std::max<std::size_t>(bytes, 1), unit);
+    const std::lock_guard lock(mutex_);
+    auto gap = std::find_if(gaps_.begin(), gaps_.end(),
+                            [&](const auto& free) { return padding(free.first, unit) + bytes <= free.second; });
+    if (gap == gaps_.end()) gap = grow(bytes);
+    const auto [start, length] = *gap;
+    const mutable_bytes block(start + padding(start, unit), bytes);
+    reserve(block);
+    const std::size_t before = padding(start, unit);
+    if (before + bytes < length) gaps_.emplace(start + before + bytes, length - before - bytes);
+    if (before != 0) {
+      gap->second = before;
+    } else {
+      gaps_.erase(gap);
+    }
+    return block;
+  }
+
+  void free(mutable_bytes block) noexcept {
+    const heap_chunk& chunk = *table_.find(block);
+    const bool whole_pages = block.size() >= page_size() && !chunk.pinned.load();
+    if (!whole_pages || !change(chunk, block, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)) {
+      std::fill(block.begin(), block.end(), std::byte{0});
+    }
+    const std::lock_guard lock(mutex_);
+    try {
+      const auto gap = gaps_.emplace(block.data(), block.size()).first;
+      merge_with_next(gap);
+      if (gap != gaps_.begin()) merge_with_next(std::prev(gap));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the addresses are lost, not the pages
+    }
+  }
+
+ private:
+  using gap_map = std::map<std::byte*, std::size_t>;
+
+  static constexpr std::size_t first_chunk_bytes = 4 * mib;
+  static constexpr std::size_t max_bytes = std::size_t{1} << 44;
+
+  static std::size_t padding(const std::byte* start, std::size_t unit) noexcept {
+    return (0 - reinterpret_cast<std::uintptr_t>(start)) & (unit - 1);
+  }
+
+  static bool change(const heap_chunk& chunk, mutable_bytes block, int mode) noexcept {
+    while (::fallocate(chunk.file.get(), mode, block.data() - chunk.memory.data(), static_cast<off_t>(block.size())) !=
+           0) {
+      if (errno != EINTR) return false;
+    }
+    return true;
+  }
+
+  // A shortage is an error now instead of SIGBUS at the first touch.
+  void reserve(mutable_bytes block) const {
+    if (!change(*table_.find(block), block, 0))
+      fail_system(text({"allocate: cannot reserve ", block.size(), " bytes"}));
+  }
+
+  gap_map::iterator grow(std::size_t bytes) {
+    const std::uint32_t index = table_.count_.load(std::memory_order_relaxed);
+    const std::size_t installed = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) * page_size();
+    if (bytes > installed || index == chunk_table::max_chunks) {
+      fail(errc::limit_exceeded, {"allocate: no room for ", bytes, " bytes on a host that has ", installed});
+    }
+    heap_chunk& chunk = table_.chunks_[index];
+    const std::size_t size = std::max(round_up(bytes, page_size()), first_chunk_bytes << index);
+    chunk.index = index;
+    chunk.file = make_sealed_memory("sennit-heap", size);
+    if (chunk.file) chunk.memory = mapping(chunk.file.get(), size);
+    if (!chunk.memory) fail_system(text({"allocate: cannot map ", size, " bytes"}));
+    table_.count_.store(index + 1, std::memory_order_release);
+    return gaps_.emplace(chunk.memory.data(), size).first;
+  }
+
+  void merge_with_next(gap_map::iterator gap) noexcept {
+    const auto next = std::next(gap);
+    if (next == gaps_.end() || gap->first + gap->second != next->first) return;
+    if (table_.find({gap->first, gap->second + next->second}) == nullptr) return;  // two chunks that happen to touch
+    gap->second += next->second;
+    gaps_.erase(next);
+  }
+
+  chunk_table& table_;
+  std::mutex mutex_;
+  gap_map gaps_;
+};
+
+}  // namespace sennit::detail
