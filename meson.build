@@ -1,0 +1,52 @@
+project(
+  'sennit', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'pkgconfig.relocatable=true'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments('-Wconversion', language: 'cpp')
+missing_dep = dependency('', required: false)
+
+# The threads and dl libraries are part of libc since glibc 2.34; older clusters still need them named.
+sennit_dep = declare_dependency(
+  include_directories: 'include',
+  dependencies: [dependency('threads'), cpp.find_library('dl', required: false)],
+)
+meson.override_dependency('sennit', sennit_dep)
+
+asio_dep = missing_dep
+boost_dep = dependency('boost', version: '>=1.81', include_type: 'system', required: false)
+if boost_dep.found()
+  asio_dep = declare_dependency(dependencies: [sennit_dep, boost_dep])
+  meson.override_dependency('sennit-asio', asio_dep)
+endif
+
+ofi_dep = missing_dep
+libfabric_dep = dependency('libfabric', version: '>=1.17', include_type: 'system', required: false)
+if libfabric_dep.found()
+  ofi_dep = declare_dependency(dependencies: [sennit_dep, libfabric_dep])
+  meson.override_dependency('sennit-ofi', ofi_dep)
+endif
+
+subdir('packaging')
+
+# A project that wraps sennit gets the headers alone, unless it asks for more.
+wanted = {}
+foreach part : ['tests', 'examples', 'bench']
+  wanted += {part: get_option(part).disable_auto_if(meson.is_subproject())}
+endforeach
+
+if wanted['tests'].allowed() or wanted['examples'].allowed() or wanted['bench'].allowed()
+  fs = import('fs')
+  list_folders = find_program('tools/list-folders')
+  skip = find_program('tools/skip')
+endif
+
+foreach part, feature : wanted
+  if feature.allowed() and fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
