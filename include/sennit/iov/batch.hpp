@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/iov/cursor.hpp>
 
 #include <sys/uio.h>
 
@@ -46,6 +47,16 @@ class batch {
     return space;
   }
 
+  // Appends the next `bytes` of `data` as bounce space, and advances it. An inbound batch only reserves the space.
+  void bounce_from(cursor& data, std::size_t bytes) noexcept {
+    std::byte* space = bounce(bytes);
+    if (inbound_) return data.advance(bytes);
+    data.read(space, bytes);
+  }
+
+  // The entries are going to be filled, not sent.
+  void set_inbound() noexcept { inbound_ = true; }
+
   [[nodiscard]] std::size_t free_entries() const noexcept { return entries_.size() - count_; }
   [[nodiscard]] bool may_pass(bytes_view piece) const noexcept { return test_ == nullptr || test_(owner_, piece); }
 
@@ -71,6 +82,7 @@ class batch {
   std::size_t bytes_ = 0;
   std::size_t bounced_ = 0;
   bool bouncing_ = false;  // the last entry is bounce space
+  bool inbound_ = false;
 };
 
 }  // namespace sennit
