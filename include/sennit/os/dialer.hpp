@@ -1,0 +1,270 @@
+// Finds an address that leads to a peer, without ever waiting for the peer's process.
+//
+// Addresses are tried in order, each a moment after the last. Every connection gets the greeting and the same early
+// bytes, so whichever one the peer takes already holds them. The peer welcomes one, and that ends the search. The only
+// deadlines are for answers from its kernel.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+#include <sennit/os/listener.hpp>
+
+#include <sys/uio.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sennit::detail {
+
+// How to reach one peer's listener.
+struct contact {
+  credentials who{};
+  std::string address{};  // listener::address(), which well_formed() has passed
+  bool same_host = false;
+
+  [[nodiscard]] static bool well_formed(std::string_view address) noexcept {
+    return address.size() % sizeof(ip_address) == sizeof(std::uint16_t) &&
+           address.size() / sizeof(ip_address) <= listener::max_addresses;
+  }
+};
+
+class dialer {
+ public:
+  enum class outcome : std::uint8_t { trying, welcomed, failed };
+
+  struct settings {
+    std::uint64_t caller;
+    keepalive liveness;
+    duration connect_timeout;
+  };
+
+  // Its sockets join `events` under `label`, edge-triggered. `own` holds this host's addresses.
+  [[gnu::cold, gnu::noinline]] dialer(epoll_set& events, std::uint64_t label, const settings& with,
+                                      const contact& callee, std::span<const interface_address> own)
+      : events_(events), label_(label), with_(with), hello_(greeting::to(callee.who, with.caller)) {
+    std::uint16_t port = 0;
+    std::memcpy(&port, callee.address.data(), sizeof port);
+    for (const reach wanted : {reach::this_host, reach::same_subnet, reach::routed, reach::doubtful}) {
+      for (std::size_t at = sizeof port; at < callee.address.size(); at += sizeof(ip_address)) {
+        ip_endpoint where{.port = ntohs(port)};
+        std::memcpy(where.address.bytes.data(), &callee.address[at], sizeof(ip_address));
+        if (reach_of(where.address, callee.same_host, own) != wanted) continue;
+        attempts_.push_back({.where = where, .near = wanted <= reach::same_subnet});
+      }
+    }
+    // One address is enough on this host, where all lead to the same listener.
+    if (callee.same_host && attempts_.size() > 1) attempts_.resize(1);
+  }
+  dialer(const dialer&) = delete;
+  dialer& operator=(const dialer&) = delete;
+  ~dialer() {
+    for (attempt& one : attempts_) close(one, ::getpid() == process_);
+  }
+
+  // Call it on an event, at due(), and when `early` has grown. `early` follows the greeting, and only ever grows.
+  [[gnu::cold, gnu::noinline]] outcome step(bytes_view early = {}) {
+    const instant now = clock::now();
+    bool open = false;
+    bool connected = false;
+    due_ = never;
+    for (attempt& one : attempts_) {
+      if (one.calls == 0) {
+        if (open && now < next_start_ && give_up_ == never) {
+          due_ = std::min(due_, next_start_);
+          break;
+        }
+        call(one, now);
+        next_start_ = now + head_start;
+      }
+      while (one.socket && !advance(one, early, now)) call(one, now);
+      if (winner_ != nullptr) return outcome::welcomed;
+      if (!one.socket) continue;
+      open = true;
+      connected |= one.sent != 0;
+      due_ = std::min(due_, one.sent != 0 ? now + with_.liveness.period() : one.deadline);
+    }
+    if (!open || (!connected && now >= give_up_)) return outcome::failed;
+    if (!connected) due_ = std::min(due_, give_up_);
+    return outcome::trying;
+  }
+
+  [[nodiscard]] instant due() const noexcept { return due_; }
+
+  // Whether the peer may ever have been greeted. If not, it knows nothing of this search.
+  [[nodiscard]] bool has_greeted() const noexcept { return greeted_; }
+
+  // Whether some connection has taken the greeting and `early_bytes` more.
+  [[nodiscard]] bool has_written(std::size_t early_bytes) const noexcept {
+    for (const attempt& one : attempts_) {
+      if (one.socket && one.sent == sizeof hello_ + early_bytes) return true;
+    }
+    return false;
+  }
+
+  // Whether those bytes lie with every host that answers, and so with the peer's.
+  [[nodiscard]] bool has_delivered(std::size_t early_bytes) const noexcept {
+    for (const attempt& one : attempts_) {
+      if (one.calls == 0) return false;
+      if (!one.socket || (one.sent == 0 && clock::now() >= next_start_)) continue;
+      if (one.sent != sizeof hello_ + early_bytes || unacknowledged_bytes(one.socket.get()) != 0) return false;
+    }
+    return has_written(early_bytes);
+  }
+
+  // After `welcomed`: how many early bytes the chosen connection has taken, and the connection, out of `events`.
+  [[nodiscard]] std::size_t early_bytes_sent() const noexcept { return winner_->sent - sizeof hello_; }
+  [[nodiscard]] descriptor take() noexcept {
+    events_.remove(winner_->socket.get());
+    return std::move(winner_->socket);
+  }
+
+  // What became of each address. After `failed`, it continues the words "rank 3 is lost: ".
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string account() const {
+    if (attempts_.empty()) return "it listens only on the loopback interface of another host";
+    std::string words;
+    for (const attempt& one : attempts_) {
+      const char* state = one.calls == 0 ? "not tried" : one.sent != 0 ? "connected, not yet welcomed" : "no answer";
+      append(words, {words.empty() ? "tried " : "; ", one.where.to_string(), ": ",
+                     one.socket || one.calls == 0 ? state : one.fate.c_str()});
+    }
+    return words;
+  }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string failure() const {
+    if (give_up_ != never) return text({"it has exited or closed its communicator (", account(), ")"});
+    return text({"no connection could be made (", account(), ")",
+                 short_of_descriptors_ ? "" : ". SENNIT_INTERFACE chooses the addresses that a rank offers"});
+  }
+
+ private:
+  // How long an address is tried alone, so that the best one wins if it works.
+  static constexpr std::chrono::milliseconds head_start{200};
+  // How long other addresses may stay silent once a near one has said that nobody listens.
+  static constexpr std::chrono::milliseconds refusal_grace{600};
+  // A listener drops a connection that is slow to greet when others crowd in.
+  static constexpr int max_calls = 8;
+
+  enum class reach : std::uint8_t { this_host, same_subnet, routed, doubtful, none };
+
+  struct attempt {
+    ip_endpoint where{};
+    bool near = false;  // a refusal from it almost surely comes from the peer's host
+    descriptor socket{};
+    int calls = 0;
+    instant deadline = never;
+    std::size_t sent = 0;
+    std::uint64_t reply = 0;
+    std::size_t reply_bytes = 0;
+    std::string fate{};
+  };
+
+  // An address that both hosts have, such as a container bridge's, leads back here.
+  static reach reach_of(const ip_address& address, bool same_host, std::span<const interface_address> own) noexcept {
+    if (address.is_loopback()) return same_host ? reach::this_host : reach::none;
+    reach best = same_host ? reach::same_subnet : reach::routed;
+    for (const interface_address& mine : own) {
+      if (mine.address == address && !same_host) return reach::doubtful;
+      if (mine.address.shares_prefix(address, mine.prefix)) best = reach::same_subnet;
+    }
+    return best;
+  }
+
+  void call(attempt& one, instant now) {
+    close(one);
+    ++one.calls;
+    one.sent = one.reply_bytes = 0;
+    one.deadline = after(now, with_.connect_timeout);
+    one.socket.reset(::socket(one.where.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (one.socket) with_.liveness.apply(one.socket.get());
+    if (!one.socket || (one.where.apply(::connect, one.socket.get()) != 0 && errno != EINPROGRESS) ||
+        !events_.add(one.socket.get(), EPOLLIN | EPOLLOUT | EPOLLET, label_)) {
+      end(one, errno, now);
+    }
+  }
+
+  // Returns false if the address should be called again.
+  bool advance(attempt& one, bytes_view early, instant now) {
+    int error = 0;
+    while (error == 0 && one.reply_bytes < sizeof one.reply) {
+      const ssize_t count = ::recv(one.socket.get(), reinterpret_cast<char*>(&one.reply) + one.reply_bytes,
+                                   sizeof one.reply - one.reply_bytes, 0);
+      if (count > 0) one.reply_bytes += static_cast<std::size_t>(count);
+      if (count <= 0) error = count == 0 ? ECONNRESET : errno;
+    }
+    if (error == 0) {
+      judge_reply(one);
+      return true;
+    }
+    if (error == EAGAIN) error = write(one, early);
+    // A reset may have overtaken an answer. The next event reads whatever is there.
+    if (error == EPIPE) return true;
+    if (error == ECONNRESET && one.calls < max_calls) return false;
+    if (error != 0) {
+      end(one, error, now);
+    } else if (one.sent == 0 ? now >= one.deadline : with_.liveness.silent(one.socket.get())) {
+      end(one, ETIMEDOUT, now);
+    }
+    return true;
+  }
+
+  int write(attempt& one, bytes_view early) noexcept {
+    const std::size_t greeted = std::min(one.sent, sizeof hello_);
+    early = early.subspan(one.sent - greeted);
+    if (greeted == sizeof hello_ && early.empty()) return 0;
+    std::array<iovec, 2> parts{{{reinterpret_cast<char*>(&hello_) + greeted, sizeof hello_ - greeted},
+                                {const_cast<std::byte*>(early.data()), early.size()}}};
+    msghdr message{};
+    message.msg_iov = parts.data();
+    message.msg_iovlen = parts.size();
+    const ssize_t count = ::sendmsg(one.socket.get(), &message, MSG_NOSIGNAL);
+    if (count < 0) return errno == EAGAIN ? 0 : errno == ECONNRESET ? EPIPE : errno;
+    one.sent += static_cast<std::size_t>(count);
+    greeted_ = true;
+    return 0;
+  }
+
+  void judge_reply(attempt& one) {
+    const auto is = [&](answer kind) { return one.sent >= sizeof hello_ && one.reply == answer_word(hello_, kind); };
+    if (is(answer::welcome)) {
+      winner_ = &one;
+      return;
+    }
+    short_of_descriptors_ |= is(answer::exhausted);
+    one.fate = is(answer::stranger)    ? "another rank or job listens there"
+               : is(answer::unwanted)  ? "it turned the connection away"
+               : is(answer::exhausted) ? "it has reached its descriptor limit; raise it with ulimit -n"
+                                       : "something else listens there";
+    close(one);
+  }
+
+  void end(attempt& one, int error, instant now) {
+    if (error == ECONNREFUSED && one.near && give_up_ == never) give_up_ = now + refusal_grace;
+    short_of_descriptors_ |= is_shortage(error);
+    one.fate = error == ETIMEDOUT ? "no answer" : system_message(error);
+    close(one);
+  }
+
+  // A forked child may hold a copy of the socket, so closing it would not be enough.
+  void close(attempt& one, bool owner = true) noexcept {
+    if (one.socket && owner) {
+      events_.remove(one.socket.get());
+      ::shutdown(one.socket.get(), SHUT_WR);
+    }
+    one.socket.reset();
+  }
+
+  epoll_set& events_;
+  std::uint64_t label_;
+  settings with_;
+  greeting hello_;
+  std::vector<attempt> attempts_;
+  attempt* winner_ = nullptr;
+  instant next_start_{};
+  instant give_up_ = never;
+  instant due_{};
+  bool greeted_ = false;
+  bool short_of_descriptors_ = false;
+  pid_t process_ = ::getpid();
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,219 @@
+// Liveness for transports that have no connection of their own.
+//
+// A watcher holds an idle TCP connection to the peer's lifeline. The peer's kernel completes it, answers its probes and
+// resets it when the process ends, so a busy or stopped peer is never reported. A pidfd covers a process on this host
+// whose forked child keeps the sockets open. It costs four descriptors, one for each watcher and two for each watched.
+#pragma once
+
+#include <sennit/base/options.hpp>
+#include <sennit/os/dialer.hpp>
+
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sennit::detail {
+
+class lifeline {
+ public:
+  // lifeline(setup.settings, setup.self, setup.loopback_only)
+  lifeline(const options& settings, const identity_like auto& self, bool loopback_only)
+      : with_{self.id, keepalive(settings.peer_timeout), saturated(settings.connect_timeout)},
+        here_(self.where),
+        door_(events_, label(source::door, 0), {self.id, self.secret}, with_.liveness, loopback_only),
+        timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) {
+    if (!timer_ || !events_.add(timer_.get(), EPOLLIN, label(source::timer, 0))) fail_system("cannot create a timer");
+  }
+  lifeline(const lifeline&) = delete;
+  lifeline& operator=(const lifeline&) = delete;
+
+  // Every watcher reports this rank as lost.
+  ~lifeline() {
+    if (::getpid() != process_) return;
+    for (const descriptor& watcher : watchers_) ::shutdown(watcher.get(), SHUT_RDWR);
+  }
+
+  [[nodiscard]] const std::string& describe() const noexcept { return door_.address(); }
+
+  // Opens nothing. Throws if `address` is not what a describe() gave.
+  void learn(int peer, const identity_like auto& who, std::string_view address) {
+    learn(peer, {who.id, who.secret}, who.where, address);
+  }
+
+  // From now on service() reports the peer's end, even one that has come already. A second call does nothing.
+  [[gnu::cold, gnu::noinline]] void watch(int peer) {
+    line* to = find(peer);
+    if (to == nullptr || to->watched) return;
+    to->watched = true;
+    if (to->process != 0) {
+      to->pidfd.reset(static_cast<int>(::syscall(SYS_pidfd_open, to->process, 0)));
+      if (!to->pidfd && errno == ESRCH) return lose(peer, exited);
+      if (to->pidfd) events_.add(to->pidfd.get(), EPOLLIN, label(source::process, peer));
+    }
+    to->dial = std::make_unique<dialer>(events_, label(source::socket, peer), with_, to->callee, door_.interfaces());
+    check_socket(peer);
+  }
+
+  // The peer is never reported after this. It does not see this rank as lost.
+  [[gnu::cold, gnu::noinline]] void forget(int peer) noexcept {
+    line* to = find(peer);
+    if (to == nullptr) return;
+    hang_up(*to);
+    lines_[static_cast<std::size_t>(peer)].reset();
+  }
+
+  // Readable whenever service() has work. It covers the timers too.
+  [[nodiscard]] int fd() const noexcept { return events_.fd(); }
+
+  // One system call when nothing has happened. Reports each peer once, with a cause that continues the words
+  // "rank 3 is lost: ", and tells whether it reported any. on_lost may call watch() and forget().
+  template <std::invocable<int, std::string_view> OnLost>
+  bool service(OnLost&& on_lost) {
+    look();
+    bool reported = false;
+    for (std::size_t peer = 0; has_news_ && peer < lines_.size(); ++peer) {
+      if (!lines_[peer] || lines_[peer]->cause.empty()) continue;
+      const std::unique_ptr<line> lost = std::move(lines_[peer]);
+      on_lost(static_cast<int>(peer), std::string_view(lost->cause));
+      reported = true;
+    }
+    has_news_ = false;
+    return reported;
+  }
+
+ private:
+  static constexpr const char* exited = "its process has ended";
+
+  enum class source : std::uint8_t { door, timer, watcher, socket, process };
+
+  struct line {
+    contact callee;
+    std::uint32_t process = 0;  // 0 if it cannot be seen from here
+    bool watched = false;
+    std::unique_ptr<dialer> dial{};
+    descriptor socket{};
+    descriptor pidfd{};
+    std::string cause{};  // set once it is lost
+  };
+
+  static std::uint64_t label(source kind, int index) noexcept {
+    return static_cast<std::uint64_t>(index) << 8 | static_cast<std::uint64_t>(kind);
+  }
+
+  line* find(int peer) noexcept {
+    const auto index = static_cast<std::size_t>(peer);
+    return index < lines_.size() ? lines_[index].get() : nullptr;
+  }
+
+  [[gnu::cold, gnu::noinline]] void learn(int peer, const credentials& who, const location& where,
+                                          std::string_view address) {
+    if (!contact::well_formed(address)) fail(errc::mismatch, {"peer ", peer, " gave a malformed lifeline address"});
+    const auto index = static_cast<std::size_t>(peer);
+    if (index >= lines_.size()) lines_.resize(index + 1);
+    lines_[index] = std::make_unique<line>(line{.callee = {who, std::string(address), here_.same_host(where)},
+                                                .process = here_.sees_process_of(where) ? where.process : 0});
+  }
+
+  [[gnu::noinline]] void look() {
+    std::array<epoll_event, 32> room;
+    for (const epoll_event& event : events_.ready(room)) {
+      const auto index = static_cast<int>(event.data.u64 >> 8);
+      switch (static_cast<source>(event.data.u64 & 0xff)) {
+        case source::door: admit(); break;
+        case source::timer: on_timer(); break;
+        case source::watcher: release(watchers_[static_cast<std::size_t>(index)]); break;
+        case source::socket: check_socket(index); break;
+        case source::process: lose(index, exited); break;
+      }
+    }
+  }
+
+  [[gnu::cold]] void admit() {
+    for (visitor guest; (guest = door_.next()).socket;) {
+      std::size_t place = 0;
+      while (place < watchers_.size() && watchers_[place]) ++place;
+      if (place == watchers_.size()) watchers_.emplace_back();
+      const bool room =
+          !guest.exhausted && events_.add(guest.socket.get(), EPOLLIN, label(source::watcher, static_cast<int>(place)));
+      guest.reply(room ? answer::welcome : answer::exhausted);
+      if (room) watchers_[place] = std::move(guest.socket);
+    }
+    wake_by(door_.due());
+  }
+
+  [[gnu::cold]] void on_timer() {
+    const itimerspec off{};
+    ::timerfd_settime(timer_.get(), 0, &off, nullptr);
+    alarm_ = never;
+    admit();
+    for (std::size_t peer = 0; peer < lines_.size(); ++peer) {
+      if (lines_[peer] && lines_[peer]->dial) check_socket(static_cast<int>(peer));
+    }
+  }
+
+  [[gnu::cold]] void check_socket(int peer) {
+    line* to = find(peer);
+    if (to == nullptr || !to->cause.empty()) return;
+    if (to->dial) {
+      switch (to->dial->step()) {
+        case dialer::outcome::trying: return wake_by(to->dial->due());
+        case dialer::outcome::failed: return lose(peer, to->dial->failure());
+        case dialer::outcome::welcomed: break;
+      }
+      to->socket = to->dial->take();
+      to->dial.reset();
+      if (!events_.add(to->socket.get(), EPOLLIN, label(source::socket, peer))) {
+        return lose(peer, text({"cannot watch it: ", system_message(errno)}));
+      }
+    }
+    char byte = 0;
+    const int error = ::recv(to->socket.get(), &byte, 1, 0) < 0 ? errno : ECONNRESET;
+    if (error != EAGAIN) lose(peer, with_.liveness.cause_of(error));
+  }
+
+  [[gnu::cold]] void lose(int peer, std::string cause) {
+    line* to = find(peer);
+    if (to == nullptr || !to->cause.empty()) return;
+    to->cause = std::move(cause);
+    hang_up(*to);
+    has_news_ = true;
+    wake_by(clock::now());
+  }
+
+  void hang_up(line& to) noexcept {
+    to.dial.reset();
+    release(to.socket);
+    release(to.pidfd);
+  }
+
+  void release(descriptor& held) noexcept {
+    if (held) events_.remove(held.get());
+    held.reset();
+  }
+
+  void wake_by(instant when) noexcept {
+    if (when >= alarm_) return;
+    alarm_ = when;
+    const std::int64_t delay = std::max<std::int64_t>(duration(when - clock::now()).count(), 1);
+    const itimerspec setting{.it_interval = {}, .it_value = {delay / 1'000'000'000, delay % 1'000'000'000}};
+    ::timerfd_settime(timer_.get(), 0, &setting, nullptr);
+  }
+
+  dialer::settings with_;
+  location here_;
+  epoll_set events_;
+  listener door_;
+  descriptor timer_;
+  instant alarm_ = never;
+  std::vector<std::unique_ptr<line>> lines_;
+  std::vector<descriptor> watchers_;
+  bool has_news_ = false;
+  pid_t process_ = ::getpid();
+};
+
+}  // namespace sennit::detail

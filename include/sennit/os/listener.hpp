@@ -1,0 +1,211 @@
+// Listens for other ranks, and hands over only connections that have greeted properly.
+//
+// No deadline applies to a greeting, since its caller may be computing. Instead few connections may wait for theirs,
+// and a new one displaces the oldest, whose dialer calls again.
+#pragma once
+
+#include <sennit/base/clock.hpp>
+#include <sennit/os/epoll_set.hpp>
+#include <sennit/os/greeting.hpp>
+#include <sennit/os/interfaces.hpp>
+#include <sennit/os/keepalive.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace sennit::detail {
+
+// A connection that has greeted. Its new owner answers it.
+struct visitor {
+  descriptor socket{};
+  greeting heard{};
+  bool exhausted = false;  // it has the last descriptor, and must be turned away
+
+  [[nodiscard]] std::uint64_t caller() const noexcept { return le64toh(heard.caller); }
+
+  void reply(answer kind) const noexcept {
+    const std::uint64_t word = answer_word(heard, kind);
+    ::send(socket.get(), &word, sizeof word, MSG_NOSIGNAL | MSG_DONTWAIT);  // an empty socket has room
+  }
+};
+
+class listener {
+ public:
+  static constexpr std::size_t max_addresses = 32;
+  static constexpr std::size_t max_strangers = 16;
+
+  // An empty `choice` of interfaces defers to SENNIT_INTERFACE. Its descriptors join `events` under `label`.
+  [[gnu::cold, gnu::noinline]] listener(epoll_set& events, std::uint64_t label, const credentials& self,
+                                        const keepalive& liveness, bool loopback_only, std::string_view choice = {})
+      : events_(events), label_(label), self_(self), interfaces_(host_interfaces()) {
+    std::string_view setting = "the tcp interface option";
+    if (const char* variable = std::getenv("SENNIT_INTERFACE"); variable != nullptr && names_no_interface(choice)) {
+      choice = variable;
+      setting = "SENNIT_INTERFACE";
+    }
+    std::vector<interface_address> chosen = choose_interfaces(interfaces_, choice, setting);
+    if (loopback_only || chosen.empty()) {
+      chosen.assign(1, {.address = ip_address::loopback_v4()});
+      if (!open(chosen[0].address, liveness) && !is_shortage(errno)) {
+        open(chosen[0].address = ip_address::loopback_v6(), liveness);
+      }
+    } else if (chosen.size() == 1) {
+      open(chosen[0].address, liveness);
+    } else if (!open({}, liveness)) {
+      open(ip_address::from_v4({}), liveness);
+    }
+    if (!socket_ || !events_.add(socket_.get(), EPOLLIN, label_) || !keep_spare()) {
+      fail_system("cannot listen for other ranks");
+    }
+    sockaddr_in6 bound{};  // the port lies at the same place for IPv4
+    socklen_t size = sizeof bound;
+    ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&bound), &size);
+    address_.append(reinterpret_cast<const char*>(&bound.sin6_port), sizeof bound.sin6_port);
+    for (std::size_t i = 0; i < std::min(chosen.size(), max_addresses); ++i) {
+      address_.append(reinterpret_cast<const char*>(&chosen[i].address), sizeof(ip_address));
+    }
+  }
+  listener(const listener&) = delete;
+  listener& operator=(const listener&) = delete;
+
+  // A forked child may hold copies of the sockets, so closing them would not be enough.
+  ~listener() {
+    if (::getpid() != process_) return;
+    ::shutdown(socket_.get(), SHUT_RDWR);
+    for (const stranger& one : strangers_) ::shutdown(one.socket.get(), SHUT_RDWR);
+  }
+
+  // The port in network order, then 16 bytes for each address, best first.
+  [[nodiscard]] const std::string& address() const noexcept { return address_; }
+  [[nodiscard]] const std::vector<interface_address>& interfaces() const noexcept { return interfaces_; }
+
+  // When next() should be called even without an event.
+  [[nodiscard]] instant due() const noexcept { return resume_; }
+
+  // Call it until the socket is empty. It may stop early in a flood, and `events` then stays ready.
+  [[nodiscard, gnu::cold, gnu::noinline]] visitor next() {
+    if (resume_ != never && clock::now() >= resume_) {
+      resume_ = never;
+      events_.change(socket_.get(), EPOLLIN, label_);
+    }
+    for (stranger& one : strangers_) {
+      if (one.socket && hear(one)) return admit(one);
+    }
+    for (std::size_t turn = 0; turn < max_strangers && resume_ == never && has_caller(); ++turn) {
+      stranger* one = accept();
+      if (one != nullptr && hear(*one)) return admit(*one);
+    }
+    keep_spare();
+    return {};
+  }
+
+ private:
+  struct stranger {
+    descriptor socket;
+    greeting heard;
+    std::size_t bytes = 0;
+    std::uint64_t arrival = 0;
+  };
+
+  bool open(const ip_address& address, const keepalive& liveness) noexcept {
+    const ip_endpoint any_port{address, 0};
+    descriptor socket(::socket(any_port.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (!socket) return false;
+    if (!address.is_v4()) set_socket_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    liveness.apply(socket.get());
+    // The kernel cuts the backlog down to net.core.somaxconn. It holds the callers of a busy rank.
+    if (any_port.apply(::bind, socket.get()) != 0 || ::listen(socket.get(), 1 << 20) != 0) return false;
+    socket_ = std::move(socket);
+    return true;
+  }
+
+  [[nodiscard]] bool has_caller() const noexcept {
+    pollfd query{.fd = socket_.get(), .events = POLLIN, .revents = 0};
+    return ::poll(&query, 1, 0) == 1;
+  }
+
+  stranger* accept() {
+    descriptor socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!socket) {
+      if (errno != EAGAIN && errno != ECONNABORTED && !free_descriptor()) {
+        resume_ = clock::now() + std::chrono::milliseconds(100);
+        events_.change(socket_.get(), 0, label_);
+      }
+      return nullptr;
+    }
+    stranger* place = strangers_.data();
+    for (stranger& one : strangers_) place = one.arrival < place->arrival ? &one : place;
+    drop(*place);
+    if (!events_.add(socket.get(), EPOLLIN, label_)) return nullptr;
+    *place = {std::move(socket), {}, 0, ++arrivals_};
+    return place;
+  }
+
+  // Whether a right greeting is complete.
+  bool hear(stranger& one) noexcept {
+    const ssize_t count =
+        ::recv(one.socket.get(), reinterpret_cast<char*>(&one.heard) + one.bytes, sizeof one.heard - one.bytes, 0);
+    if (count < 0 && errno == EAGAIN) return false;
+    if (count > 0) {
+      one.bytes += static_cast<std::size_t>(count);
+      if (one.bytes < sizeof one.heard) return false;
+      if (one.heard.is_for(self_)) return true;
+      release(one).reply(answer::stranger);
+    }
+    drop(one);
+    return false;
+  }
+
+  visitor admit(stranger& one) noexcept {
+    visitor guest = release(one);
+    while (!keep_spare() && !guest.exhausted) guest.exhausted = !free_descriptor();
+    return guest;
+  }
+
+  visitor release(stranger& one) noexcept {
+    events_.remove(one.socket.get());
+    one.arrival = 0;
+    return {std::move(one.socket), one.heard};
+  }
+
+  void drop(stranger& one) noexcept {
+    if (one.socket) release(one);
+  }
+
+  // At the descriptor limit, the spare lets a caller in for long enough to be told so.
+  bool keep_spare() noexcept {
+    if (!spare_) spare_.reset(::fcntl(events_.fd(), F_DUPFD_CLOEXEC, 0));
+    return static_cast<bool>(spare_);
+  }
+
+  bool free_descriptor() noexcept {
+    if (spare_) {
+      spare_.reset();
+      return true;
+    }
+    stranger* oldest = nullptr;
+    for (stranger& one : strangers_) {
+      if (one.socket && (oldest == nullptr || one.arrival < oldest->arrival)) oldest = &one;
+    }
+    if (oldest != nullptr) drop(*oldest);
+    return oldest != nullptr;
+  }
+
+  epoll_set& events_;
+  std::uint64_t label_;
+  credentials self_;
+  std::vector<interface_address> interfaces_;
+  std::string address_;
+  descriptor socket_;
+  descriptor spare_;
+  std::array<stranger, max_strangers> strangers_{};
+  std::uint64_t arrivals_ = 0;
+  instant resume_ = never;
+  pid_t process_ = ::getpid();
+};
+
+}  // namespace sennit::detail
