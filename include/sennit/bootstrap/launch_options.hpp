@@ -1,0 +1,17 @@
+// What launch() does when a rank fails or the job runs long.
+#pragma once
+
+#include <chrono>
+
+namespace sennit {
+
+struct launch_options {
+  // After a rank fails, how long the others have to notice and finish before they are stopped.
+  std::chrono::milliseconds grace_period{5000};
+  // Let the others run to their end instead.
+  bool keep_going = false;
+  // Stop every rank after this long, and return 124. Zero is no limit. Under a launcher, use the launcher's own limit.
+  std::chrono::milliseconds timeout{0};
+};
+
+}  // namespace sennit

@@ -1,0 +1,48 @@
+// Runs one function as every rank of a job.
+#pragma once
+
+#include <sennit/base/settings.hpp>
+#include <sennit/bootstrap/launch_options.hpp>
+#include <sennit/bootstrap/local.hpp>
+#include <sennit/bootstrap/rank_body.hpp>
+
+#include <exception>
+
+namespace sennit {
+namespace detail {
+
+[[gnu::cold, gnu::noinline]] inline int launch(int ranks, const launch_options& settings, rank_body body) {
+  try {
+    if (settings.grace_period.count() < 0 || settings.timeout.count() < 0) {
+      fail(errc::invalid_argument, {"launch: grace_period and timeout must not be negative"});
+    }
+    if (const std::string_view typed = setting("SENNIT_LOCAL_RANKS"); !typed.empty()) {
+      ranks = static_cast<int>(parse_integer("SENNIT_LOCAL_RANKS", typed, 1, max_local_ranks));
+    }
+    if (ranks < 1 || ranks > max_local_ranks) {
+      fail(errc::invalid_argument,
+           {"launch: cannot start ", ranks, " local ranks; the range is 1 to ", max_local_ranks});
+    }
+    return run_local_ranks(board(ranks), settings, body);
+  } catch (const std::exception& failure) {
+    report({failure.what()});
+    return 1;
+  }
+}
+
+}  // namespace detail
+
+// Under a launcher, runs `body` as this process's rank. Otherwise forks `ranks` processes that each run it.
+// Returns an exit status for main, which is 0 only on success. Failures are printed on standard error, not thrown.
+template <rank_function Body>
+int launch(int ranks, const launch_options& settings, Body&& body) {
+  auto call = [&body](job& joined) { return body(joined); };
+  return detail::launch(ranks, settings, detail::rank_body(&call));
+}
+
+template <rank_function Body>
+int launch(int ranks, Body&& body) {
+  return sennit::launch(ranks, {}, body);
+}
+
+}  // namespace sennit

@@ -1,0 +1,1 @@
+suites += {'sources': files('harness.cpp', 'local_job.cpp')}
