@@ -16,6 +16,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -49,6 +50,9 @@ struct sink_archetype {
   // closes is reported like one that dies. `cause` continues the words "rank 3 is lost: ".
   void on_peer_error(int peer, std::string_view cause);
   void on_done(transfer_token token, bool ok);
+  // A hint that the caller has what it waited for, so a transport that can stop cheaply should leave the rest for
+  // later.
+  bool sated();
 
   // An ordered transport may hand over a long frame in parts. The head has at least min_frame_bytes, and the rest
   // follows before any other frame from that peer, through any mix of on_frame_part and on_landed.
@@ -163,10 +167,10 @@ concept reporting_transport = transport<T> && requires(T& t, int peer) {
 // Keeps its own time. A wait that finds nothing to do calls sleep_until() instead of spinning or using wait_fd(), and
 // passes a way to describe itself in case nothing ever wakes it. It is the only route of its stack.
 template <class T>
-concept simulated_transport =
-    transport<T> && requires(T& t, std::chrono::steady_clock::time_point deadline, std::string (*explain)()) {
-      { t.now() } -> std::same_as<std::chrono::steady_clock::time_point>;
-      t.sleep_until(deadline, explain);
-    };
+concept simulated_transport = transport<T> && requires(T& t, std::chrono::steady_clock::time_point deadline,
+                                                       const std::function<std::string()>& explain) {
+  { t.now() } -> std::same_as<std::chrono::steady_clock::time_point>;
+  t.sleep_until(deadline, explain);
+};
 
 }  // namespace sennit

@@ -1,0 +1,46 @@
+// What a message is matched by. A receive's key may hold wildcards; a message's never does.
+#pragma once
+
+#include <sennit/base/status.hpp>
+
+#include <cstdint>
+
+namespace sennit::detail {
+
+// The communicator's number at the receiver in the high half and the tag in the low one, as they go on the wire.
+using label = std::uint64_t;
+
+[[nodiscard]] constexpr label context_label(std::uint32_t context) noexcept { return label{context} << 32; }
+[[nodiscard]] constexpr label with_tag(label context, int tag) noexcept {
+  return context | static_cast<std::uint32_t>(tag);
+}
+[[nodiscard]] constexpr int tag_of(label both) noexcept { return static_cast<int>(static_cast<std::uint32_t>(both)); }
+[[nodiscard]] constexpr std::uint32_t context_of(label both) noexcept { return static_cast<std::uint32_t>(both >> 32); }
+
+// Which fields of a key are wildcards.
+inline constexpr unsigned wild_tag = 1;
+inline constexpr unsigned wild_source = 2;
+inline constexpr unsigned wildcard_classes = 4;
+
+struct match_key {
+  label what;
+  int source;  // a rank of the job, not of the communicator
+
+  friend bool operator==(const match_key&, const match_key&) = default;
+
+  [[nodiscard]] constexpr unsigned wildcards() const noexcept {
+    return (tag_of(what) == any_tag ? wild_tag : 0) | (source == any_source ? wild_source : 0);
+  }
+
+  [[nodiscard]] constexpr match_key widened(unsigned wildcards) const noexcept {
+    return {(wildcards & wild_tag) != 0 ? with_tag(what, any_tag) : what,
+            (wildcards & wild_source) != 0 ? any_source : source};
+  }
+
+  [[nodiscard]] constexpr bool covers(match_key message) const noexcept {
+    return (what == message.what || what == with_tag(message.what, any_tag)) &&
+           (source == message.source || source == any_source);
+  }
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,80 @@
+// The receives that wait for a message. A message takes the earliest one that covers it.
+//
+// A receive starts in a plain FIFO and moves to the table only when a message passes it by, so traffic that arrives in
+// posting order is never hashed. Everything in the table is older than everything in the FIFO.
+#pragma once
+
+#include <sennit/base/list.hpp>
+#include <sennit/match/key.hpp>
+#include <sennit/match/keyed_queues.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sennit::detail {
+
+struct posted_node : link {
+  match_key key;
+  std::uint64_t number;  // its place in posting order once it is in the table; 0 before
+};
+
+class posted_receives {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return recent_.empty() && table_.empty(); }
+
+  void push(posted_node& receive) noexcept {
+    receive.number = 0;
+    recent_.push_back(receive);
+  }
+
+  // Leaves the receive in place.
+  [[nodiscard, gnu::always_inline]] posted_node* find(match_key message) {
+    if (table_.empty() && !recent_.empty() && recent_.front().key.covers(message)) [[likely]] {
+      return &recent_.front();
+    }
+    return search(message);
+  }
+
+  // Leaves the receive's links stale.
+  [[gnu::always_inline]] void remove(posted_node& receive) noexcept {
+    if (receive.number == 0) [[likely]] {
+      return receive.bypass();
+    }
+    remove_from_table(receive);
+  }
+
+ private:
+  struct key_of {
+    match_key operator()(const link& node) const noexcept { return static_cast<const posted_node&>(node).key; }
+  };
+
+  [[gnu::noinline]] posted_node* search(match_key message) {
+    auto* earliest = static_cast<posted_node*>(table_.oldest(message));
+    for (unsigned wildcards = 1; wild_in_table_ != 0 && wildcards < wildcard_classes; ++wildcards) {
+      auto* other = static_cast<posted_node*>(table_.oldest(message.widened(wildcards)));
+      if (other != nullptr && (earliest == nullptr || other->number < earliest->number)) earliest = other;
+    }
+    while (earliest == nullptr && !recent_.empty()) {
+      posted_node& receive = recent_.front();
+      if (receive.key.covers(message)) return &receive;
+      table_.reserve_one();
+      receive.bypass();
+      receive.number = ++numbered_;
+      table_.push(receive);
+      if (receive.key.wildcards() != 0) ++wild_in_table_;
+    }
+    return earliest;
+  }
+
+  [[gnu::noinline]] void remove_from_table(posted_node& receive) noexcept {
+    table_.remove(receive);
+    if (receive.key.wildcards() != 0) --wild_in_table_;
+  }
+
+  list<posted_node> recent_;
+  keyed_queues<key_of> table_;
+  std::size_t wild_in_table_ = 0;
+  std::uint64_t numbered_ = 0;
+};
+
+}  // namespace sennit::detail

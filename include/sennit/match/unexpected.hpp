@@ -1,0 +1,112 @@
+// The messages that wait for a receive. A receive takes the earliest one that it covers.
+//
+// A message starts in a plain FIFO and is indexed, once for each wildcard class, only when a receive passes it by.
+// Everything indexed is older than everything in the FIFO.
+#pragma once
+
+#include <sennit/base/list.hpp>
+#include <sennit/match/key.hpp>
+#include <sennit/match/keyed_queues.hpp>
+
+#include <array>
+#include <cstddef>
+
+namespace sennit::detail {
+
+// links[0] serves the FIFO too.
+struct unexpected_node {
+  std::array<link, wildcard_classes> links;
+  match_key key;
+
+  static unexpected_node& owner(const link& node, unsigned wildcards) noexcept {
+    return *reinterpret_cast<unexpected_node*>(const_cast<link*>(&node - wildcards));
+  }
+  [[nodiscard]] bool indexed() const noexcept { return links[1].next != nullptr; }
+};
+
+class unexpected_messages {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return count_ == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return count_; }
+
+  void push(unexpected_node& message) noexcept {
+    message.links[1].next = nullptr;
+    recent_.push_back(message.links[0]);
+    ++count_;
+  }
+
+  // Leaves the message in place.
+  [[nodiscard, gnu::noinline]] unexpected_node* find(match_key receive) {
+    const unsigned wildcards = receive.wildcards();
+    if (const link* found = tables_[wildcards].oldest(receive)) return &unexpected_node::owner(*found, wildcards);
+    while (!recent_.empty()) {
+      if (receive.covers(oldest_recent().key)) return &oldest_recent();
+      index_oldest_recent();
+    }
+    return nullptr;
+  }
+
+  // A message with exactly this key that passes `test`. The search starts from both ends of the key's queue, since
+  // sends are mostly cancelled in the order made or in its reverse.
+  template <class Test>
+  [[nodiscard]] unexpected_node* find_if(match_key key, Test test) {
+    while (!recent_.empty()) index_oldest_recent();
+    const link* early = tables_[0].oldest(key);
+    if (early == nullptr) return nullptr;
+    for (const link* late = early->previous;; early = early->next, late = late->previous) {
+      if (test(unexpected_node::owner(*early, 0))) return &unexpected_node::owner(*early, 0);
+      if (test(unexpected_node::owner(*late, 0))) return &unexpected_node::owner(*late, 0);
+      if (early == late || early->next == late) return nullptr;
+    }
+  }
+
+  [[gnu::noinline]] void remove(unexpected_node& message) noexcept {
+    --count_;
+    if (!message.indexed()) return message.links[0].bypass();
+    for (unsigned wildcards = 0; wildcards < wildcard_classes; ++wildcards) {
+      tables_[wildcards].remove(message.links[wildcards]);
+    }
+  }
+
+  // Any message at all, or null. It allocates nothing.
+  [[nodiscard]] unexpected_node* any() noexcept {
+    if (!recent_.empty()) return &oldest_recent();
+    const link* node = tables_[widest].any();
+    return node != nullptr ? &unexpected_node::owner(*node, widest) : nullptr;
+  }
+
+  // Not in the order of arrival. `visit` may not remove anything.
+  template <class Visit>
+  void for_each(Visit visit) {
+    recent_.for_each([&](const link& node) { visit(unexpected_node::owner(node, 0)); });
+    tables_[widest].for_each([&](const link& node) { visit(unexpected_node::owner(node, widest)); });
+  }
+
+ private:
+  struct key_of {
+    unsigned wildcards;
+    match_key operator()(const link& node) const noexcept {
+      return unexpected_node::owner(node, wildcards).key.widened(wildcards);
+    }
+  };
+  using table = keyed_queues<key_of>;
+
+  static constexpr unsigned widest = wild_tag | wild_source;
+
+  unexpected_node& oldest_recent() noexcept { return unexpected_node::owner(recent_.front(), 0); }
+
+  [[gnu::noinline]] void index_oldest_recent() {
+    for (table& each : tables_) each.reserve_one();
+    unexpected_node& message = oldest_recent();
+    message.links[0].bypass();
+    for (unsigned wildcards = 0; wildcards < wildcard_classes; ++wildcards) {
+      tables_[wildcards].push(message.links[wildcards]);
+    }
+  }
+
+  std::size_t count_ = 0;
+  list<link> recent_;
+  std::array<table, wildcard_classes> tables_{table({0}), table({1}), table({2}), table({3})};
+};
+
+}  // namespace sennit::detail

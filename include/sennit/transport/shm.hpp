@@ -1,0 +1,236 @@
+// The transport between ranks of one host: a ring for each direction of each pair that speaks. While both ends are
+// awake, a frame costs no system call.
+#pragma once
+
+#include <sennit/base/clock.hpp>
+#include <sennit/transport/concept.hpp>
+#include <sennit/transport/shm/remote_memory.hpp>
+#include <sennit/transport/shm/switchboard.hpp>
+#include <sennit/wire/record.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <string>
+#include <string_view>
+
+namespace sennit {
+
+class shm {
+ public:
+  static constexpr std::string_view name = "shm";
+  static constexpr bool ordered = true;
+
+  [[gnu::cold]] explicit shm(const transport_setup& setup)
+      : board_(setup),
+        remote_(setup, board_),
+        self_(setup.self),
+        ring_bytes_(ring_bytes_for(setup)),
+        crowded_(setup.crowded) {}
+
+  [[nodiscard, gnu::cold]] std::string describe() const {
+    return detail::record_writer().number(std::uint64_t{ring_bytes_}).number(std::uint8_t{big_endian}).bytes();
+  }
+
+  [[nodiscard, gnu::cold]] std::string refusal(const peer_card& card) const {
+    const char* why = "";
+    if (!card.who.where.same_host(self_.where)) {
+      why = "needs the same host";
+    } else if (card.who.where.user != self_.where.user) {
+      why = "needs the same user";
+    } else if (card.address.ends_with('\1') != big_endian) {
+      why = "needs the same byte order";
+    }
+    return detail::text({why});
+  }
+
+  [[gnu::cold]] void connect(int peer, const peer_card& card) {
+    const auto bytes = detail::record_reader(card.address).number<std::uint64_t>();
+    if (bytes < min_ring || bytes > max_ring || !std::has_single_bit(bytes)) {
+      detail::fail(errc::mismatch, {"shm: a peer asks for rings of ", bytes, " bytes"});
+    }
+    while (board_.links.size() <= static_cast<std::size_t>(peer)) board_.links.emplace_back();
+    link& to = board_.at(peer);
+    to.state = link::phase::open;
+    to.id = card.who.id;
+    to.secret = card.who.secret;
+    to.ring_bytes = bytes;
+    to.bounds = {.frame_bytes = detail::ring_layout::max_frame(bytes),
+                 .eager_bytes = 256 * detail::kib,
+                 .segment_bytes = 32 * detail::kib,
+                 .overlap_bytes = 4 * detail::kib,
+                 .rma_bytes = 8 * detail::mib,
+                 // Two overlapped copies beat the kernel's one, unless they have to share a CPU.
+                 .rma_from = crowded_ ? 0 : detail::unlimited};
+  }
+
+  [[nodiscard]] const limits& limits_to(int peer) noexcept { return board_.at(peer).bounds; }
+
+  template <class Fill>
+  [[gnu::always_inline]] post try_send(int peer, std::size_t size, Fill&& fill) {
+    link& to = board_.at(peer);
+    if (!to.writer.has_room(size)) [[unlikely]] {
+      if (const post outcome = make_room(peer, size); outcome != post::done) return outcome;
+    }
+    if (to.writer.write(size, fill)) [[unlikely]] {
+      wake(to);
+    }
+    return post::done;
+  }
+
+  [[nodiscard, gnu::always_inline]] bytes_view peek(int peer) noexcept { return board_.at(peer).reader.peek(); }
+  [[gnu::always_inline]] void consume(int peer, bytes_view frame) noexcept { consume(board_.at(peer), frame); }
+
+  template <class Sink>
+  [[gnu::always_inline]] bool poll(Sink& sink) {
+    bool moved = false;
+    for (const int peer : board_.readable) {
+      link& from = board_.at(peer);
+      for (int turn = 0; turn < frames_in_turn; ++turn) {
+        const bytes_view frame = from.reader.peek();
+        if (frame.data() == nullptr) break;
+        sink.on_frame(peer, frame);
+        consume(from, frame);
+        moved = true;
+        if (sink.sated()) break;
+      }
+    }
+    return moved;
+  }
+
+  template <class Sink>
+  [[gnu::noinline]] bool service(Sink& sink) {
+    bool moved = look_around();
+    for (int peer = next_ended(0); peer >= 0; peer = next_ended(peer + 1)) {
+      sink.on_peer_error(peer, close_ended(peer));
+      moved = true;
+    }
+    return moved;
+  }
+
+  [[gnu::noinline]] detail::duration arm() noexcept {
+    armed_ = true;
+    for (const int peer : board_.readable) board_.at(peer).reader.prepare_to_sleep();
+    if (std::exchange(blocked_, false)) {
+      for (link& to : board_.links) {
+        if (std::exchange(to.blocked, false) && to.state == link::phase::open) to.writer.prepare_to_sleep();
+      }
+    }
+    if (board_.ending) return {};
+    return board_.retrying ? std::chrono::milliseconds(1) : detail::forever;
+  }
+
+  [[nodiscard]] int wait_fd() const noexcept { return board_.fd(); }
+  // A ring stays readable after its writer has gone.
+  [[nodiscard]] static bool flushed() noexcept { return true; }
+  void watch(int peer) noexcept { board_.watch(peer); }
+  void abort(int peer) noexcept {
+    remote_.withdraw(peer);
+    board_.close(peer);
+  }
+
+  bool expose(int peer, mutable_bytes bytes, access rights, region& made) noexcept {
+    return remote_.expose(peer, bytes, rights, made);
+  }
+  void conceal(int peer, const region& /*made*/, bool early) noexcept {
+    if (early) remote_.withdraw(peer);
+  }
+  post get(int peer, mutable_bytes near, const region& /*own*/, const remote_key& far, std::uint64_t offset,
+           transfer_token /*token*/) {
+    return remote_.get(peer, near, far, offset) ? post::done : post::failed;
+  }
+  post put(int peer, mutable_bytes near, const region& /*own*/, const remote_key& far, std::uint64_t offset,
+           transfer_token /*token*/) {
+    return remote_.put(peer, near, far, offset) ? post::done : post::failed;
+  }
+  [[nodiscard]] std::byte* map(int peer, const remote_key& far, std::size_t bytes) {
+    return remote_.map(peer, far, 0, bytes);
+  }
+
+  [[nodiscard, gnu::cold]] std::string report(int peer) {
+    const link& to = board_.at(peer);
+    return detail::text({"ring of ", to.ring_bytes, " bytes", to.out.socket ? "" : " not made yet",
+                         to.blocked ? ", full" : "",
+                         to.reads_refused ? ", cross-process reads refused, so copying" : "",
+                         to.writes_refused ? ", cross-process writes refused, so copying" : ""});
+  }
+
+ private:
+  using link = detail::shm_link;
+
+  static constexpr int frames_in_turn = 64;
+  static constexpr std::size_t min_ring = 4 * detail::kib;
+  static constexpr std::size_t max_ring = 1024 * detail::mib;
+  static constexpr bool big_endian = std::endian::native == std::endian::big;
+
+  static std::size_t ring_bytes_for(const transport_setup& setup) noexcept {
+    const shm_options& wanted = setup.settings.shm;
+    const std::size_t share = wanted.ring_budget / static_cast<std::size_t>(std::max(setup.local_peers, 1));
+    return std::bit_floor(
+        std::clamp(std::min(wanted.ring_bytes, std::max(share, 16 * detail::kib)), min_ring, max_ring));
+  }
+
+  [[gnu::always_inline]] static void consume(link& from, bytes_view frame) noexcept {
+    if (from.reader.consume(frame)) [[unlikely]] {
+      from.in.ring_doorbell();
+    }
+  }
+
+  [[gnu::noinline]] static void wake(link& to) noexcept {
+    to.writer.waking_reader();
+    to.out.ring_doorbell();
+  }
+
+  [[gnu::noinline]] post make_room(int peer, std::size_t size) noexcept {
+    link& to = board_.at(peer);
+    if (to.state == link::phase::open && !to.out.socket) board_.open(peer);
+    if (to.state != link::phase::open) return post::failed;
+    if (!to.out.socket) return post::again;
+    to.blocked = !to.writer.make_room(size);
+    blocked_ = blocked_ || to.blocked;
+    return to.blocked ? post::again : post::done;
+  }
+
+  bool look_around() {
+    const bool was_armed = std::exchange(armed_, false);
+    for (const int peer : board_.readable) {
+      link& from = board_.at(peer);
+      if (was_armed) from.reader.awake();
+      if (from.reader.broken()) board_.end(from, "it wrote a malformed ring record");
+    }
+    const bool ring_came = board_.handle_events();
+    if (board_.ending) board_.accept();
+    return ring_came;
+  }
+
+  // The first peer from `start` on that is gone and has nothing left to read, or -1.
+  [[gnu::noinline]] int next_ended(int start) noexcept {
+    if (start == 0 && !std::exchange(board_.ending, false)) return -1;
+    for (int peer = start; static_cast<std::size_t>(peer) < board_.links.size(); ++peer) {
+      if (board_.at(peer).state != link::phase::ending) continue;
+      if (peek(peer).data() == nullptr) return peer;
+      board_.ending = true;
+    }
+    return -1;
+  }
+
+  // The peer's chunks stay mapped until abort(), as map() promises.
+  [[gnu::cold, gnu::noinline]] std::string close_ended(int peer) {
+    link& from = board_.at(peer);
+    std::string cause = detail::text({from.cause});
+    if (from.cause_number != 0) detail::append(cause, {": ", detail::system_message(from.cause_number)});
+    auto chunks = std::move(from.chunks);
+    abort(peer);
+    from.chunks = std::move(chunks);
+    return cause;
+  }
+
+  detail::shm_switchboard board_;
+  detail::shm_remote_memory remote_;
+  const identity& self_;
+  std::size_t ring_bytes_;  // of rings into this rank
+  bool crowded_;
+  bool armed_ = false;
+  bool blocked_ = false;  // some link is
+};
+
+}  // namespace sennit

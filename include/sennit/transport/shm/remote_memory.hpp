@@ -1,0 +1,127 @@
+// Gets and puts between processes of one host: plain copies where the far memory is a chunk of the peer's heap, and the
+// kernel's cross-process copy elsewhere. Nothing is pinned or cached by address, so nothing can go stale.
+//
+// A key holds the region's address; the chunk's index plus one (or 0) with the owner's count of withdrawals; and the
+// offset in the chunk.
+#pragma once
+
+#include <sennit/transport/region.hpp>
+#include <sennit/transport/setup.hpp>
+#include <sennit/transport/shm/switchboard.hpp>
+
+#include <poll.h>
+#include <sys/uio.h>
+
+#include <atomic>
+#include <cstring>
+
+namespace sennit::detail {
+
+class shm_remote_memory {
+ public:
+  shm_remote_memory(const transport_setup& setup, shm_switchboard& board) noexcept
+      : settings_(setup.settings.shm), heap_(setup.heap), board_(board) {}
+
+  [[gnu::noinline]] bool expose(int peer, mutable_bytes bytes, access rights, region& made) noexcept {
+    made = {};
+    if (rights == access::local) return true;
+    shm_link& link = board_.at(peer);
+    if (link.state == shm_link::phase::open && !link.out.socket) board_.open(peer);
+    if (!link.out.socket) return false;
+    const heap_chunk* const chunk = heap_.find(bytes);
+    const bool mapped = chunk != nullptr && share(link, *chunk);
+    if (!mapped && !(rights == access::read ? settings_.cross_process_read : settings_.cross_process_write))
+      return false;
+    made.key = {
+        reinterpret_cast<std::uintptr_t>(bytes.data()),
+        std::uint64_t{link.out.withdrawals().load(std::memory_order_relaxed)} << 32 | (mapped ? chunk->index + 1 : 0),
+        mapped ? static_cast<std::uint64_t>(bytes.data() - chunk->memory.data()) : 0};
+    return true;
+  }
+
+  // A read cannot be stopped, but its reader can be told afterwards not to trust it.
+  void withdraw(int peer) noexcept {
+    const shm_channel& out = board_.at(peer).out;
+    if (out.memory) out.withdrawals().fetch_add(1, std::memory_order_acq_rel);
+  }
+
+  [[gnu::noinline]] std::byte* map(int peer, const remote_key& far, std::uint64_t offset, std::size_t bytes) {
+    shm_link& link = board_.at(peer);
+    const std::uint32_t index = static_cast<std::uint32_t>(far.key) - 1;
+    if (index >= chunk_table::max_chunks) return nullptr;
+    if (!link.chunks || !(*link.chunks)[index]) {
+      if (!link.in.socket) board_.accept();
+      if (link.in.socket) board_.read_socket(link, link.in.socket);
+      if (!link.chunks) return nullptr;
+    }
+    const mapping& chunk = (*link.chunks)[index];
+    const bool inside =
+        far.extra <= chunk.size() && offset <= chunk.size() - far.extra && bytes <= chunk.size() - far.extra - offset;
+    return chunk && inside ? chunk.data() + far.extra + offset : nullptr;
+  }
+
+  [[gnu::noinline]] bool get(int peer, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
+    shm_link& link = board_.at(peer);
+    if (!link.in.socket) board_.accept();
+    if (!link.in.socket) return false;
+    if (const std::byte* const from = map(peer, far, offset, near.size())) {
+      std::memcpy(near.data(), from, near.size());
+    } else if (!settings_.cross_process_read ||
+               !cross(::process_vm_readv, link, link.reads_refused, near, far.address + offset)) {
+      return false;
+    }
+    // A read-modify-write: either it sees the withdrawal, or the withdrawal comes after the whole copy.
+    return link.in.withdrawals().fetch_add(0, std::memory_order_acq_rel) == far.key >> 32;
+  }
+
+  [[gnu::noinline]] bool put(int peer, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
+    shm_link& link = board_.at(peer);
+    if (std::byte* const to = map(peer, far, offset, near.size())) {
+      std::memcpy(to, near.data(), near.size());
+      return true;
+    }
+    if (!link.in.socket) board_.accept();
+    return settings_.cross_process_write && still_there(link) &&
+           cross(::process_vm_writev, link, link.writes_refused, near, far.address + offset);
+  }
+
+ private:
+  [[gnu::cold]] bool share(shm_link& link, const heap_chunk& chunk) noexcept {
+    const std::uint32_t bit = 1U << chunk.index;
+    if ((link.chunks_sent & bit) == 0 &&
+        !board_.send_note(link.out.socket.get(), link, shm_note::chunk, chunk.index, chunk.file.get())) {
+      return false;
+    }
+    link.chunks_sent |= bit;
+    return true;
+  }
+
+  // While its socket is open, the peer's process id cannot have gone to another process.
+  static bool still_there(const shm_link& link) noexcept {
+    pollfd socket{link.in.socket.get(), POLLRDHUP, 0};
+    return link.in.socket && ::poll(&socket, 1, 0) == 0;
+  }
+
+  [[gnu::noinline]] static bool cross(decltype(::process_vm_readv)& copy, const shm_link& link, bool& refused,
+                                      mutable_bytes near, std::uint64_t address) noexcept {
+    refused = refused || link.process == 0;
+    while (!refused && !near.empty()) {
+      const iovec here{near.data(), near.size()};
+      const iovec there{reinterpret_cast<void*>(address), near.size()};  // NOLINT(performance-no-int-to-ptr)
+      const ssize_t moved = copy(link.process, &here, 1, &there, 1, 0);
+      if (moved <= 0) {
+        refused = errno == EPERM || errno == ENOSYS;
+        return false;
+      }
+      near = near.subspan(static_cast<std::size_t>(moved));
+      address += static_cast<std::size_t>(moved);
+    }
+    return !refused && still_there(link);
+  }
+
+  const shm_options& settings_;
+  const chunk_table& heap_;
+  shm_switchboard& board_;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,236 @@
+// Opens, accepts and closes the links of the shared-memory transport: everything in it that takes a system call.
+// No step waits for the peer, so a frame can be sent to a rank that is computing and read after its sender has gone.
+#pragma once
+
+#include <sennit/base/clock.hpp>
+#include <sennit/os/epoll_set.hpp>
+#include <sennit/os/local_socket.hpp>
+#include <sennit/os/system_error.hpp>
+#include <sennit/transport/setup.hpp>
+#include <sennit/transport/shm/link.hpp>
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace sennit::detail {
+
+class shm_switchboard {
+ public:
+  static constexpr const char* gone = "it has closed its communicator or died";
+
+  [[gnu::cold]] explicit shm_switchboard(const transport_setup& setup)
+      : self_(setup.self), origin_(setup.settings.counter_origin), listener_(name_of(self_.id).listen()) {
+    if (!listener_ || !events_.add(listener_.get(), EPOLLIN, event(source::listener, 0))) fail_system("cannot listen");
+  }
+  shm_switchboard(const shm_switchboard&) = delete;
+  shm_switchboard& operator=(const shm_switchboard&) = delete;
+  [[gnu::cold]] ~shm_switchboard() {
+    hang_up(listener_);
+    for (shm_link& link : links) hang_up(link);
+  }
+
+  [[nodiscard]] int fd() const noexcept { return events_.fd(); }
+  [[nodiscard]] shm_link& at(int peer) noexcept { return links[static_cast<std::size_t>(peer)]; }
+
+  // Makes the ring to the peer. If that fails for now, `retrying` is set; if for good, the link ends.
+  [[gnu::cold, gnu::noinline]] void open(int peer) noexcept {
+    shm_link& link = at(peer);
+    descriptor socket = name_of(link.id).connect();
+    if (!socket) return cannot_open(link, "cannot connect to it");
+    const ucred who = peer_credentials(socket.get());
+    if (who.uid != self_.where.user) return end(link, "another user holds its address");
+    const descriptor file = make_sealed_memory("sennit-ring", link.ring_bytes);
+    // Reserved now, so that a shortage is an error and not SIGBUS in the middle of a frame.
+    const bool reserved = file && ::fallocate(file.get(), 0, 0, static_cast<off_t>(link.ring_bytes)) == 0;
+    mapping memory = reserved ? mapping(file.get(), link.ring_bytes) : mapping();
+    if (!memory) return cannot_open(link, "cannot make a ring to it");
+    if (!send_note(socket.get(), link, shm_note::ring, origin_, file.get()) ||
+        !events_.add(socket.get(), EPOLLIN, event(source::outbound, peer))) {
+      return cannot_open(link, "cannot pass a ring to it");
+    }
+    link.process = who.pid;
+    link.writer = ring_writer<>({memory.data(), memory.size()}, origin_);
+    link.out = {std::move(socket), std::move(memory)};
+  }
+
+  // A socket outlives its process if a forked child has a copy, so the process is watched as well where it can be.
+  [[gnu::cold, gnu::noinline]] void watch(int peer) noexcept {
+    shm_link& link = at(peer);
+    link.watched = true;
+    if (link.state == shm_link::phase::open && !link.out.socket && !link.in.socket) open(peer);
+    if (link.state != shm_link::phase::open || link.process == 0 || link.process_watch) return;
+    link.process_watch.reset(static_cast<int>(::syscall(SYS_pidfd_open, link.process, 0)));
+    if (link.process_watch) {
+      events_.add(link.process_watch.get(), EPOLLIN | EPOLLONESHOT, event(source::process, peer));
+    } else if (errno == ESRCH) {
+      end(link, gone);
+    }
+  }
+
+  [[nodiscard, gnu::cold]] bool send_note(int socket, const shm_link& to, shm_note::subject about, std::uint32_t number,
+                                          int file) const noexcept {
+    shm_note note{about, number, self_.id, {to.secret[0], to.secret[1]}};
+    return local_message(&note, sizeof note).send(socket, file);
+  }
+
+  // Empties the socket of doorbells and takes the chunks that came among them.
+  [[gnu::noinline]] void read_socket(shm_link& link, const descriptor& socket) {
+    for (int round = 0; round < 512; ++round) {
+      shm_note note{};
+      descriptor file;
+      const ssize_t size = local_message(&note, sizeof note).receive(socket.get(), file);
+      if (size == 0) end(link, gone);
+      if (size == 0 || (size < 0 && errno != EMFILE)) return;
+      if (size != sizeof note || note.about != shm_note::chunk || note.number >= chunk_table::max_chunks) continue;
+      if (!link.chunks) link.chunks = std::make_unique<std::array<mapping, chunk_table::max_chunks>>();
+      mapping& chunk = (*link.chunks)[note.number];
+      if (!chunk) chunk = mapping(file.get(), sealed_size(file.get()));
+    }
+  }
+
+  // Returns whether a ring has come.
+  [[gnu::noinline]] bool handle_events() {
+    const std::size_t rings = readable.size();
+    std::array<epoll_event, 64> room;  // NOLINT(*-member-init): filled by the kernel
+    for (const epoll_event& ready : events_.ready(room)) {
+      const auto peer = static_cast<int>(ready.data.u64 >> 8);
+      switch (static_cast<source>(ready.data.u64)) {
+        case source::listener: accept(); break;
+        case source::inbound: read_socket(at(peer), at(peer).in.socket); break;
+        case source::outbound: read_socket(at(peer), at(peer).out.socket); break;
+        case source::process: end(at(peer), gone); break;
+      }
+    }
+    if (std::exchange(retrying, false)) {
+      for (std::size_t peer = 0; peer < links.size(); ++peer) {
+        if (links[peer].watched) watch(static_cast<int>(peer));
+      }
+    }
+    return readable.size() != rings;
+  }
+
+  // Takes every connection that waits, so that afterwards a peer known to be gone has no ring still to come.
+  [[gnu::cold, gnu::noinline]] void accept() {
+    for (descriptor& socket : strangers_) {
+      if (socket && hear(socket)) drop(socket);
+    }
+    for (int round = 0; listener_ && round < 2 * SOMAXCONN; ++round) {
+      descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (!socket) return is_shortage(errno) ? stop_listening(errno) : void();
+      if (peer_credentials(socket.get()).uid != self_.where.user) continue;
+      if (!events_.add(socket.get(), EPOLLIN, event(source::listener, 0))) return stop_listening(errno);
+      if (!hear(socket)) {
+        // It takes the place of the oldest silent one. A peer's greeting now either is there or fails and is retried.
+        std::swap(socket, strangers_[next_stranger_++ % strangers_.size()]);
+        if (socket && ::shutdown(socket.get(), SHUT_RD) == 0) static_cast<void>(hear(socket));
+      }
+      drop(socket);
+    }
+  }
+
+  void end(shm_link& link, const char* why, int number = 0) noexcept {
+    link.end(why, number);
+    ending = true;
+  }
+
+  [[gnu::cold, gnu::noinline]] void close(int peer) noexcept {
+    shm_link& link = at(peer);
+    hang_up(link);
+    link = {};
+    readable.erase(std::remove(readable.begin(), readable.end(), peer), readable.end());
+  }
+
+  std::vector<shm_link> links;
+  std::vector<int> readable;  // the peers whose ring has come
+  bool ending = false;        // some link may be
+  bool retrying = false;      // a link could not be opened yet, and no descriptor will tell when it can
+
+ private:
+  enum class source : std::uint8_t { listener, inbound, outbound, process };
+
+  static local_name name_of(std::uint64_t id) noexcept { return {"sennit-shm-", id}; }
+  static std::uint64_t event(source from, int peer) noexcept {
+    return static_cast<std::uint64_t>(peer) << 8 | static_cast<std::uint8_t>(from);
+  }
+
+  [[gnu::cold, gnu::noinline]] void cannot_open(shm_link& link, const char* what) noexcept {
+    if (errno == ECONNREFUSED) return end(link, gone);
+    const bool passing =
+        errno == EAGAIN || errno == EINTR || errno == EPIPE || errno == ECONNRESET || errno == ETOOMANYREFS;
+    if (!passing) return end(link, what, errno);
+    retrying = true;
+  }
+
+  // False while the connection has said nothing. A good greeting moves the socket to its link.
+  [[nodiscard, gnu::cold, gnu::noinline]] bool hear(descriptor& socket) {
+    shm_note note{};
+    descriptor file;
+    const ssize_t size = local_message(&note, sizeof note).receive(socket.get(), file);
+    if (size < 0 && errno == EAGAIN) return false;
+    const bool no_descriptor = size < 0 && errno == EMFILE;
+    if (note.about != shm_note::ring || note.secret[0] != self_.secret[0] || note.secret[1] != self_.secret[1]) {
+      return true;
+    }
+    std::size_t index = 0;
+    while (index < links.size() && (links[index].state == shm_link::phase::absent || links[index].id != note.sender)) {
+      ++index;
+    }
+    if (index == links.size() || links[index].in.socket) return true;
+    shm_link& link = links[index];
+    const auto peer = static_cast<int>(index);
+    const std::size_t bytes = sealed_size(file.get());
+    if (no_descriptor) {
+      end(link, "cannot take its ring", EMFILE);
+    } else if (bytes < ring_layout::min_bytes || bytes > 1024 * mib || bytes % cache_line != 0) {
+      end(link, "it passed a ring that is unsealed or of a bad size");
+    } else if (link.in.memory = mapping(file.get(), bytes); !link.in.memory) {
+      end(link, "cannot map its ring", errno);
+    } else {
+      readable.push_back(peer);
+      events_.change(socket.get(), EPOLLIN, event(source::inbound, peer));
+      link.process = peer_credentials(socket.get()).pid;
+      link.reader = ring_reader<>({link.in.memory.data(), bytes}, note.number);
+      link.in.socket = std::move(socket);
+    }
+    return true;
+  }
+
+  // There is no telling whose connection could not be taken, so every peer that has not been heard yet is given up.
+  [[gnu::cold, gnu::noinline]] void stop_listening(int number) noexcept {
+    hang_up(listener_);
+    for (shm_link& link : links) {
+      if (!link.in.socket) end(link, "cannot accept its connection", number);
+    }
+  }
+
+  [[gnu::noinline]] void drop(descriptor& fd) noexcept {
+    if (fd) events_.remove(fd.get());
+    fd.reset();
+  }
+
+  // The shutdown reaches the peer even if a forked child holds a copy. A child that merely unwinds must not do it.
+  [[gnu::cold, gnu::noinline]] void hang_up(descriptor& socket) noexcept {
+    if (!socket || static_cast<std::uint32_t>(::getpid()) != self_.where.process) return;
+    ::shutdown(socket.get(), SHUT_RDWR);
+    drop(socket);
+  }
+
+  [[gnu::cold, gnu::noinline]] void hang_up(shm_link& link) noexcept {
+    hang_up(link.out.socket);
+    hang_up(link.in.socket);
+    hang_up(link.process_watch);
+  }
+
+  const identity& self_;
+  std::uint32_t origin_;
+  epoll_set events_;
+  descriptor listener_;
+  std::array<descriptor, 16> strangers_;  // accepted, and silent so far
+  std::size_t next_stranger_ = 0;
+};
+
+}  // namespace sennit::detail
