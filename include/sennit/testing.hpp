@@ -1,0 +1,5 @@
+// The simulated network, and checks for transports, protocols and programs of your own. See docs/testing.md.
+#pragma once
+
+#include <sennit/testing/contract.hpp>
+#include <sennit/testing/network.hpp>
