@@ -105,7 +105,7 @@ inline void require_rest(trial& run) {
   for (int wakes = 0; run.wire().now() < end; run.step()) {
     run.abort_lost();
     const duration allowed = run.wire().arm();
-    if (run.step() || run.sleep(allowed, end, "rests")) ++wakes;
+    if (run.last_look() || run.sleep(allowed, end, "rests")) ++wakes;
     trial::require(wakes < 100, {"an idle transport sleeps, but it woke or reported movement 100 times in 50 ms"});
   }
 }

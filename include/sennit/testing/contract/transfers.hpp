@@ -88,6 +88,12 @@ inline bool check_gather(trial& run) {
   return own;
 }
 
+// Tells the partner one fact, and returns its own.
+inline bool trade(trial& run, bool mine) {
+  run.tell(run.partner(), mine ? "y" : "n");
+  return run.hear(run.partner()) == "y";
+}
+
 inline void tell_key(trial& run, const region& own) {
   run.tell(run.partner(), {reinterpret_cast<const char*>(&own.key), sizeof own.key});
 }
@@ -123,35 +129,47 @@ inline bool move_bytes(trial& run, bool put, mutable_bytes near, region& own, co
 }
 
 // Both sides at once, at odd offsets into both regions.
+inline void move_both_ways(trial& run, bool put, std::size_t size, std::uint32_t round) {
+  constexpr std::size_t near_at = 3;
+  constexpr std::size_t far_at = 21;
+  const int peer = run.partner();
+  const char* verb = put ? "put" : "get";
+  const std::size_t total = size + 2 * far_at;
+  const bool from_heap = round % 3 == 0;
+  const mutable_bytes memory = from_heap ? run.heap().allocate(2 * total) : run.keep(buffer(2 * total));
+  const mutable_bytes source = memory.first(total);
+  const mutable_bytes target = memory.subspan(total, total);
+  std::memcpy(source.data(), numbered_frame(run.rank(), round, total).data(), total);
+  std::fill(target.begin(), target.end(), guard_byte);
+
+  region open{};
+  const access rights = round % 2 == 0 ? access::read_write : put ? access::write : access::read;
+  const bool exposed = run.wire().expose(peer, put ? target : source, rights, open);
+  region own = expose(run, put ? source : target, access::local);
+  const bool offered = trade(run, exposed);
+  tell_key(run, open);
+  const remote_key far = hear_key(run);
+  const bool moved = offered && move_bytes(run, put, (put ? source : target).subspan(near_at, size), own, far, far_at);
+  // A host may forbid one process to reach another's private memory.
+  trial::require(moved || (run.kind().mapping && !from_heap), {"a ", verb, " of ", size, " exposed bytes works"});
+
+  const bool peer_moved = trade(run, moved);
+  buffer expected(total, guard_byte);
+  const buffer theirs = numbered_frame(run.rank() ^ 1, round, total);
+  std::memcpy(&expected[put ? far_at : near_at], &theirs[put ? near_at : far_at], size);
+  trial::require(!(put ? peer_moved : moved) || same_bytes(target, expected),
+                 {"a ", verb, " that is done has moved exactly its bytes, but one of ", size, " bytes had not"});
+  if (exposed) run.wire().conceal(peer, open, false);
+  run.wire().conceal(peer, own, false);
+}
+
 inline bool check_rma(trial& run, bool put) {
   if (!run.kind().rma) return false;
   const std::size_t most = common_rma_bytes(run);
   if (!run.any(most != 0)) return false;
   if (most == 0) return true;
-  constexpr std::size_t near_at = 3;
-  constexpr std::size_t far_at = 21;
-  const char* verb = put ? "put" : "get";
   std::uint32_t round = 0;
-  for (const std::size_t size : boundary_sizes(1, most)) {
-    const std::size_t total = size + 2 * far_at;
-    buffer& source = run.keep(numbered_frame(run.rank(), ++round, total));
-    buffer& target = run.keep(buffer(total, guard_byte));
-    const access rights = round % 2 == 0 ? access::read_write : put ? access::write : access::read;
-    region open = expose(run, put ? target : source, rights);
-    region own = expose(run, put ? source : target, access::local);
-    tell_key(run, open);
-    const mutable_bytes near = mutable_bytes(put ? source : target).subspan(near_at, size);
-    trial::require(move_bytes(run, put, near, own, hear_key(run), far_at), {"a ", verb, " of ", size, " bytes works"});
-    run.tell(run.partner());
-    run.hear(run.partner());
-    buffer expected(total, guard_byte);
-    const buffer theirs = numbered_frame(run.rank() ^ 1, round, total);
-    std::memcpy(&expected[put ? far_at : near_at], &theirs[put ? near_at : far_at], size);
-    trial::require(same_bytes(target, expected),
-                   {"a ", verb, " that is done has moved exactly its bytes, but one of ", size, " bytes had not"});
-    run.wire().conceal(run.partner(), open, false);
-    run.wire().conceal(run.partner(), own, false);
-  }
+  for (const std::size_t size : boundary_sizes(1, most)) move_both_ways(run, put, size, ++round);
   return true;
 }
 
@@ -199,9 +217,8 @@ inline bool check_mapping(trial& run) {
     std::memcpy(memory.data(), numbered_frame(run.rank(), 0, size).data(), size);
     region own{};
     const bool exposed = run.wire().expose(peer, memory, access::read_write, own);
-    run.tell(peer, exposed ? "y" : "n");
+    const bool offered = trade(run, exposed);
     tell_key(run, own);
-    const bool offered = run.hear(peer) == "y";
     const remote_key far = hear_key(run);
     if (offered) mapped = run.wire().map(peer, far, size);
     if (mapped != nullptr) {
@@ -209,8 +226,7 @@ inline bool check_mapping(trial& run) {
                      {"map() shows the peer's exposed bytes"});
       std::memcpy(mapped, numbered_frame(run.rank(), 1, size).data(), size);
     }
-    run.tell(peer, mapped != nullptr ? "y" : "n");
-    trial::require(run.hear(peer) == "n" || same_bytes(memory, numbered_frame(run.rank() ^ 1, 1, size)),
+    trial::require(!trade(run, mapped != nullptr) || same_bytes(memory, numbered_frame(run.rank() ^ 1, 1, size)),
                    {"what is written through map() reaches the peer's memory"});
     if (exposed) run.wire().conceal(peer, own, false);
   }

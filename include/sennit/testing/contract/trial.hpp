@@ -63,16 +63,20 @@ class trial {
     return std::find(answers.begin(), answers.end(), "y") != answers.end();
   }
 
-  bool step() {
+  bool step() { return look(true); }
+  // The poll() between arm() and sleep. service() follows the sleep.
+  bool last_look() { return look(false); }
+
+  bool look(bool with_service) {
     sink_.set_polling(true);
-    const bool serviced = wire_->service(sink_);
+    const bool serviced = with_service && wire_->service(sink_);
     const bool moved = wire_->poll(sink_);
     sink_.set_polling(false);
     require(sink_.broken_rule().empty(), {sink_.broken_rule()});
     return serviced || moved;
   }
 
-  // Follows arm() and a step that moved nothing. Tells whether it ended before `deadline` and the time allowed.
+  // Follows arm() and a last look that moved nothing. Tells whether it ended before `deadline` and the time allowed.
   bool sleep(duration allowed, instant deadline, const std::string& rule) {
     if (allowed <= duration::zero()) return true;
     const instant start = wire_->now();
@@ -95,11 +99,12 @@ class trial {
       } else if (how == waiting::sleeping) {
         // The caller's condition may need another try, as a refused send does, between arm() and the sleep.
         const duration allowed = wire_->arm();
-        const bool moved = step();
-        if (reached()) return;
-        if (!moved) sleep(allowed, deadline, rule);
+        const bool moved = last_look();
+        const bool done = reached();
+        if (!moved && !done) sleep(allowed, deadline, rule);
         require(wire_->now() < deadline, {rule, ", but wait_fd() never woke the armed caller", losses()});
         step();
+        if (done) return;
       } else if (++idle > 20) {
         rest(std::chrono::microseconds(std::min(idle, 1000)));
       }
