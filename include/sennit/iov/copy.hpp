@@ -1,19 +1,80 @@
-// Copies of short runs, where a call to memcpy would cost more than the copy. Nothing outside the runs is touched.
+// Copies of one run of bytes, cheaper than memcpy where the run is short. Nothing outside the two runs is touched, the
+// runs do not overlap, and a pointer may be null if its run is empty.
 #pragma once
 
+#include <sennit/base/bytes.hpp>
+
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 namespace sennit::detail {
 
-// Copies from Width to 2 * Width bytes as two moves, which overlap in the middle.
+// The width of vector that every processor has, and the width that a function marked wide may use.
+inline constexpr std::size_t narrow_vector = 16;
+inline constexpr std::size_t wide_vector = 32;
+
+// One load and one store of a register.
 template <std::size_t Width>
-[[gnu::always_inline]] inline void copy_ends(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
-  std::memcpy(to, from, Width);
-  std::memcpy(to + bytes - Width, from + bytes - Width, Width);
+[[gnu::always_inline]] inline void copy_word(std::byte* to, const std::byte* from) noexcept {
+  if constexpr (Width < wide_vector) {
+    std::memcpy(to, from, Width);
+  } else {  // g++ would split a memcpy in two
+    using word [[gnu::vector_size(wide_vector), gnu::aligned(1), gnu::may_alias]] = char;
+    *reinterpret_cast<word*>(to) = *reinterpret_cast<const word*>(from);
+  }
 }
 
-// The two runs do not overlap. Either pointer may be null if `bytes` is 0.
+template <std::size_t Bytes, std::size_t Vector>
+[[gnu::always_inline]] inline void copy_fixed(std::byte* to, const std::byte* from) noexcept {
+  if constexpr (Bytes <= Vector) {
+    copy_word<Bytes>(to, from);
+  } else {
+    copy_fixed<Bytes / 2, Vector>(to, from);
+    copy_fixed<Bytes / 2, Vector>(to + Bytes / 2, from + Bytes / 2);
+  }
+}
+
+// From Width to 2 * Width bytes, as two moves that overlap in the middle.
+template <std::size_t Width, std::size_t Vector = narrow_vector>
+[[gnu::always_inline]] inline void copy_ends(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  copy_fixed<Width, Vector>(to, from);
+  copy_fixed<Width, Vector>(to + bytes - Width, from + bytes - Width);
+}
+
+// A cache line or more. All stores but those at the ends are aligned.
+template <std::size_t Vector>
+[[gnu::always_inline]] inline void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  const std::size_t last = bytes - cache_line;
+  copy_fixed<Vector, Vector>(to, from);
+  for (std::size_t at = Vector - reinterpret_cast<std::uintptr_t>(to) % Vector; at < last; at += cache_line) {
+    copy_fixed<cache_line, Vector>(to + at, from + at);
+  }
+  copy_fixed<cache_line, Vector>(to + last, from + last);
+}
+
+// Wide vectors are chosen at run time, so that a program built for any x86-64 gets them.
+#if defined(__x86_64__)
+[[nodiscard]] inline bool has_wide_vectors() noexcept { return __builtin_cpu_supports("avx2"); }
+
+[[gnu::target("avx2"), gnu::noinline]] inline void copy_wide(std::byte* to, const std::byte* from,
+                                                             std::size_t bytes) noexcept {
+  copy_lines<wide_vector>(to, from, bytes);
+}
+#endif
+
+[[gnu::noinline]] inline void copy_long(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+#if defined(__x86_64__)
+  // From about 2 KiB glibc may use `rep movsb`, which on AMD loses a tenth to a loop when the alignments differ.
+  // Runs that outgrow the cache are left to it.
+  if (bytes >= 2 * kib && bytes <= 256 * kib && __builtin_cpu_is("amd") && has_wide_vectors()) {
+    return copy_wide(to, from, bytes);
+  }
+#endif
+  std::memcpy(to, from, bytes);
+}
+
+// Any length; the short ones cost no call.
 [[gnu::always_inline]] inline void copy_small(void* target, const void* source, std::size_t bytes) noexcept {
   if (__builtin_constant_p(bytes) != 0) {
     if (bytes != 0) std::memcpy(target, source, bytes);
@@ -26,7 +87,7 @@ template <std::size_t Width>
   if (bytes - 8 <= 8) {
     copy_ends<8>(to, from, bytes);
   } else if (bytes > 64) {
-    std::memcpy(to, from, bytes);
+    copy_long(to, from, bytes);
   } else if (bytes > 32) {
     copy_ends<32>(to, from, bytes);
   } else if (bytes > 16) {

@@ -193,11 +193,9 @@ inline void cursor::copy_strided(std::byte* flat, std::size_t bytes, direction w
     const std::size_t length = std::min(walk_.left, bytes);
     std::size_t count = length == block ? walk_.strided.blocks_left + 1 : 1;
     if (count * length > bytes) count = bytes / length;
-    if (way == direction::gather) {
-      detail::copy_blocks(flat, length, walk_.at, stride, length, count);
-    } else {
-      detail::copy_blocks(walk_.at, stride, flat, length, length, count);
-    }
+    detail::copy_blocks(way == direction::gather ? detail::block_rows{flat, length, walk_.at, stride, count}
+                                                 : detail::block_rows{walk_.at, stride, flat, length, count},
+                        length);
     flat += count * length;
     bytes -= count * length;
     position_ += count * length;
@@ -211,14 +209,24 @@ inline void cursor::copy_strided(std::byte* flat, std::size_t bytes, direction w
 }
 
 inline void cursor::copy_pieces(std::byte* flat, std::size_t bytes, direction way) noexcept {
-  while (bytes != 0) {
-    const std::size_t length = std::min(walk_.left, bytes);
-    const bool gather = way == direction::gather;
-    detail::copy_small(gather ? flat : walk_.at, gather ? walk_.at : flat, length);
+  const bool gather = way == direction::gather;
+  const iovec* entry = walk_.entry;
+  std::byte* at = walk_.at;
+  std::size_t left = walk_.left;
+  position_ += bytes;
+  for (;;) {
+    const std::size_t length = std::min(left, bytes);
+    detail::copy_small(gather ? flat : at, gather ? at : flat, length);
+    if (length == bytes) break;
     flat += length;
     bytes -= length;
-    advance(length);
+    at = static_cast<std::byte*>((++entry)->iov_base);
+    left = entry->iov_len;
   }
+  walk_.entry = entry;
+  walk_.at = at + bytes;
+  walk_.left = left - bytes;
+  if (left == bytes) seek_scattered(position_);  // on to a piece that is not empty
 }
 
 [[gnu::noinline]] inline std::size_t cursor::copy_scattered(std::byte* flat, std::size_t bytes,

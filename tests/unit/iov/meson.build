@@ -1,0 +1,1 @@
+suites += {'sources': files('aggregation.cpp', 'copy.cpp', 'cursor.cpp', 'data.cpp', 'layouts.cpp')}
