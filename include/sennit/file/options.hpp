@@ -1,0 +1,27 @@
+// How a file is opened, and the numbers that tune it.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace sennit {
+
+enum class open_mode : std::uint8_t {
+  read,    // an existing file, which cannot be written
+  update,  // an existing file, with its contents kept
+  create,  // a new or emptied file
+};
+
+struct file_options {
+  // Space for the pieces that the aggregation policy copies, and so the longest call that it makes of them.
+  std::size_t bounce_bytes = 1 * detail::mib;
+  // Entries of an unsorted list that are sorted together, at 16 bytes each. 1 keeps list order.
+  std::size_t sort_entries = 262'144;
+  // How long the back end may go on answering EAGAIN.
+  std::chrono::milliseconds busy_timeout{30'000};
+};
+
+}  // namespace sennit
