@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/settings.hpp>
+#include <sennit/bootstrap/join.hpp>
 #include <sennit/bootstrap/launch_options.hpp>
 #include <sennit/bootstrap/local.hpp>
 #include <sennit/bootstrap/rank_body.hpp>
@@ -11,10 +12,22 @@
 namespace sennit {
 namespace detail {
 
+[[gnu::cold]] inline int run_joined_rank(process_exchange& launcher, const launch_options& settings, rank_body body) {
+  // The job only borrows the exchange, so that the goodbye below does not depend on what the body did with the job.
+  job joined(launcher.rank(), launcher.size(), [&](std::string_view mine) { return launcher.all_gather(mine); });
+  const int status = body.run(joined);
+  launcher.leave(status == 0 || settings.keep_going ? forever : saturated(settings.grace_period));
+  return status;
+}
+
 [[gnu::cold, gnu::noinline]] inline int launch(int ranks, const launch_options& settings, rank_body body) {
   try {
     if (settings.grace_period.count() < 0 || settings.timeout.count() < 0) {
       fail(errc::invalid_argument, {"launch: grace_period and timeout must not be negative"});
+    }
+    if (process_exchange* launcher = join_launcher()) {
+      const std::unique_ptr<exchange> owner(launcher);
+      return run_joined_rank(*launcher, settings, body);
     }
     if (const std::string_view typed = setting("SENNIT_LOCAL_RANKS"); !typed.empty()) {
       ranks = static_cast<int>(parse_integer("SENNIT_LOCAL_RANKS", typed, 1, max_local_ranks));

@@ -76,7 +76,7 @@ class board {
 
 class board_exchange final : public process_exchange {
  public:
-  board_exchange(const board& shared, int rank) noexcept : process_exchange(rank, shared.ranks()), board_(shared) {}
+  board_exchange(const board& shared, int rank) noexcept : board_(shared) { take_place(rank, shared.ranks()); }
 
  private:
   [[gnu::cold]] void gather(std::uint64_t round, std::string_view mine, std::string* all) override {

@@ -5,10 +5,12 @@
 #include <sennit/base/bytes.hpp>
 #include <sennit/base/clock.hpp>
 #include <sennit/bootstrap/job.hpp>
+#include <sennit/bootstrap/launch_options.hpp>
 
 #include <unistd.h>
 
 #include <cstdint>
+#include <exception>
 
 namespace sennit::detail {
 
@@ -18,8 +20,6 @@ inline constexpr int max_job_size = 1 << 20;
 
 class process_exchange : public exchange {
  public:
-  process_exchange(int rank, int size) noexcept : rank_(rank), size_(size) {}
-
   [[nodiscard]] int rank() const noexcept { return rank_; }
   [[nodiscard]] int size() const noexcept { return size_; }
 
@@ -38,26 +38,46 @@ class process_exchange : public exchange {
     return all;
   }
 
-  // Says goodbye, and waits up to `patience` for the others if the launcher would punish them for an early exit.
-  [[gnu::cold]] void leave(duration patience) noexcept {
-    if (in_own_process() && !std::exchange(left_, true)) depart(rounds_ + 1, patience);
+  // Says goodbye, and waits up to `patience` for the others if the launcher would kill them for this rank's exit.
+  [[gnu::cold, gnu::noinline]] void leave(duration patience) noexcept {
+    if (!in_own_process() || std::exchange(left_, true)) return;
+    try {
+      depart(rounds_ + 1, patience);
+    } catch (...) {
+      // The launcher or a rank has gone, or patience ran out. Either way there is nobody left to tell.
+    }
   }
 
  protected:
+  // For destructors. A rank that is failing does not wait long for ranks that may be waiting for it.
+  void leave() noexcept { leave(std::uncaught_exceptions() == 0 ? forever : duration(launch_options{}.grace_period)); }
+
+  void take_place(int rank, int size) noexcept {
+    rank_ = rank;
+    size_ = size;
+  }
+
   // Fills all[0] to all[size() - 1]. Rounds count from 1.
   virtual void gather(std::uint64_t round, std::string_view mine, std::string* all) = 0;
-  virtual void depart(std::uint64_t /*round*/, duration /*patience*/) noexcept {}
+  virtual void depart(std::uint64_t /*round*/, duration /*patience*/) {}
 
   [[noreturn, gnu::cold, gnu::noinline]] static void fail_gone(int rank, phrase how) {
     fail(errc::peer_lost, {"all_gather: rank ", rank, " ", how, " before it took part"});
+  }
+  [[noreturn, gnu::cold, gnu::noinline]] static void fail_late(phrases what) {
+    fail(errc::timed_out, {text(what), ". If ranks are slow to start, raise SENNIT_JOIN_TIMEOUT."});
+  }
+  [[noreturn, gnu::cold, gnu::noinline]] static void fail_second_join() {
+    fail(errc::invalid_state, {"a process can join its launcher's job only once. Keep one sennit::job, and make every "
+                               "communicator from it."});
   }
 
  private:
   [[nodiscard]] bool in_own_process() const noexcept { return ::getpid() == owner_; }
 
   std::uint64_t rounds_ = 0;
-  int rank_;
-  int size_;
+  int rank_ = 0;
+  int size_ = 1;
   pid_t owner_ = ::getpid();
   bool failed_ = false;
   bool left_ = false;
