@@ -1,34 +1,12 @@
 // all_gather among forked ranks.
-#include <sennit/launch.hpp>
-
-#include "support/ranks.hpp"
+#include "fixtures.hpp"
 
 #include <sys/resource.h>
 
 using namespace sennit;
 
-namespace {
-
-// Binary, different for each rank and round, and sometimes empty.
-std::string contribution(int rank, int round) {
-  std::string bytes(static_cast<std::size_t>((rank * 7919 + round * 104729) % 3001 * (round % 4)), '\0');
-  for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = static_cast<char>(static_cast<int>(at) * rank + round);
-  return bytes;
-}
-
-void gather_rounds(job& job, int rounds) {
-  for (int round = 0; round < rounds; ++round) {
-    const std::vector<std::string> all = job.all_gather(contribution(job.rank(), round));
-    for (int rank = 0; rank < job.size(); ++rank) {
-      EXPECT(all[static_cast<std::size_t>(rank)] == contribution(rank, round));
-    }
-  }
-}
-
-}  // namespace
-
 TEST_CASE("local ranks gather binary contributions of any length, round after round") {
-  test::run_ranks(GENERATE(1, 2, 5), [](job& job) { gather_rounds(job, 200); });
+  test::run_ranks(GENERATE(1, 2, 5), [](job& job) { test::gather_rounds(job, 200); });
 }
 
 TEST_CASE("64 local ranks gather under a limit of 16 descriptors") {
@@ -36,7 +14,7 @@ TEST_CASE("64 local ranks gather under a limit of 16 descriptors") {
     ::closefrom(3);
     const rlimit limit{16, 16};
     EXPECT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
-    EXPECT_EQ(launch(64, [](job& job) { gather_rounds(job, 3); }), 0);
+    EXPECT_EQ(launch(64, [](job& job) { test::gather_rounds(job, 3); }), 0);
   });
 }
 
@@ -51,7 +29,7 @@ TEST_CASE("a contribution past the limit is refused, and the next round works") 
 
 TEST_CASE("all_gather names a rank that returned without calling it, and stays failed") {
   test::run_ranks(3, [](job& job) {
-    gather_rounds(job, 2);
+    test::gather_rounds(job, 2);
     if (job.rank() == 1) return;
     EXPECT_ERROR(errc::peer_lost, "rank 1 exited with status 0", job.all_gather("x"));
     EXPECT_ERROR(errc::peer_lost, "earlier", job.all_gather("x"));
@@ -82,7 +60,7 @@ TEST_CASE("a rank's child can neither take its place nor end it") {
     int status = 0;
     EXPECT_EQ(::waitpid(child, &status, 0), child);
     EXPECT_EQ(WEXITSTATUS(status), 7);
-    gather_rounds(job, 3);
+    test::gather_rounds(job, 3);
     return 0;
   });
   CHECK(result == 0);

@@ -1,1 +1,7 @@
-suites += {'sources': files('harness.cpp', 'local_job.cpp')}
+launched_rank = executable('launched-rank', 'launched_rank.cpp', dependencies: test_dep)
+
+suites += {
+  'sources': files('harness.cpp', 'launch.cpp', 'launchers.cpp', 'local_job.cpp', 'pmi.cpp', 'star.cpp'),
+  'env': {'LAUNCHED_RANK': launched_rank.full_path()},
+  'depends': [launched_rank],
+}

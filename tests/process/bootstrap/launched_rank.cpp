@@ -1,0 +1,60 @@
+// The program that real launchers start. Its argument is a scenario:
+//   talk   gather and exchange messages       leave  rank 1 returns early, and the others must be told
+//   join   the same, through job::join()      fail   rank 1 throws while the others wait forever
+#include <sennit/launch.hpp>
+
+#include <cstdio>
+#include <stdexcept>
+
+namespace {
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::runtime_error(what);
+}
+
+// Longer than a PMI value, with every byte that one cannot hold.
+std::string bytes_of(int rank, int round) {
+  std::string bytes;
+  for (int at = 0; at < round * (1500 + rank); ++at) bytes.push_back(static_cast<char>(at + rank));
+  return bytes;
+}
+
+void talk(sennit::job& job) {
+  for (int round = 0; round < 3; ++round) {
+    int rank = 0;
+    for (const std::string& bytes : job.all_gather(bytes_of(job.rank(), round))) {
+      require(bytes == bytes_of(rank++, round), "all_gather changed the bytes");
+    }
+  }
+}
+
+bool finds_rank_gone(sennit::job& job) {
+  try {
+    job.all_gather("anyone there?");
+    return false;
+  } catch (const sennit::error& failure) {
+    return failure.code() == sennit::errc::peer_lost;
+  }
+}
+
+void play(sennit::job& job, std::string_view scenario) {
+  talk(job);
+  if (scenario == "leave" && job.rank() != 1) require(finds_rank_gone(job), "rank 1 was not missed");
+  if (scenario == "fail") {
+    require(job.rank() != 1, "on purpose");
+    for (;;) ::pause();
+  }
+  std::printf("rank %d of %d done\n", job.rank(), job.size());
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::string_view scenario = count > 1 ? arguments[1] : "talk";
+  if (scenario != "join") {
+    return sennit::launch(2, {.grace_period = std::chrono::milliseconds(100)},
+                          [&](sennit::job& job) { play(job, scenario); });
+  }
+  sennit::job job = sennit::job::join();
+  play(job, scenario);
+}
