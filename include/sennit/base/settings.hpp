@@ -46,9 +46,10 @@ namespace sennit::detail {
 }
 
 // A decimal number and its unit: "1.5 MiB" is 15, with one decimal, of "MiB".
-class quantity {
+class typed_number {
  public:
-  [[gnu::cold, gnu::noinline]] explicit constexpr quantity(std::string_view typed) noexcept : unit_(trimmed(typed)) {
+  [[gnu::cold, gnu::noinline]] explicit constexpr typed_number(std::string_view typed) noexcept
+      : unit_(trimmed(typed)) {
     if (!unit_.empty() && unit_.front() == '+') unit_.remove_prefix(1);
     bool fits = true;
     for (; !unit_.empty(); unit_.remove_prefix(1)) {
@@ -96,7 +97,7 @@ class quantity {
   std::string_view digits = trimmed(typed);
   const bool negative = digits.size() > 1 && digits[0] == '-' && is_digit(digits[1]);
   if (negative) digits.remove_prefix(1);
-  const quantity number(digits);
+  const typed_number number(digits);
   const std::int64_t magnitude = number.times(number.is_integer() ? 1 : 0);
   const std::int64_t value = negative ? -magnitude : magnitude;
   if (magnitude < 0 || value < least || value > most) {
@@ -107,7 +108,7 @@ class quantity {
 
 // Every unit is a power of 1024: 64k, 64 kB and 64 KiB are the same.
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::size_t parse_size(std::string_view name, std::string_view typed) {
-  const quantity number(typed);
+  const typed_number number(typed);
   std::int64_t scale = 0;
   int shift = 0;
   for (const char* unit : {"|b|byte|bytes", "k|kb|ki|kib", "m|mb|mi|mib", "g|gb|gi|gib", "t|tb|ti|tib"}) {
@@ -124,7 +125,7 @@ class quantity {
 [[nodiscard, gnu::cold, gnu::noinline]] inline duration parse_duration(std::string_view name, std::string_view typed) {
   if (is_one_of(trimmed(typed), "forever|never|inf|infinite")) return forever;
   constexpr std::int64_t second = 1'000'000'000;
-  const quantity number(typed);
+  const typed_number number(typed);
   std::int64_t scale = 0;
   if (number.has_unit("ns|nsec")) scale = 1;
   if (number.has_unit("us|usec|µs")) scale = 1000;

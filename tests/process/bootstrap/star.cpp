@@ -2,6 +2,8 @@
 #include "fixtures.hpp"
 
 #include <arpa/inet.h>
+#include <sched.h>
+#include <sys/mount.h>
 
 #include <fstream>
 
@@ -68,6 +70,14 @@ void limit_descriptors(rlim_t count) {
   EXPECT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
+void use_private_hosts_file() {
+  EXPECT_EQ(::unshare(CLONE_NEWNS), 0);
+  EXPECT_EQ(::mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+  EXPECT_EQ(::mount("none", "/etc", "tmpfs", 0, nullptr), 0);
+  std::ofstream("/etc/nsswitch.conf") << "hosts: files\n";
+  std::ofstream("/etc/hosts") << "127.0.0.1 root.test\n";
+}
+
 void gather_twice_at(const reserved_port& port, const char* host) {
   test::run_ranks(4, [&](job& place) {
     port.describe_job(place.rank(), 4, host);
@@ -87,10 +97,13 @@ TEST_CASE("ranks meet at an IPv4 root, and again on the same port") {
 TEST_CASE("ranks meet at an IPv6 root") { gather_twice_at(reserved_port("::1"), "[::1]"); }
 
 TEST_CASE("ranks meet at a root that is given by name") {
-  std::string hosts;
-  std::getline(std::ifstream("/etc/hosts"), hosts, '\0');
-  if (test::count_of("ip6-localhost", hosts) == 0) SKIP("/etc/hosts has no ip6-localhost");
-  gather_twice_at(reserved_port("::1"), "ip6-localhost");
+  if (!test::try_ranks(1, {}, [](job&) { use_private_hosts_file(); }).empty()) SKIP("cannot make a mount namespace");
+  const reserved_port port;
+  test::run_ranks(3, [&](job& place) {
+    use_private_hosts_file();
+    port.describe_job(place.rank(), 3, "root.test");
+    join_and_gather(place.rank(), 3);
+  });
 }
 
 TEST_CASE("a star carries contributions larger than its sockets' buffers") {

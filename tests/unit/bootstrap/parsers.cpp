@@ -96,7 +96,7 @@ TEST_CASE("random text is parsed within its bounds or refused") {
     if (detail::decode_pmi_piece(typed, decoded) != detail::pmi_piece::malformed) {
       EXPECT_EQ(decoded.size(), typed.size() / 2);
     }
-    EXPECT(detail::quantity(typed).times(1024) >= -1);
+    EXPECT(detail::typed_number(typed).times(1024) >= -1);
     try {
       const detail::root_address root = detail::parse_root_address("ROOT", typed);
       EXPECT(!root.host.empty() && root.port > 0 && root.port < 65536);
