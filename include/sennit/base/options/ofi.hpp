@@ -1,8 +1,33 @@
-// The numbers of the ofi transport.
+// The numbers of the libfabric transports: ofi, efa and efa_direct.
 #pragma once
+
+#include <sennit/base/bytes.hpp>
+
+#include <cstddef>
+#include <string>
 
 namespace sennit {
 
-struct ofi_options {};
+struct ofi_options {
+  // A provider as fi_info names it, such as "tcp" or "verbs;ofi_rxm". Empty takes the first that FI_PROVIDER admits.
+  // efa and efa_direct ignore it.
+  std::string provider{};
+  // A domain as fi_info names it, to choose among several devices. Empty takes the first.
+  std::string domain{};
+  // The largest libfabric message, from 256 bytes to 16 MiB, and less if the device needs it. 0 suits the provider.
+  std::size_t packet_bytes = 0;
+  // Small frames share a packet up to this size.
+  std::size_t bundle_bytes = 16 * detail::kib;
+  // The packets that are kept posted for receiving. 0 suits the provider.
+  std::size_t receive_slots = 0;
+  // The sends, gets and puts in flight. Beyond it, only a peer that has none may start one.
+  std::size_t operations = 128;
+  // The same, for one peer.
+  std::size_t operations_per_peer = 32;
+  // Whether to use get and put where the provider has them.
+  bool rma = true;
+  // Whether a rank's contexts share a scalable endpoint where the provider has one.
+  bool scalable_endpoint = true;
+};
 
 }  // namespace sennit

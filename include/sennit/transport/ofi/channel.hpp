@@ -1,0 +1,247 @@
+// The libfabric transport itself. ofi<Traits> adds only a name and a profile, so every such type shares this code.
+//
+// libfabric neither tells when an injected packet is safe nor fails a receive whose sender has died. So flushed() asks
+// each peer for a receipt, and a lifeline reports deaths.
+#pragma once
+
+#include <sennit/os/lifeline.hpp>
+#include <sennit/transport/concept.hpp>
+#include <sennit/transport/ofi/gather.hpp>
+#include <sennit/transport/ofi/outbox.hpp>
+#include <sennit/transport/ofi/peering.hpp>
+#include <sennit/transport/ofi/roster.hpp>
+#include <sennit/transport/ofi/sleeper.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sennit::detail {
+
+class ofi_channel {
+ public:
+  // Even FI_ORDER_SAS does not order completions.
+  static constexpr bool ordered = false;
+
+  [[gnu::cold, gnu::noinline]] ofi_channel(const transport_setup& setup, const ofi_profile& profile)
+      : self_(setup.self),
+        settings_(setup.settings),
+        profile_(profile),
+        lifeline_(setup.settings, setup.self, setup.loopback_only),
+        port_(setup, profile),
+        own_(ofi_address_of(port_, lifeline_.describe())),
+        outbox_(port_, links_, setup.settings.ofi),
+        roster_(port_, links_, outbox_, lifeline_, saturated(setup.settings.cancel_timeout)),
+        sleeper_(port_.domain(), port_.lane(), lifeline_.fd()),
+        contexts_(setup.contexts) {}
+  ofi_channel(const ofi_channel&) = delete;
+  ofi_channel& operator=(const ofi_channel&) = delete;
+  ~ofi_channel() {
+    // A lane of a scalable endpoint would otherwise stay open, with the caller's memory.
+    for (const ofi_link& link : links_) {
+      if (link.borrowers != 0) port_.shut();
+    }
+  }
+
+  [[nodiscard]] std::string describe() const { return own_.encode(); }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string refusal(const peer_card& card) const {
+    const std::optional<ofi_address> other = ofi_address::decode(card.address);
+    return other ? ofi_refusal(own_, *other, self_.where.same_host(card.who.where)) : std::string();
+  }
+
+  [[gnu::cold, gnu::noinline]] void connect(int peer, const peer_card& card) {
+    const std::optional<ofi_address> other = ofi_address::decode(card.address);
+    if (!other || other->lane >= ofi_domain::lane_limit(port_.domain().info())) {
+      fail(errc::mismatch, {"peer ", peer, " gave a malformed libfabric address"});
+    }
+    if (const std::string why = refusal(card); !why.empty()) fail(errc::unreachable, {"libfabric ", why});
+    if (port_.is_shut()) fail(errc::invalid_state, {"libfabric: the endpoint has been closed"});
+    lifeline_.learn(peer, card.who, other->lifeline);
+    const limits bounds = ofi_limits(port_.domain(), profile_, own_, *other);
+    roster_.add({.ticket = ofi_ticket(self_.id, card.who.id, card.who.secret),
+                 .address = port_.domain().resolve(other->name, other->lane),
+                 .peer = peer,
+                 .state = ofi_link::phase::fresh,
+                 .bundle_bytes = std::min(settings_.ofi.bundle_bytes, bounds.frame_bytes + ofi_overhead),
+                 .bounds = bounds,
+                 .stamps = {other->stamps_address, other->stamps_key, 0},
+                 .own_ticket = ofi_ticket(card.who.id, self_.id, self_.secret)});
+  }
+
+  [[nodiscard]] const limits& limits_to(int peer) noexcept { return link(peer).bounds; }
+
+  template <class Fill>
+  post try_send(int peer, std::size_t size, Fill&& fill) {
+    ofi_link& to = link(peer);
+    std::byte* const frame = outbox_.extend(to, size);
+    if (frame == nullptr) return refuse(to);
+    fill(frame);
+    if (std::exchange(to.last_step, steps_) != steps_ || to.bundle->bytes + size >= to.bundle_bytes) {
+      outbox_.seal(to);
+    } else {
+      outbox_.list(to);
+    }
+    return post::done;
+  }
+
+  template <class Build>
+  post try_gather(int peer, transfer_token token, Build&& build) {
+    ofi_link& to = link(peer);
+    ofi_operation* const work = outbox_.begin(to, ofi_operation::kind::packet);
+    if (work == nullptr) return refuse(to);
+    batch frame = ofi_lend_batch(port_, *work, to.bounds.gather_bytes);
+    build(frame);
+    work->token = token;
+    const bool borrows = ofi_finish_batch(port_.memory(), *work, frame);
+    ++to.sent;
+    outbox_.submit(to, *work);
+    return borrows ? post::pending : post::done;
+  }
+
+  void flush() {
+    if (!outbox_.listed().empty()) outbox_.push();
+  }
+
+  template <class Sink>
+  bool poll(Sink& sink) {
+    if (!step()) return false;
+    deliver(sink);
+    flush();
+    return true;
+  }
+
+  template <class Sink>
+  bool service(Sink& sink) {
+    if (!roster_.service(steps_, idle_steps_)) return false;
+    deliver(sink);
+    while (ofi_link* const lost = roster_.next_loss()) sink.on_peer_error(lost->peer, lost->cause);
+    return true;
+  }
+
+  [[nodiscard]] duration arm() {
+    flush();
+    if (outbox_.has_news()) return duration::zero();
+    const duration longest = sleeper_.arm(outbox_.outstanding() || port_.has_spent());
+    return outbox_.doomed().empty() ? longest : std::min(longest, ofi_roster::drain_step);
+  }
+
+  [[nodiscard]] int wait_fd() const noexcept { return sleeper_.fd(); }
+
+  [[nodiscard]] bool flushed() { return roster_.confirm_all(); }
+
+  void watch(int peer) { lifeline_.watch(peer); }
+
+  void abort(int peer) { roster_.cut(link(peer)); }
+
+  bool expose(int peer, mutable_bytes near, access rights, region& own) {
+    return link(peer).bounds.rma_bytes != 0 && port_.memory().expose(near, rights, own);
+  }
+  void conceal(int /*peer*/, region& own, bool /*early*/) noexcept { port_.memory().conceal(own); }
+
+  post get(int peer, mutable_bytes near, const region& own, const remote_key& far, std::uint64_t offset,
+           transfer_token token) {
+    return transfer(ofi_operation::kind::get, link(peer), near, own, far, offset, token);
+  }
+  post put(int peer, mutable_bytes near, const region& own, const remote_key& far, std::uint64_t offset,
+           transfer_token token) {
+    return transfer(ofi_operation::kind::put, link(peer), near, own, far, offset, token);
+  }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string report(int peer) {
+    const ofi_domain& domain = port_.domain();
+    const ofi_link& to = link(peer);
+    std::string words = text({"provider ", own_.kind, " on ", ofi_name(domain.info().domain_attr->name), ", "});
+    if (domain.scalable()) {
+      append(words, {"context ", own_.lane, " of a scalable endpoint of ", domain.lanes()});
+    } else {
+      append(words, {contexts_ > 1 ? "one endpoint for each context" : "one endpoint"});
+    }
+    append(words, {", packets of ", to.bounds.frame_bytes + ofi_overhead, " bytes (", to.sent, " sent, ", to.received,
+                   " received), ", to.bounds.rma_bytes != 0 ? "" : "no ", "RMA, ", to.operations, " in flight"});
+    if (to.state == ofi_link::phase::greeting) words += ", connecting, which may need the peer to make a call";
+    if (to.state == ofi_link::phase::open && !to.parked.empty()) words += ", waiting for room in the provider";
+    if (to.asked > to.confirmed) words += ", waiting for a receipt";
+    return words;
+  }
+
+ private:
+  ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
+
+  [[gnu::noinline]] post refuse(const ofi_link& to) {
+    // A dead peer never makes room.
+    if (to.state == ofi_link::phase::open) lifeline_.watch(to.peer);
+    return to.alive() ? post::again : post::failed;
+  }
+
+  [[gnu::noinline]] bool step() {
+    ++steps_;
+    flush();
+    if (port_.has_spent() && !port_.is_shut()) {
+      if (const long result = port_.repost(); result != 0)
+        outbox_.shut(text({"fi_recv failed: ", ofi_message(result)}));
+    }
+    outbox_.reap();
+    if (!outbox_.take_news()) {
+      ++idle_steps_;
+      return false;
+    }
+    sleeper_.moved();
+    return true;
+  }
+
+  template <class Sink>
+  void deliver(Sink& sink) {
+    while (!port_.arrivals().empty()) {
+      bytes_view rest;
+      ofi_link* const from = roster_.open(port_.arrivals().pop(), rest);
+      while (!rest.empty()) {
+        const std::optional<bytes_view> frame = take_ofi_frame(rest);
+        if (!frame) {
+          roster_.reject(*from);
+          break;
+        }
+        sink.on_frame(from->peer, *frame);
+      }
+    }
+    for (const ofi_outbox::outcome& ended : outbox_.outcomes()) sink.on_done(ended.token, ended.ok);
+    outbox_.outcomes().clear();
+  }
+
+  [[gnu::noinline]] post transfer(ofi_operation::kind what, ofi_link& to, mutable_bytes near, const region& own,
+                                  const remote_key& far, std::uint64_t offset, transfer_token token) {
+    if (near.empty()) return post::done;
+    // Without a stamp, nothing would check a transfer on a software provider.
+    if (near.size() > to.bounds.rma_bytes || (far.extra == 0 && !port_.domain().habits().checks_keys)) {
+      return post::failed;
+    }
+    ofi_operation* const work = outbox_.begin(to, what);
+    if (work == nullptr) return refuse(to);
+    work->step = far.extra != 0 ? ofi_operation::stage::check : ofi_operation::stage::move;
+    work->bytes = near.size();
+    work->pieces[0] = {near.data(), near.size()};
+    work->descriptors[0] = port_.memory().descriptor(own);
+    work->far = far;
+    work->offset = offset;
+    work->token = token;
+    outbox_.submit(to, *work);
+    return post::pending;
+  }
+
+  const identity& self_;
+  const options& settings_;
+  ofi_profile profile_;
+  lifeline lifeline_;  // before the port, so that peers hear of this rank's end only once its endpoint has closed
+  ofi_port port_;
+  ofi_address own_;
+  std::vector<ofi_link> links_;
+  ofi_outbox outbox_;
+  ofi_roster roster_;
+  ofi_sleeper sleeper_;
+  std::uint64_t steps_ = 1;
+  std::uint64_t idle_steps_ = 0;
+  int contexts_;
+};
+
+}  // namespace sennit::detail

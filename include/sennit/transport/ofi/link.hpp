@@ -1,0 +1,61 @@
+// What a libfabric transport knows of one peer.
+#pragma once
+
+#include <sennit/base/clock.hpp>
+#include <sennit/transport/limits.hpp>
+#include <sennit/transport/ofi/operation.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace sennit::detail {
+
+struct ofi_link {
+  enum class phase : std::uint8_t {
+    gone,      // reported, cut off, or served by another route
+    fresh,     // nothing has passed yet
+    greeting,  // the provider may still need both sides' calls to make its connection
+    open,
+    doomed,  // lost, but what it sent is still being drained
+  };
+
+  ofi_operation* bundle = nullptr;  // the packet that frames are joining
+  std::uint64_t last_step = 0;      // in which a frame left at once
+  std::uint64_t ticket = 0;         // on packets to the peer
+  fi_addr_t address = FI_ADDR_NOTAVAIL;
+  int peer = -1;
+  phase state = phase::gone;
+  bool listed = false;  // among those with something left to post
+  bool ended = false;   // its endpoint is no more, so the provider can move nothing further for it
+  bool knows = false;   // it has said farewell, and needs none
+  std::size_t bundle_bytes = 0;
+
+  ofi_fifo parked{};              // refused by the provider so far
+  std::uint32_t operations = 0;   // taken from the pool, in any state
+  std::uint32_t borrowers = 0;    // those of them that use the caller's memory
+  std::uint32_t injected = 0;     // packets since the last that had a completion
+  std::uint32_t notices_due = 0;  // of ofi_notice::kind
+  std::uint32_t stalls = 0;       // service steps that found it still listed
+
+  // Packets of frames.
+  std::uint64_t sent = 0;
+  std::uint64_t asked = 0;      // a question covers this many
+  std::uint64_t confirmed = 0;  // a receipt covers this many
+  std::uint64_t received = 0;
+  std::uint64_t receipt_at = 0;  // the peer waits to hear that this many have come; 0 if it does not
+
+  limits bounds{};
+  remote_key stamps{};
+  std::uint64_t own_ticket = 0;  // on packets from the peer
+
+  // While doomed: the cause, and when the peer was last heard.
+  std::string cause{};
+  std::uint64_t heard = 0;
+  instant heard_at{};
+  std::uint64_t heard_step = 0;
+  std::uint64_t heard_idle = 0;
+
+  [[nodiscard]] bool alive() const noexcept { return state != phase::gone && state != phase::doomed; }
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,187 @@
+// One context's calls into libfabric: it opens the endpoint, posts operations, keeps receives posted and reads
+// completions. It knows nothing of peers but their addresses.
+#pragma once
+
+#include <sennit/transport/ofi/link.hpp>
+#include <sennit/transport/ofi/memory.hpp>
+#include <sennit/transport/ofi/selection.hpp>
+#include <sennit/transport/ofi/wire.hpp>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+
+namespace sennit::detail {
+
+class ofi_port {
+ public:
+  [[gnu::cold, gnu::noinline]] ofi_port(const transport_setup& setup, const ofi_profile& profile)
+      : seat_(find_seat(setup, profile)),
+        domain_(*seat_.domain),
+        lane_(domain_.lane(seat_.lane)),
+        packet_bytes_(choose_packet_bytes(setup.settings.ofi, profile)),
+        inject_bytes_(domain_.info().tx_attr->inject_size),
+        memory_(domain_, lane_, setup.heap),
+        receives_(domain_, lane_, packet_bytes_) {
+    const std::size_t wanted = setup.settings.ofi.receive_slots;
+    const std::size_t suited = std::clamp<std::size_t>(2 * mib / packet_bytes_, 16, 256);
+    receives_.grow(std::min({wanted != 0 ? wanted : suited, domain_.info().rx_attr->size, ofi_domain::max_posted}));
+    while (!receives_.empty()) {
+      ofi_operation& slot = receives_.take();
+      slot.what = ofi_operation::kind::receive;
+      recycle(slot);
+    }
+    ofi_check(repost(), "fi_recv");
+  }
+  ofi_port(const ofi_port&) = delete;
+  ofi_port& operator=(const ofi_port&) = delete;
+  ~ofi_port() {
+    if (!domain_.scalable()) shut();
+  }
+
+  [[nodiscard]] ofi_domain& domain() const noexcept { return domain_; }
+  [[nodiscard]] ofi_lane& lane() const noexcept { return lane_; }
+  [[nodiscard]] std::size_t lane_index() const noexcept { return seat_.lane; }
+  [[nodiscard]] ofi_memory& memory() noexcept { return memory_; }
+  [[nodiscard]] std::size_t packet_bytes() const noexcept { return packet_bytes_; }
+  [[nodiscard]] std::size_t inject_bytes() const noexcept { return inject_bytes_; }
+  [[nodiscard]] bool is_shut() const noexcept { return lane_.sender == nullptr; }
+
+  // These two give libfabric's result. An injected packet is free at once, and has no completion.
+  [[nodiscard]] long inject(const ofi_operation& packet, const ofi_link& to) const noexcept {
+    return fi_inject(lane_.sender, packet.space, packet.bytes, to.address);
+  }
+  [[nodiscard]] long post(ofi_operation& work, const ofi_link& to) const noexcept {
+    using kind = ofi_operation::kind;
+    if (!work.borrows()) return fi_send(lane_.sender, work.space, work.bytes, work.space_descriptor, to.address, &work);
+    if (work.what == kind::gather) {
+      return fi_sendv(lane_.sender, work.pieces.data(), work.descriptors.data(), work.piece_count, to.address, &work);
+    }
+    if (work.step != ofi_operation::stage::move) {
+      const std::uint64_t place = to.stamps.address + work.far.extra % ofi_stamp::capacity * sizeof(ofi_stamp);
+      return fi_read(lane_.sender, work.space, sizeof(ofi_stamp), work.space_descriptor, to.address, place,
+                     to.stamps.key, &work);
+    }
+    const fi_rma_iov far{work.far.address + work.offset, work.bytes, work.far.key};
+    const fi_msg_rma transfer{work.pieces.data(), work.descriptors.data(), 1, to.address, &far, 1, &work, 0};
+    return work.what == kind::get ? fi_readmsg(lane_.sender, &transfer, FI_COMPLETION)
+                                  : fi_writemsg(lane_.sender, &transfer, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+  }
+
+  // Reads one batch of completions. Packets join arrivals(); the rest go to on_end(operation, error number).
+  // Gives how many there were, or libfabric's error if the queue itself has failed.
+  template <class OnEnd>
+  long reap(OnEnd on_end) {
+    std::array<fi_cq_msg_entry, 32> entries;
+    const long count = fi_cq_read(lane_.queue.get(), entries.data(), entries.size());
+    if (count == -FI_EAGAIN) return 0;
+    if (count == -FI_EAVAIL) {
+      fi_cq_err_entry failure{};  // err_data_size is also an input
+      if (fi_cq_readerr(lane_.queue.get(), &failure, 0) != 1) return 0;
+      sort(failure.op_context, 0, failure.err != 0 ? failure.err : FI_EOTHER, on_end);
+      return 1;
+    }
+    for (long index = 0; index < count; ++index) {
+      const fi_cq_msg_entry& entry = entries[static_cast<std::size_t>(index)];
+      sort(entry.op_context, entry.len, 0, on_end);
+    }
+    return count;
+  }
+
+  [[nodiscard]] ofi_fifo& arrivals() noexcept { return arrivals_; }
+
+  // The packet stays readable until repost(), which is left for later so that a reply can leave first.
+  void recycle(ofi_operation& slot) noexcept { spent_.push(slot); }
+
+  [[nodiscard]] bool has_spent() const noexcept { return !spent_.empty(); }
+
+  long repost() noexcept {
+    for (; !spent_.empty(); spent_.pop()) {
+      ofi_operation& slot = spent_.front();
+      store_little<std::uint64_t>(slot.space, 0);  // a failed receive must not be laid to the previous sender
+      const long result =
+          fi_recv(lane_.receiver, slot.space, packet_bytes_, slot.space_descriptor, FI_ADDR_UNSPEC, &slot);
+      if (result != 0) return result == -FI_EAGAIN ? 0 : result;
+    }
+    return 0;
+  }
+
+  [[gnu::cold]] void shut() noexcept {
+    domain_.shut(lane_);
+    memory_.deregister_all();
+    domain_.shut(lane_);  // again, for a provider that keeps an endpoint while memory is bound to it
+  }
+
+ private:
+  struct seat {
+    std::shared_ptr<ofi_domain> domain;
+    std::size_t lane = 0;
+  };
+
+  // A rank's first context opens the scalable endpoint. Those past the provider's limit get an endpoint each.
+  static seat find_seat(const transport_setup& setup, const ofi_profile& profile) {
+    const ofi_options& settings = setup.settings.ofi;
+    check(settings);
+    const auto context = static_cast<std::size_t>(setup.context);
+    const bool may_share = setup.shared != nullptr && setup.contexts > 1 && settings.scalable_endpoint;
+    if (may_share && *setup.shared) {
+      auto common = std::static_pointer_cast<ofi_domain>(*setup.shared);
+      if (context < common->lanes()) return {std::move(common), context};
+    }
+    const ofi_wish wish{.provider = profile.provider.empty() ? settings.provider : profile.provider,
+                        .fabric = profile.fabric,
+                        .domain = trimmed(settings.domain),
+                        .interface = setting("SENNIT_INTERFACE"),
+                        .loopback = setup.loopback_only,
+                        .rma = settings.rma,
+                        .scalable = may_share && context == 0};
+    ofi_owner<fi_info> info = ofi_selection(wish).choose();
+    const std::size_t lanes =
+        wish.scalable ? std::min(static_cast<std::size_t>(setup.contexts), ofi_domain::lane_limit(*info)) : 1;
+    auto domain = std::make_shared<ofi_domain>(std::move(info), lanes);
+    if (domain->scalable()) *setup.shared = domain;
+    return {std::move(domain), 0};
+  }
+
+  static void check(const ofi_options& settings) {
+    const auto within = [](const char* name, std::size_t value, std::size_t least, std::size_t most) {
+      if (value >= least && value <= most) return;
+      fail(errc::invalid_argument, {"options.ofi.", name, " is ", value, ", but must be from ", least, " to ", most});
+    };
+    if (settings.packet_bytes != 0) within("packet_bytes", settings.packet_bytes, ofi_min_packet, ofi_max_packet);
+    within("receive_slots", settings.receive_slots, 0, ofi_domain::max_posted);
+    within("operations", settings.operations, 1, ofi_domain::max_posted / 4);
+    within("operations_per_peer", settings.operations_per_peer, 1, ofi_domain::max_posted / 4);
+  }
+
+  [[nodiscard]] std::size_t choose_packet_bytes(const ofi_options& settings, const ofi_profile& profile) const {
+    const std::size_t suited = profile.packet_bytes != 0 ? profile.packet_bytes : domain_.habits().packet_bytes;
+    const std::size_t limit = domain_.size_limit(ofi_option_max_message);
+    if (limit < ofi_min_packet) fail(errc::unsupported, {"libfabric: messages of ", limit, " bytes are too small"});
+    return std::min(settings.packet_bytes != 0 ? settings.packet_bytes : suited, limit);
+  }
+
+  // A failed inject has no operation. Its peer's lifeline tells the rest.
+  template <class OnEnd>
+  void sort(void* context, std::size_t bytes, int error, OnEnd& on_end) {
+    auto* const work = static_cast<ofi_operation*>(context);
+    if (work == nullptr) return;
+    if (work->what != ofi_operation::kind::receive) return on_end(*work, error);
+    work->bytes = bytes;
+    work->damaged = error != 0 || bytes > packet_bytes_;
+    arrivals_.push(*work);
+  }
+
+  seat seat_;
+  ofi_domain& domain_;
+  ofi_lane& lane_;
+  std::size_t packet_bytes_;
+  std::size_t inject_bytes_;
+  ofi_memory memory_;
+  ofi_pool receives_;
+  ofi_fifo arrivals_;
+  ofi_fifo spent_;
+};
+
+}  // namespace sennit::detail

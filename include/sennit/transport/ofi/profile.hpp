@@ -1,0 +1,60 @@
+// What a libfabric transport asks for, and what is known of each provider that fi_info does not tell.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+#include <sennit/transport/ofi/api.hpp>
+
+#include <cstddef>
+#include <string_view>
+
+namespace sennit {
+
+// The fixed choices of one transport type. An empty name or a zero leaves the choice to ofi_options and the provider.
+struct ofi_profile {
+  std::string_view provider{};
+  std::string_view fabric{};
+  std::size_t packet_bytes = 0;
+  std::size_t eager_bytes = 0;  // see limits
+  std::size_t rma_from = 0;
+};
+
+namespace detail {
+
+struct ofi_habits {
+  std::size_t packet_bytes = 64 * kib;
+  std::size_t eager_bytes = 64 * kib;
+  std::size_t rma_from = 256 * kib;
+  // A send from any memory completes without the receiver's help, so lending it the caller's memory stalls nobody.
+  bool sends_in_place = false;
+  // A device checks every access against the key. Software providers do not, or break the connection when they do.
+  bool checks_keys = false;
+  // A failed get or put takes no messages with it.
+  bool connectionless = false;
+  // A posted send starts only when the completion queue is next read.
+  bool defers_sends = false;
+  // The completion queue's descriptor wakes a sleeper, and is quiet otherwise.
+  bool can_sleep = true;
+  bool one_host = false;
+};
+
+[[nodiscard, gnu::cold]] inline ofi_habits ofi_habits_of(const fi_info& info) noexcept {
+  const std::string_view name = ofi_name(info.fabric_attr->prov_name);
+  ofi_habits habits;
+  habits.checks_keys = (info.domain_attr->mr_mode & (FI_MR_PROV_KEY | FI_MR_ENDPOINT)) != 0;
+  if (name == "tcp" || name == "net") {
+    habits.sends_in_place = true;
+  } else if (name == "efa") {
+    habits.connectionless = true;
+    habits.rma_from = mib;
+  } else if (name == "shm" || name == "sm2") {
+    habits.one_host = true;
+    habits.can_sleep = false;
+  } else if (name == "sockets") {
+    habits.defers_sends = true;
+    habits.can_sleep = false;
+  }
+  return habits;
+}
+
+}  // namespace detail
+}  // namespace sennit

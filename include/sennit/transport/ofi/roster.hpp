@@ -1,0 +1,214 @@
+// Who is there: it tells which peer a packet came from, answers notices, and decides when a lost peer is reported.
+//
+// A report waits until the peer's packets are drained, and until the provider has let go of the caller's memory or the
+// peer's endpoint is known to have ended.
+#pragma once
+
+#include <sennit/os/lifeline.hpp>
+#include <sennit/transport/ofi/outbox.hpp>
+
+#include <sched.h>
+
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <unordered_map>
+#include <vector>
+
+namespace sennit::detail {
+
+class ofi_roster {
+ public:
+  // The longest sleep while a peer is being drained.
+  static constexpr duration drain_step = std::chrono::milliseconds(1);
+
+  ofi_roster(ofi_port& port, std::vector<ofi_link>& links, ofi_outbox& outbox, lifeline& line, duration patience)
+      : port_(port), links_(links), outbox_(outbox), lifeline_(line), patience_(patience) {}
+
+  [[gnu::cold]] void add(ofi_link fresh) {
+    const auto index = static_cast<std::size_t>(fresh.peer);
+    if (index >= links_.size()) links_.resize(index + 1);
+    peers_[fresh.own_ticket] = fresh.peer;
+    links_[index] = std::move(fresh);
+  }
+
+  // Takes in a packet. If it holds frames, gives their sender and leaves them in `frames` until the next step.
+  ofi_link* open(ofi_operation& packet, bytes_view& frames) {
+    port_.recycle(packet);
+    ofi_link* const from = sender(load_little<std::uint64_t>(packet.space));
+    if (from == nullptr) return nullptr;
+    if (packet.damaged || packet.bytes < ofi_overhead) {
+      outbox_.doom(*from, "a packet from it was cut short");
+      return nullptr;
+    }
+    if (from->state < phase::open) from->state = phase::open;
+    if (load_little<std::uint32_t>(packet.space + ofi_ticket_bytes) == ofi_notice::mark) {
+      heed(*from, packet);
+      return nullptr;
+    }
+    if (++from->received == from->receipt_at) answer(*from);
+    frames = {packet.space + ofi_ticket_bytes, packet.bytes - ofi_ticket_bytes};
+    return from;
+  }
+
+  // Nothing more is taken from a peer that broke the format.
+  [[gnu::cold, gnu::noinline]] void reject(ofi_link& from) {
+    outbox_.doom(from, "it sent a malformed packet");
+    ignore(from);
+  }
+
+  // Tells whether next_loss() has any.
+  [[gnu::noinline]] bool service(std::uint64_t steps, std::uint64_t idle_steps) {
+    for (const int peer : outbox_.listed()) {
+      if (++link(peer).stalls == stalls_before_watching) lifeline_.watch(peer);
+    }
+    look();
+    for (const int peer : outbox_.doomed()) {
+      ofi_link& lost = link(peer);
+      if (!lost.ended) lifeline_.watch(peer);
+      if (!drained(lost, steps, idle_steps)) continue;
+      retire(lost);
+      losses_.push_back(peer);
+    }
+    std::erase_if(outbox_.doomed(), [&](int peer) { return link(peer).state == phase::gone; });
+    return !losses_.empty();
+  }
+
+  ofi_link* next_loss() noexcept {
+    if (losses_.empty()) return nullptr;
+    ofi_link& lost = link(losses_.back());
+    losses_.pop_back();
+    return &lost;
+  }
+
+  // Asks for the receipts that are missing, and tells whether none is.
+  [[gnu::noinline]] bool confirm_all() {
+    bool all = true;
+    for (ofi_link& to : links_) {
+      if (to.bundle != nullptr) outbox_.seal(to);
+      if (!to.alive() || to.confirmed == to.sent) continue;
+      all = false;
+      if (std::exchange(to.asked, to.sent) == to.sent) continue;
+      outbox_.notify(to, ofi_notice::question);
+      lifeline_.watch(to.peer);
+    }
+    outbox_.push();
+    return all;
+  }
+
+  [[gnu::cold, gnu::noinline]] void cut(ofi_link& lost) {
+    if (lost.state == phase::gone) return;
+    if (lost.bundle != nullptr) outbox_.seal(lost);
+    outbox_.doom(lost, {});
+    settle(lost);
+    retire(lost);
+    std::erase(outbox_.doomed(), lost.peer);
+    std::erase_if(outbox_.outcomes(), [&](const ofi_outbox::outcome& ended) { return ended.peer == lost.peer; });
+    outbox_.push();
+  }
+
+ private:
+  using phase = ofi_link::phase;
+
+  // How long a lost peer must have been silent. Its last packets may take a slower way than the news of its end.
+  static constexpr duration quiet_time = std::chrono::milliseconds(10);
+  static constexpr std::uint32_t stalls_before_watching = 16;
+
+  ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
+
+  ofi_link* sender(std::uint64_t ticket) noexcept {
+    if (ticket != last_ticket_) {
+      const auto found = peers_.find(ticket);
+      last_ticket_ = ticket;
+      last_peer_ = found != peers_.end() ? found->second : -1;
+    }
+    if (last_peer_ >= 0) return &link(last_peer_);
+    last_ticket_ = 0;  // it may be known by the next time
+    return nullptr;
+  }
+
+  void ignore(const ofi_link& from) noexcept {
+    peers_.erase(from.own_ticket);
+    last_ticket_ = 0;
+    last_peer_ = -1;
+  }
+
+  [[gnu::noinline]] void heed(ofi_link& from, const ofi_operation& packet) {
+    ofi_notice notice;
+    std::memcpy(&notice, packet.space, sizeof notice);
+    if (packet.bytes != sizeof notice || notice.received > from.sent) return reject(from);
+    from.confirmed = std::max<std::uint64_t>(from.confirmed, notice.received);
+    if ((notice.kinds & ofi_notice::farewell) != 0) {
+      from.knows = true;
+      outbox_.doom(from, "it has cut this rank off");
+    } else if ((notice.kinds & ofi_notice::question) != 0) {
+      from.receipt_at = std::max<std::uint64_t>(from.receipt_at, notice.sent);
+      if (from.received >= notice.sent) answer(from);
+    }
+  }
+
+  [[gnu::noinline]] void answer(ofi_link& from) {
+    if (from.alive()) outbox_.notify(from, ofi_notice::receipt);
+  }
+
+  void look() {
+    lifeline_.service([this](int peer, std::string_view cause) {
+      ofi_link& lost = link(peer);
+      outbox_.doom(lost, {});
+      outbox_.withdraw(lost);
+      // It says more than the failed send that often comes first.
+      if (!lost.knows) lost.cause = cause;
+      lost.ended = true;
+    });
+  }
+
+  bool drained(ofi_link& lost, std::uint64_t steps, std::uint64_t idle_steps) const noexcept {
+    const instant now = clock::now();
+    if (lost.heard_at == never || lost.heard != lost.received) {
+      lost.heard = lost.received;
+      lost.heard_at = now;
+      lost.heard_step = steps;
+      lost.heard_idle = idle_steps;
+    }
+    // Other peers may keep the queue from ever running dry.
+    const bool passed_over = idle_steps - lost.heard_idle >= 4 || steps - lost.heard_step >= 256;
+    return passed_over && now - lost.heard_at >= quiet_time && port_.arrivals().empty() &&
+           (lost.borrowers == 0 || lost.ended);
+  }
+
+  // libfabric cannot withdraw one operation. If a live peer sits on the caller's memory, the whole endpoint must go.
+  void settle(ofi_link& lost) {
+    if (lost.borrowers != 0) lifeline_.watch(lost.peer);
+    const instant deadline = after(clock::now(), patience_);
+    while (lost.borrowers != 0) {
+      if (outbox_.reap()) continue;
+      if (lost.ended) return;
+      if (clock::now() >= deadline) {
+        return outbox_.shut(
+            "the libfabric endpoint was closed to take memory back from another peer, which had stalled");
+      }
+      look();
+      ::sched_yield();
+    }
+  }
+
+  void retire(ofi_link& lost) {
+    lost.state = phase::gone;
+    ignore(lost);
+    outbox_.disown(lost);
+    if (lost.ended || lost.knows) return lifeline_.forget(lost.peer);
+    outbox_.notify(lost, ofi_notice::farewell);
+  }
+
+  ofi_port& port_;
+  std::vector<ofi_link>& links_;
+  ofi_outbox& outbox_;
+  lifeline& lifeline_;
+  duration patience_;
+  std::unordered_map<std::uint64_t, int> peers_;  // by the ticket on their packets
+  std::uint64_t last_ticket_ = 0;
+  int last_peer_ = -1;
+  std::vector<int> losses_;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,96 @@
+// What libfabric transports say to each other: the address, and the packets.
+//
+// A packet is one libfabric message: a ticket, then either frames, each behind its length, or one notice.
+#pragma once
+
+#include <sennit/base/bytes.hpp>
+#include <sennit/transport/setup.hpp>
+#include <sennit/wire/little_endian.hpp>
+#include <sennit/wire/record.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sennit::detail {
+
+inline constexpr std::size_t ofi_ticket_bytes = sizeof(std::uint64_t);
+inline constexpr std::size_t ofi_length_bytes = sizeof(std::uint32_t);
+inline constexpr std::size_t ofi_overhead = ofi_ticket_bytes + ofi_length_bytes;
+inline constexpr std::size_t ofi_min_packet = 256;
+inline constexpr std::size_t ofi_max_packet = 16 * mib;
+
+// Names the sender to the receiver. It depends on both lives and on the receiver's secret, so neither a stranger nor a
+// packet for an earlier owner of the address has a valid one. It is never 0.
+[[nodiscard]] constexpr std::uint64_t ofi_ticket(std::uint64_t sender, std::uint64_t receiver,
+                                                 const std::array<std::uint64_t, 2>& secret) noexcept {
+  std::uint64_t ticket = 0;
+  for (const std::uint64_t word : {secret[0], sender, receiver, secret[1]}) {
+    ticket = (ticket ^ word) * 0x9e3779b97f4a7c15;
+    ticket ^= ticket >> 29;
+  }
+  return ticket | 1;
+}
+
+// The transport's own packet. The counts are of packets of frames, and cumulative, so notices may arrive in any order.
+struct ofi_notice {
+  static constexpr std::uint32_t mark = UINT32_MAX;  // where a frame has its length
+  enum kind : std::uint32_t {
+    receipt = 1,   // it only tells `received`. The first one, which opens the path, is the greeting.
+    question = 2,  // send a receipt once `sent` packets have come
+    farewell = 4,  // the sender has cut the receiver off
+  };
+
+  little<std::uint64_t> ticket;
+  little<std::uint32_t> marker;
+  little<std::uint32_t> kinds;
+  little<std::uint64_t> sent;
+  little<std::uint64_t> received;
+};
+static_assert(sizeof(ofi_notice) == 32);
+
+// Takes the next frame off what follows a ticket. Nothing if it is malformed.
+[[nodiscard]] inline std::optional<bytes_view> take_ofi_frame(bytes_view& rest) noexcept {
+  if (rest.size() < ofi_length_bytes) return {};
+  const std::size_t size = load_little<std::uint32_t>(rest.data());
+  if (size > rest.size() - ofi_length_bytes) return {};
+  const bytes_view frame = rest.subspan(ofi_length_bytes, size);
+  rest = rest.subspan(ofi_length_bytes + size);
+  return frame;
+}
+
+struct ofi_address {
+  std::string kind;  // the provider and what else must agree, in words
+  std::string name;  // from fi_getname
+  std::string lifeline;
+  std::uint32_t lane = 0;
+  std::uint32_t packet_bytes = 0;
+  bool one_host = false;
+  std::uint64_t rma_bytes = 0;
+  std::uint64_t stamps_address = 0;  // see memory.hpp
+  std::uint64_t stamps_key = 0;
+
+  [[nodiscard, gnu::cold]] std::string encode() const {
+    record_writer out;
+    out.string(kind).string(name).string(lifeline).number(lane).number(packet_bytes).number(std::uint32_t{one_host});
+    return out.number(rma_bytes).number(stamps_address).number(stamps_key).bytes();
+  }
+
+  [[nodiscard, gnu::cold]] static std::optional<ofi_address> decode(std::string_view bytes) {
+    record_reader in(bytes);
+    ofi_address address{.kind = std::string(in.string()),
+                        .name = std::string(in.string()),
+                        .lifeline = std::string(in.string()),
+                        .lane = in.number<std::uint32_t>(),
+                        .packet_bytes = in.number<std::uint32_t>(),
+                        .one_host = in.number<std::uint32_t>() != 0,
+                        .rma_bytes = in.number<std::uint64_t>(),
+                        .stamps_address = in.number<std::uint64_t>(),
+                        .stamps_key = in.number<std::uint64_t>()};
+    if (!in.finished() || address.name.empty() || address.packet_bytes < ofi_min_packet) return {};
+    return address;
+  }
+};
+
+}  // namespace sennit::detail
