@@ -1,0 +1,38 @@
+// Prepares a test process for libfabric, and names the providers that the tests run on.
+#pragma once
+
+#include <sennit/transport/efa.hpp>
+
+#include "support/strict_efa/strict_efa.hpp"
+
+#include <cstdlib>
+#include <string>
+
+namespace sennit::test {
+
+// The strict provider's third fabric, whose regions must be bound to the endpoint and are addressed by offset.
+struct bound_memory_traits {
+  static constexpr std::string_view name = "bound_memory";
+  static constexpr ofi_profile profile{.provider = "efa", .fabric = "bound-memory"};
+  using aggregation = any_provider::aggregation;
+};
+
+// Call it before the ranks are forked. They then inherit the loaded providers, which saves each a slow start.
+inline void prepare_libfabric() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
+  ::unsetenv("FI_PROVIDER");
+  ::setenv("FI_SOCKETS_PE_WAITTIME", "0", 1);  // its progress thread would spin on a core that a rank needs
+  // NOLINTEND(concurrency-mt-unsafe)
+  strict_efa::install();
+  fi_info* none = nullptr;
+  const detail::ofi_owner<fi_info> hints(fi_allocinfo());
+  hints->fabric_attr->prov_name = ::strdup("no-such-provider");
+  fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints.get(), &none);
+}
+
+[[nodiscard]] inline options on_provider(const std::string& provider) {
+  prepare_libfabric();
+  return {.ofi = {.provider = provider}};
+}
+
+}  // namespace sennit::test

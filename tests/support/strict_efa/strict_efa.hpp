@@ -1,0 +1,40 @@
+// A test double of EFA: a libfabric plug-in that takes the provider name "efa", and works between processes of one
+// host. It is as unforgiving as the device's documentation allows. A caller that breaks a rule is told which, and
+// aborted.
+//
+//   fabric        modes                                     largest send  inject  entries
+//   efa-direct    FI_CONTEXT2, local and provider keys      8928 bytes    32      2
+//   efa           provider keys; local ones if offered      any           1024    4
+//   bound-memory  FI_CONTEXT, FI_MR_ENDPOINT, offsets       any           0       1
+//
+// The last is not EFA's: it has the memory modes that EFA lacks. On all three, messages and transfers finish in random
+// order, buffers are read as late as possible, posts are refused at random, nothing is buffered for a receiver that is
+// not ready, and a send to a dead peer never completes.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace strict_efa {
+
+// Of this process.
+struct state {
+  std::atomic<std::uint64_t> sends{0};
+  std::atomic<std::uint64_t> gathered_bytes{0};  // in a send's entries after the first
+  std::atomic<std::uint64_t> read_bytes{0};
+  std::atomic<std::uint64_t> written_bytes{0};
+  std::atomic<std::uint64_t> registrations{0};
+  std::atomic<std::uint64_t> refusals{0};     // -FI_EAGAIN
+  std::atomic<std::uint64_t> overtakings{0};  // messages delivered ahead of an earlier one
+
+  // For tests to set.
+  std::atomic<bool> refuse_registration{false};
+  std::atomic<bool> has_rma{true};
+};
+
+[[gnu::visibility("default")]] state& shared_state() noexcept;
+
+// Makes libfabric load this plug-in. Call it before the process first uses libfabric.
+[[gnu::visibility("default")]] void install();
+
+}  // namespace strict_efa
