@@ -13,7 +13,8 @@
 #
 # What needs a package that is missing is reported as a skip. Plain executable() and test() work too, with test_dep for
 # the include paths; such a test exits with 77 to skip, and counts once unless it prints the line that catch_main.cpp
-# does. Folders named threads also run under ThreadSanitizer in CI.
+# does. In CI the Catch2 programs, and tests of the suite 'sanitize', also run under ASan and UBSan, and folders named
+# threads under ThreadSanitizer. Cases tagged [.long], and tests of the suite 'long', wait for `tests/run --long`.
 catch_dep = dependency('catch2', 'Catch2', include_type: 'system', required: wanted['tests'])
 python = find_program('python3', required: wanted['tests'])
 if not (catch_dep.found() and python.found())
@@ -26,6 +27,10 @@ catch_main = static_library(
   dependencies: test_dep,
   override_options: ['optimization=0', 'debug=false', 'b_sanitize=none'],
 )
+
+# For scripts that import support/script.py. Those that compile use every core themselves.
+script_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
+compiling_script = {'env': script_env, 'is_parallel': false, 'timeout': 900}
 
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()
   suites = []

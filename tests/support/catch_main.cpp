@@ -33,6 +33,11 @@ struct counting_listener : listener_base {
   }
 };
 
+// Most programs have no [long] case, which version 3 would take for an error.
+void allow_zero_tests([[maybe_unused]] auto& settings) {
+  if constexpr (requires { settings.allowZeroTests; }) settings.allowZeroTests = true;
+}
+
 }  // namespace
 
 CATCH_REGISTER_LISTENER(counting_listener)
@@ -46,9 +51,10 @@ void sennit_test::skip(const std::string& reason) {
 }
 
 int main(int argc, char** argv) {
-  const int status = Catch::Session().run(argc, argv);
-  if (tally.passed + tally.failed + tally.skipped == 0) return status;
+  Catch::Session session;
+  allow_zero_tests(session.configData());
+  const int status = session.run(argc, argv);
   std::printf("cases: %d passed, %d failed, %d skipped\n", tally.passed, tally.failed, tally.skipped);
   if (status != 0) return 1;
-  return tally.passed == 0 ? 77 : 0;
+  return tally.passed == 0 && tally.skipped > 0 ? 77 : 0;
 }

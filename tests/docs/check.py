@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Every block of the manual that is fenced `cpp` is a program that compiles cleanly and runs, and every link leads
+somewhere. A block fenced `cpp fragment` is left alone."""
+import functools
+import re
+import tempfile
+from pathlib import Path
+
+from script import ROOT, WARNINGS, Compiler, Skipped, closure, conclude, expect, includes_in, run
+
+CORE = "sennit/sennit.hpp"
+
+
+def compiles_and_runs(compiler: Compiler, page: Path, line: int, code: str, core: list) -> None:
+    headers = includes_in(code)
+    if missing := compiler.lacks(headers):
+        raise Skipped(f"needs <{missing[0]}>")
+    uses_libfabric = any(name.startswith("rdma/") for header in headers for name in closure(header))
+    libraries = compiler.libfabric("--libs") if uses_libfabric else []
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "program"
+        run([*compiler.command, *WARNINGS, *(core if CORE in headers else []), "-xc++", "-", "-o", program, *libraries],
+            stdin=None, input=f'#line {line} "{page}"\n{code}')
+        run([program], seconds=60, cwd=folder)
+
+
+def prose_of(page: Path) -> str:
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors_of(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ +(.*\S)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_lead_somewhere(page: Path) -> None:
+    broken = []
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page))):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and target.suffix == ".md" and anchor not in anchors_of(target)):
+            broken.append(link)
+    expect(not broken, ", ".join(broken))
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    cxx = Compiler(scratch)
+    loader = cxx.precompiled(CORE, WARNINGS)
+    cases = {}
+    for path in [*ROOT.glob("*.md"), *sorted((ROOT / "docs").rglob("*.md"))]:
+        title, text = path.relative_to(ROOT), path.read_text()
+        cases[f"the links of {title}"] = functools.partial(links_lead_somewhere, path)
+        for block in re.finditer(r"^```cpp[ \t]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+            first = text.count("\n", 0, block.start(1)) + 1
+            cases[f"{title}:{first}"] = functools.partial(compiles_and_runs, cxx, path, first, block[1], loader)
+    conclude(cases)

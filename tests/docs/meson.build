@@ -1,0 +1,1 @@
+test('docs', python, args: [files('check.py'), cpp.cmd_array()], suite: 'docs', kwargs: compiling_script)

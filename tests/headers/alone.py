@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Each header compiles alone without a warning, and all of them may be in two translation units of one program."""
+import functools
+import tempfile
+
+from script import WARNINGS, Compiler, Skipped, closure, conclude, in_parallel, library_headers, run
+
+
+def parsing_cost(header: str) -> float:
+    def one(name: str) -> float:
+        return 25 if name.startswith("boost/asio") else 0.2 if name.endswith((".h", ".hpp")) else 1
+    return sum(map(one, closure(header)))
+
+
+def choose_preludes(headers: list[str]) -> dict[str, str]:
+    """For each header, one that it includes anyway and that is worth precompiling. That hides no missing include."""
+    chosen: dict[str, str] = {}
+    costs = {header: parsing_cost(header) for header in headers}
+
+    def gains(prelude: str) -> dict[str, float]:
+        better = {user: costs[prelude] - costs.get(chosen.get(user), 0) for user in headers if prelude in closure(user)}
+        return {user: gain for user, gain in better.items() if gain > 0}
+
+    def net_gain(prelude: str) -> float:
+        return sum(gains(prelude).values()) - 3 * costs[prelude]
+
+    while net_gain(best := max(headers, key=net_gain)) > 10:
+        chosen.update(dict.fromkeys(gains(best), best))
+    return chosen
+
+
+def compiles_alone(compiler: Compiler, header: str, prelude: list) -> None:
+    if missing := compiler.lacks([header]):
+        raise Skipped(f"needs <{missing[0]}>")
+    run([*compiler.command, *WARNINGS, *prelude, "-fsyntax-only", "-xc++", "-"], stdin=None, input=f"#include <{header}>\n")
+
+
+def links_twice(compiler: Compiler, headers: list[str]) -> None:
+    unit = compiler.scratch / "all.o"
+    text = "".join(f"#include <{header}>\n" for header in headers * 2)
+    run([*compiler.command, *WARNINGS, "-c", "-xc++", "-", "-o", unit], stdin=None, input=text)
+    run([*compiler.command, unit, unit, "-xc++", "-", "-o", compiler.scratch / "twice"], stdin=None, input="int main() {}")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    cxx = Compiler(scratch)
+    usable = [header for header in library_headers() if not cxx.lacks([header])]
+    preludes = choose_preludes(usable)
+    distinct = sorted(set(preludes.values()))
+    loaders = dict(zip(distinct, in_parallel(lambda header: cxx.precompiled(header, WARNINGS), distinct)))
+    cases = {"two translation units link": functools.partial(links_twice, cxx, usable)}
+    for name in library_headers():
+        cases[name] = functools.partial(compiles_alone, cxx, name, loaders.get(preludes.get(name), []))
+    conclude(cases)

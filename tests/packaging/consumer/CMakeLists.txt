@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.16)
+project(consumer CXX)
+
+# One optional part is found as a package and the other as a component, so that both ways are tried.
+if(asio IN_LIST PARTS)
+  find_package(sennit-asio REQUIRED)
+  add_executable(asio asio.cpp)
+  target_link_libraries(asio sennit::asio)
+endif()
+
+find_package(sennit 0.1 REQUIRED)
+add_executable(core core.cpp)
+target_link_libraries(core sennit::sennit)
+
+if(ofi IN_LIST PARTS)
+  find_package(sennit REQUIRED COMPONENTS ofi)
+  add_executable(ofi ofi.cpp)
+  target_link_libraries(ofi sennit::ofi)
+endif()
