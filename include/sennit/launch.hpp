@@ -16,7 +16,10 @@ namespace detail {
   // The job only borrows the exchange, so that the goodbye below does not depend on what the body did with the job.
   job joined(launcher.rank(), launcher.size(), [&](std::string_view mine) { return launcher.all_gather(mine); });
   const int status = body.run(joined);
-  launcher.leave(status == 0 || settings.keep_going ? forever : saturated(settings.grace_period));
+  const bool stops_others = status != 0 && !settings.keep_going;
+  if (!launcher.leave(stops_others ? saturated(settings.grace_period) : forever) && stops_others) {
+    launcher.stop_job(status);
+  }
   return status;
 }
 

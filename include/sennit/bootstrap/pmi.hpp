@@ -40,6 +40,10 @@ class pmi_exchange final : public store_exchange {
 
   [[gnu::cold]] ~pmi_exchange() override { leave(); }
 
+  [[gnu::cold]] void stop_job(int status) override {
+    send_all(socket_, text({"cmd=abort exitcode=", status, "\n"}), never);
+  }
+
  private:
   [[gnu::cold]] void publish(const std::string& key, std::string_view value) override {
     for (int piece = 0; !value.empty(); ++piece) {

@@ -39,14 +39,19 @@ class process_exchange : public exchange {
   }
 
   // Says goodbye, and waits up to `patience` for the others if the launcher would kill them for this rank's exit.
-  [[gnu::cold, gnu::noinline]] void leave(duration patience) noexcept {
-    if (!in_own_process() || std::exchange(left_, true)) return;
+  // False if patience ran out, or the launcher or a rank had gone.
+  [[gnu::cold, gnu::noinline]] bool leave(duration patience) noexcept {
+    if (!in_own_process() || std::exchange(left_, true)) return true;
     try {
       depart(rounds_ + 1, patience);
+      return true;
     } catch (...) {
-      // The launcher or a rank has gone, or patience ran out. Either way there is nobody left to tell.
+      return false;
     }
   }
+
+  // Asks the launcher to stop every rank, if it would not do so when this one exits without a goodbye.
+  virtual void stop_job(int /*status*/) {}
 
  protected:
   // For destructors. A rank that is failing does not wait long for ranks that may be waiting for it.

@@ -5,3 +5,5 @@ suites += {
   'env': {'LAUNCHED_RANK': launched_rank.full_path()},
   'depends': [launched_rank],
 }
+
+test('slurm', find_program('../../slurm'), args: launched_rank, suite: ['process', 'bootstrap'], timeout: 300)
