@@ -93,10 +93,11 @@ class dialer {
   // Whether the peer may ever have been greeted. If not, it knows nothing of this search.
   [[nodiscard]] bool has_greeted() const noexcept { return greeted_; }
 
-  // Whether some connection has taken the greeting and `early_bytes` more.
-  [[nodiscard]] bool has_written(std::size_t early_bytes) const noexcept {
+  // Whether some connection has taken the greeting and `early_bytes`, and would take `more`.
+  [[nodiscard]] bool has_written(std::size_t early_bytes, std::size_t more = 0) const noexcept {
     for (const attempt& one : attempts_) {
-      if (one.socket && one.sent == sizeof hello_ + early_bytes) return true;
+      if (!one.socket || one.sent != sizeof hello_ + early_bytes) continue;
+      if (more == 0 || send_room(one.socket.get(), more) != 0) return true;
     }
     return false;
   }

@@ -75,10 +75,17 @@ struct interface_address {
   return subnet.is_v4() == one.address.is_v4() && subnet.shares_prefix(one.address, prefix);
 }
 
-inline constexpr std::string_view interface_separators = ",; \t\r\n\"'";
+inline constexpr std::string_view interface_separators = ",;| \t\r\n\"'";
 
 [[nodiscard]] inline bool names_no_interface(std::string_view choice) noexcept {
   return choice.find_first_not_of(interface_separators) == std::string_view::npos;
+}
+
+// "eth0 | eth1" gives each rail of a striped transport its own choice. With more rails than choices it starts over.
+[[nodiscard]] inline std::string_view choice_of_rail(std::string_view choices, std::size_t rail) noexcept {
+  rail %= static_cast<std::size_t>(std::count(choices.begin(), choices.end(), '|')) + 1;
+  for (; rail != 0; --rail) choices.remove_prefix(choices.find('|') + 1);
+  return choices.substr(0, choices.find('|'));
 }
 
 // The addresses that `choice` names, in its order. It is a list of terms; a ^ or ! excludes all the terms after it.

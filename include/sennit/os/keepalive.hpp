@@ -4,24 +4,18 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/os/socket_state.hpp>
 #include <sennit/os/system_error.hpp>
 
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <chrono>
-#include <cstddef>
 #include <string>
 
 namespace sennit::detail {
-
-inline bool set_socket_option(int socket, int level, int name, int value) noexcept {
-  return ::setsockopt(socket, level, name, &value, sizeof value) == 0;
-}
 
 class keepalive {
  public:
@@ -69,11 +63,5 @@ class keepalive {
 
   int seconds_;
 };
-
-// The bytes written to a socket that the peer's kernel has not acknowledged.
-[[nodiscard]] inline std::size_t unacknowledged_bytes(int socket) noexcept {
-  int bytes = 0;
-  return ::ioctl(socket, SIOCOUTQ, &bytes) == 0 ? static_cast<std::size_t>(bytes) : 0;
-}
 
 }  // namespace sennit::detail

@@ -40,14 +40,14 @@ class listener {
 
   // An empty `choice` of interfaces defers to SENNIT_INTERFACE. Its descriptors join `events` under `label`.
   [[gnu::cold, gnu::noinline]] listener(epoll_set& events, std::uint64_t label, const credentials& self,
-                                        const keepalive& liveness, bool loopback_only, std::string_view choice = {})
+                                        const keepalive& liveness, bool loopback_only, std::string_view choice = {}, std::size_t rail = 0)
       : events_(events), label_(label), self_(self), interfaces_(host_interfaces()) {
-    std::string_view setting = "the tcp interface option";
+    std::string_view setting = "options.tcp.interfaces";
     if (const char* variable = std::getenv("SENNIT_INTERFACE"); variable != nullptr && names_no_interface(choice)) {
       choice = variable;
       setting = "SENNIT_INTERFACE";
     }
-    std::vector<interface_address> chosen = choose_interfaces(interfaces_, choice, setting);
+    std::vector<interface_address> chosen = choose_interfaces(interfaces_, choice_of_rail(choice, rail), setting);
     if (loopback_only || chosen.empty()) {
       chosen.assign(1, {.address = ip_address::loopback_v4()});
       if (!open(chosen[0].address, liveness) && !is_shortage(errno)) {

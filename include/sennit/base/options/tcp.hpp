@@ -1,8 +1,23 @@
 // The numbers of the tcp transport.
 #pragma once
 
+#include <sennit/base/bytes.hpp>
+
+#include <cstddef>
+#include <string>
+
 namespace sennit {
 
-struct tcp_options {};
+struct tcp_options {
+  // The interfaces that this rank offers to other hosts, written like SENNIT_INTERFACE. Empty leaves it to that.
+  std::string interfaces{};
+  // The kernel's name for an algorithm. Empty means the system's between hosts, and reno, which does not pace, within
+  // one.
+  std::string congestion_control{};
+  // Small frames that may share one system call, up to 64 KiB. With 0 each leaves by itself.
+  std::size_t bundle_bytes = 32 * detail::kib;
+  // SO_SNDBUF for each connection. 0 lets the kernel tune it.
+  std::size_t send_buffer_bytes = 0;
+};
 
 }  // namespace sennit

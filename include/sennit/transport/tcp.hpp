@@ -1,0 +1,250 @@
+// The TCP transport: one connection for each peer that is spoken to, made on first use. Traffic is not encrypted.
+// It needs Boost.Asio 1.81 or later. docs/tcp.md tells how it finds a peer, and what it promises under faults.
+#pragma once
+
+#include <sennit/transport/concept.hpp>
+#include <sennit/transport/tcp/switchboard.hpp>
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sennit {
+
+class tcp {
+ public:
+  static constexpr std::string_view name = "tcp";
+  static constexpr bool ordered = true;
+  using aggregation = detail::tcp_aggregation;
+
+  // `rail` picks one of the choices in "eth0 | eth1".
+  explicit tcp(const transport_setup& setup, std::size_t rail = 0) : board_(setup, rail) {}
+
+  [[nodiscard]] std::string describe() const { return board_.address(); }
+  void connect(int peer, const peer_card& card) { board_.learn(peer, card); }
+  [[nodiscard]] const limits& limits_to(int /*peer*/) const noexcept { return limits_; }
+
+  template <class Fill>
+  post try_send(int peer, std::size_t size, Fill&& fill) {
+    channel* to = board_.find(peer);
+    if (to == nullptr || !to->sender.has_room(size)) [[unlikely]] {
+      if (const post state = make_room(peer, size); state != post::done) return state;
+      to = board_.find(peer);
+    }
+    fill(to->sender.append(size));
+    if (to->last_round != round_ || !to->sender.may_wait()) {
+      push(*to);
+    } else if (!to->bundling) {
+      to->bundling = true;
+      bundling_.push_back(peer);
+    }
+    return post::done;
+  }
+
+  template <class Build>
+  post try_gather(int peer, transfer_token token, Build&& build) {
+    channel* const to = board_.reach(peer);
+    if (to == nullptr) return post::failed;
+    const std::size_t room = to->sender.gather_room();
+    post state = to->link.ending() ? post::failed : post::again;
+    if (room != 0) {
+      detail::scratch& space = board_.commons().scratch.top();
+      batch frame(std::span(space.entries).subspan(1), space.bounce, room);
+      build(frame);
+      state = to->sender.send_gathered(frame, token);
+    }
+    board_.review(*to);
+    return state;
+  }
+
+  void flush() {
+    ++round_;
+    if (!bundling_.empty()) push_bundles();
+  }
+
+  [[nodiscard]] bytes_view peek(int peer) {
+    channel* const from = board_.find(peer);
+    if (from == nullptr) return {};
+    favour(*from);
+    return from->receiver.peek();
+  }
+
+  void consume(int peer, bytes_view frame) noexcept { board_.find(peer)->receiver.consume(frame); }
+
+  // The peer that spoke last is tried first. If it is the only one, new callers are left to service().
+  template <class Sink>
+  bool poll(Sink& sink) {
+    flush();
+    bool moved = favourite_ != nullptr && receive(*favourite_, sink);
+    if (!board_.noted().empty()) moved |= visit_noted(sink);
+    const bool others = favourite_ == nullptr || board_.open_channels() > 1 || board_.commons().awaited != 0;
+    if (forced_looks_ != 0 || (others && (!moved || ++unfair_polls_ % max_unfair_polls == 0))) moved |= look(sink);
+    return moved;
+  }
+
+  template <class Sink>
+  bool service(Sink& sink) {
+    if (board_.due() != detail::never) {
+      if (const detail::instant now = detail::clock::now(); now >= board_.due()) board_.keep_time(now);
+    }
+    const bool moved = look(sink);
+    return (!board_.noted().empty() && visit_noted(sink)) || moved;
+  }
+
+  [[nodiscard]] std::chrono::nanoseconds arm() {
+    flush();
+    forced_looks_ = 3;  // the poll before the sleep, the one after it, and service()
+    if (!board_.noted().empty()) return {};
+    detail::duration longest = detail::forever;
+    if (board_.due() != detail::never) longest = std::max<detail::duration>(board_.due() - detail::clock::now(), {});
+    // No event tells of an acknowledgement.
+    if (std::exchange(closing_, false)) {
+      closing_nap_ = std::min<detail::duration>(closing_nap_ + closing_nap_ / 4, std::chrono::milliseconds(50));
+      longest = std::min(longest, closing_nap_);
+    }
+    return longest;
+  }
+
+  [[nodiscard]] int wait_fd() const noexcept { return board_.commons().events.fd(); }
+
+  [[nodiscard]] bool flushed() {
+    flush();
+    closing_ = !board_.all_delivered();
+    if (!closing_) closing_nap_ = shortest_nap;
+    return !closing_;
+  }
+
+  void watch(int peer) { static_cast<void>(board_.reach(peer)); }
+
+  void abort(int peer) noexcept {
+    if (favourite_ == board_.find(peer)) favourite_ = nullptr;
+    board_.drop(peer);
+  }
+
+  [[nodiscard, gnu::cold]] std::string report(int peer) const {
+    if (const channel* const to = board_.find(peer)) return to->link.report();
+    return board_.reachable(peer) ? "not yet connected" : "closed";
+  }
+
+ private:
+  using channel = detail::tcp_channel;
+
+  static constexpr unsigned max_unfair_polls = 4;
+  static constexpr std::chrono::microseconds shortest_nap{200};
+  static constexpr limits limits_{.frame_bytes = detail::tcp_framing::whole_bytes,
+                                  .gather_bytes = detail::tcp_framing::longest_bytes,
+                                  .gather_from = detail::tcp_framing::whole_bytes - min_frame_bytes,
+                                  .eager_bytes = detail::mib};
+
+  [[gnu::noinline]] post make_room(int peer, std::size_t size) {
+    channel* const to = board_.reach(peer);
+    if (to == nullptr) return post::failed;
+    const post state = to->sender.make_room(size);
+    if (state != post::done) board_.review(*to);
+    return state;
+  }
+
+  [[gnu::noinline]] void push(channel& to) {
+    to.last_round = round_;
+    to.sender.push();
+    board_.review(to);
+  }
+
+  [[gnu::noinline]] void push_bundles() {
+    for (const int peer : bundling_) {
+      channel* const to = board_.find(peer);
+      if (to == nullptr) continue;
+      to->bundling = false;
+      to->sender.push();
+      board_.review(*to);
+    }
+    bundling_.clear();
+  }
+
+  void favour(channel& from) {
+    if (favourite_ == &from) return;
+    if (favourite_ != nullptr && (favourite_->receiver.holds_bytes() || favourite_->link.ending())) {
+      board_.note(*favourite_);
+    }
+    favourite_ = &from;
+  }
+
+  template <class Sink>
+  [[gnu::noinline]] bool receive(channel& from, Sink& sink) {
+    const bool moved = from.receiver.receive(sink);
+    if (!from.link.ending()) [[likely]]
+      return moved;
+    wind_up(from, sink);
+    return true;
+  }
+
+  template <class Sink>
+  [[gnu::cold, gnu::noinline]] void wind_up(channel& from, Sink& sink) {
+    from.sender.report_done(sink);
+    // Its last words may be on a connection that is still waiting to be accepted.
+    if (from.receiver.over() && from.link.may_accept()) board_.admit();
+    if (!from.receiver.over()) return board_.review(from);
+    const int peer = from.link.peer();
+    const std::string cause = from.link.cause();
+    abort(peer);
+    sink.on_peer_error(peer, cause);
+  }
+
+  template <class Sink>
+  [[gnu::noinline]] void visit(channel& peer, std::uint32_t events, Sink& sink) {
+    peer.sender.resume((events & ~std::uint32_t{EPOLLIN}) != 0);
+    peer.sender.report_done(sink);
+    board_.review(peer);
+    if (events == EPOLLOUT) return;
+    if (peer.link.in() != nullptr) favour(peer);
+    receive(peer, sink);
+  }
+
+  template <class Sink>
+  [[gnu::noinline]] bool visit_noted(Sink& sink) {
+    std::vector<int>& noted = board_.noted();
+    const std::size_t count = noted.size();  // visits may add more, which wait for the next poll
+    for (std::size_t i = 0; i < count; ++i) {
+      channel* const peer = board_.find(noted[i]);
+      if (peer == nullptr) continue;
+      peer->noted = false;
+      visit(*peer, EPOLLIN, sink);
+    }
+    noted.erase(noted.begin(), noted.begin() + static_cast<std::ptrdiff_t>(count));
+    return true;
+  }
+
+  template <class Sink>
+  [[gnu::noinline]] bool look(Sink& sink) {
+    if (forced_looks_ != 0) --forced_looks_;
+    std::array<epoll_event, 32> room;
+    const std::span<epoll_event> events = board_.commons().events.ready(room);
+    bool callers = false;
+    for (const epoll_event& event : events) {
+      const std::uint64_t label = event.data.u64;
+      if (label == detail::tcp_switchboard::door_label) {
+        callers = true;
+      } else if (channel* const peer = board_.find(static_cast<int>(label / 2))) {
+        if (label % 2 != 0) peer->link.on_dialed_event();
+        visit(*peer, event.events, sink);
+      }
+    }
+    if (callers) board_.admit();
+    return !events.empty();
+  }
+
+  detail::tcp_switchboard board_;
+  channel* favourite_ = nullptr;
+  std::vector<int> bundling_;
+  std::uint64_t round_ = 1;  // of polls and flushes
+  unsigned unfair_polls_ = 0;
+  unsigned forced_looks_ = 0;
+  bool closing_ = false;  // flushed() has said no since the last arm()
+  detail::duration closing_nap_ = shortest_nap;
+};
+
+static_assert(watching_transport<tcp> && serviced_transport<tcp> && bundling_transport<tcp> &&
+              peeking_transport<tcp> && gathering_transport<tcp> && reporting_transport<tcp>);
+
+}  // namespace sennit

@@ -1,0 +1,83 @@
+// The bytes that one peer is owed and the kernel has not yet taken: a bundle of copied frames, then the pieces of at
+// most one gathered frame. It does no I/O.
+#pragma once
+
+#include <sennit/transport/tcp/framing.hpp>
+#include <sennit/wire/little_endian.hpp>
+
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <span>
+
+namespace sennit::detail {
+
+class frame_writer {
+ public:
+  // Only a new connection uses all of it, to keep its first frames until they are welcomed.
+  static constexpr std::size_t capacity = 128 * kib;
+
+  [[nodiscard]] bool empty() const noexcept { return begin_ == end_ && pieces_.empty(); }
+  [[nodiscard]] bool gathering() const noexcept { return !pieces_.empty(); }
+  [[nodiscard]] std::size_t room() const noexcept { return capacity - end_; }
+  [[nodiscard]] mutable_bytes bundle() const noexcept { return {buffer_.get() + begin_, end_ - begin_}; }
+
+  // Appends a frame and returns where its bytes go. It needs room() for them and the prefix, and no gathering().
+  [[nodiscard]] std::byte* append(std::size_t size) noexcept {
+    std::byte* const frame = append_prefix(size);
+    end_ += size;
+    return frame;
+  }
+
+  // Appends a frame of `size` bytes that stay where they are. `slots` has one unused entry, then the frame's pieces.
+  void append_pieces(std::span<iovec> slots, std::size_t size) noexcept {
+    append_prefix(size);
+    pieces_ = slots.subspan(1);
+  }
+
+  // All that is owed while gathering(). The slot before the first piece is always free for the bundle.
+  [[nodiscard]] std::span<iovec> entries() noexcept {
+    if (begin_ == end_) return pieces_;
+    iovec* const first = pieces_.data() - 1;
+    *first = {bundle().data(), bundle().size()};
+    return {first, pieces_.size() + 1};
+  }
+
+  // The kernel took that many bytes.
+  void sent(std::size_t bytes) noexcept {
+    const std::size_t bundled = std::min(bytes, end_ - begin_);
+    begin_ += bundled;
+    bytes -= bundled;
+    if (begin_ != end_) return;
+    begin_ = end_ = 0;
+    for (; !pieces_.empty(); pieces_ = pieces_.subspan(1)) {
+      iovec& piece = pieces_.front();
+      if (bytes < piece.iov_len) {
+        piece = {static_cast<std::byte*>(piece.iov_base) + bytes, piece.iov_len - bytes};
+        return;
+      }
+      bytes -= piece.iov_len;
+    }
+  }
+
+  void clear() noexcept {
+    begin_ = end_ = 0;
+    pieces_ = {};
+  }
+
+ private:
+  std::byte* append_prefix(std::size_t size) noexcept {
+    store_little(&buffer_[end_], static_cast<std::uint32_t>(size));
+    end_ += tcp_framing::prefix_bytes;
+    return buffer_.get() + end_;
+  }
+
+  std::unique_ptr<std::byte[]> buffer_ = std::make_unique_for_overwrite<std::byte[]>(capacity);
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::span<iovec> pieces_;
+};
+
+}  // namespace sennit::detail
