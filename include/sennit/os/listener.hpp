@@ -40,7 +40,8 @@ class listener {
 
   // An empty `choice` of interfaces defers to SENNIT_INTERFACE. Its descriptors join `events` under `label`.
   [[gnu::cold, gnu::noinline]] listener(epoll_set& events, std::uint64_t label, const credentials& self,
-                                        const keepalive& liveness, bool loopback_only, std::string_view choice = {}, std::size_t rail = 0)
+                                        const keepalive& liveness, bool loopback_only, std::string_view choice = {},
+                                        std::size_t rail = 0)
       : events_(events), label_(label), self_(self), interfaces_(host_interfaces()) {
     std::string_view setting = "options.tcp.interfaces";
     if (const char* variable = std::getenv("SENNIT_INTERFACE"); variable != nullptr && names_no_interface(choice)) {

@@ -244,7 +244,7 @@ class tcp {
   detail::duration closing_nap_ = shortest_nap;
 };
 
-static_assert(watching_transport<tcp> && serviced_transport<tcp> && bundling_transport<tcp> &&
-              peeking_transport<tcp> && gathering_transport<tcp> && reporting_transport<tcp>);
+static_assert(watching_transport<tcp> && serviced_transport<tcp> && bundling_transport<tcp> && peeking_transport<tcp> &&
+              gathering_transport<tcp> && reporting_transport<tcp>);
 
 }  // namespace sennit

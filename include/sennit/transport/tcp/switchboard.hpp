@@ -48,9 +48,8 @@ class tcp_switchboard {
     if (!contact::well_formed(card.address)) fail(errc::mismatch, {"tcp: peer ", peer, " gave a malformed address"});
     const auto index = static_cast<std::size_t>(peer);
     if (index >= peers_.size()) peers_.resize(index + 1);
-    peers_[index].callee = {{card.who.id, card.who.secret},
-                            std::string(card.address),
-                            self_.where.same_host(card.who.where)};
+    peers_[index].callee = {
+        {card.who.id, card.who.secret}, std::string(card.address), self_.where.same_host(card.who.where)};
     peers_[index].reachable = true;
   }
 
@@ -149,8 +148,9 @@ class tcp_switchboard {
     if (settings.congestion_control.empty()) return settings;
     const descriptor trial(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (trial && !tcp_connection::set_congestion_control(trial.get(), settings.congestion_control)) {
-      fail(errc::invalid_argument, {"options.tcp.congestion_control is \"", settings.congestion_control,
-                                    "\", which the kernel refuses. See sysctl net.ipv4.tcp_allowed_congestion_control."});
+      fail(errc::invalid_argument,
+           {"options.tcp.congestion_control is \"", settings.congestion_control,
+            "\", which the kernel refuses. See sysctl net.ipv4.tcp_allowed_congestion_control."});
     }
     return settings;
   }

@@ -1,0 +1,1 @@
+suites += {'sources': files('contract.cpp'), 'deps': [asio_dep]}
