@@ -157,6 +157,7 @@ TEST_CASE("SENNIT_LOCAL_RANKS overrides the count, and a bad count starts nothin
 
 TEST_CASE("with no descriptor to spare, launch names the limit") {
   const test::outcome result = test::run_captured([] {
+    launch(0, [](job&) {});  // UBSan needs a pipe the first time that it checks the type of an exception
     const rlimit limit{3, 3};
     ::setrlimit(RLIMIT_NOFILE, &limit);
     return launch_returning(0);

@@ -49,6 +49,9 @@ void play(sennit::job& job, std::string_view scenario) {
 
 }  // namespace
 
+// libpmix leaks a few bytes of its own as it starts.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libpmix.so"; }
+
 int main(int count, char** arguments) {
   const std::string_view scenario = count > 1 ? arguments[1] : "talk";
   if (scenario != "join") {
