@@ -79,10 +79,11 @@ class lone_exchange final : public process_exchange {
   for (const char* name :
        {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "PMI_PORT"}) {
     if (is_one_of(setting(name), "|1")) continue;
-    fail(errc::unsupported, {"join: a launcher set ", name, "=", setting(name),
-                             ", but offers neither PMI_FD nor PMIx. Use srun --mpi=pmix or --mpi=pmi2, or set "
-                             "SENNIT_RANK, SENNIT_SIZE, SENNIT_ROOT and SENNIT_SECRET. To run each process as a job of "
-                             "its own, set SENNIT_IGNORE_LAUNCHER=1."});
+    constexpr const char* advice =
+        "Use srun --mpi=pmix or --mpi=pmi2, or set SENNIT_RANK, SENNIT_SIZE, SENNIT_ROOT and SENNIT_SECRET. To run "
+        "each process as a job of its own, set SENNIT_IGNORE_LAUNCHER=1.";
+    fail(errc::unsupported,
+         {"join: a launcher set ", name, "=", setting(name), ", but offers neither PMI_FD nor PMIx. ", advice});
   }
 }
 

@@ -71,6 +71,7 @@ class keeper {
       if (::getppid() != self) ::_exit(1);
       ::sigaction(SIGCHLD, &callers_child_action_, nullptr);
       ::pthread_sigmask(SIG_SETMASK, &callers_mask_, nullptr);
+      // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): unwinding would run the caller's code in this process
       job joined(rank, board_.ranks(), new board_exchange(board_, rank));
       // Not exit: the static objects and atexit handlers are the caller's.
       ::_exit(body.run(joined));

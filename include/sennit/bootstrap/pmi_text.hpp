@@ -13,7 +13,7 @@ namespace sennit::detail {
   while (!line.empty()) {
     std::size_t length = 0;
     while (length < line.size() && line[length] != ' ' && line[length] != '\n') ++length;
-    if (length > name.size() && line[name.size()] == '=' && std::string_view(line.data(), name.size()) == name) {
+    if (length > name.size() && line[name.size()] == '=' && line.starts_with(name)) {
       return {line.data() + name.size() + 1, length - name.size() - 1};
     }
     line.remove_prefix(length < line.size() ? length + 1 : length);

@@ -31,7 +31,7 @@ class pmix_exchange final : public store_exchange {
 
  private:
   [[gnu::cold]] void publish(const std::string& key, std::string_view bytes) override {
-    pmix::value value{pmix::bytes_type, {.object = {bytes.data(), bytes.size()}}};
+    pmix::value value{pmix::bytes_type, {.object = {&bytes.front(), bytes.size()}}};
     check(find<pmix::put_function>("PMIx_Put")(pmix::global_scope, key.c_str(), &value), "cannot publish");
     check(find<pmix::commit_function>("PMIx_Commit")(), "cannot commit");
   }

@@ -30,7 +30,7 @@ struct root_address {
     colon = at;
     ++colons;
   }
-  const std::string_view host = plain_host({typed.data(), colon});
+  const std::string_view host = plain_host(typed.substr(0, colon));
   if (colons != 1 || host.empty()) fail_setting(name, typed, {"host:port, such as node7:4000 or [fd00::7]:4000"});
   typed.remove_prefix(colon + 1);
   return {host, static_cast<int>(parse_integer(text({"the port of ", name}), typed, 1, 65535))};

@@ -60,4 +60,5 @@ int main(int count, char** arguments) {
   }
   sennit::job job = sennit::job::join();
   play(job, scenario);
+  return 0;
 }
