@@ -30,6 +30,9 @@ inline void prepare_libfabric() {
   fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints.get(), &none);
 }
 
+// The TCP provider that is not layered. "tcp" means it from 1.18 on, and tcp;ofi_rxm before.
+[[nodiscard]] inline const char* native_tcp() { return fi_version() < FI_VERSION(1, 18) ? "net" : "tcp"; }
+
 [[nodiscard]] inline options on_provider(const std::string& provider) {
   prepare_libfabric();
   return {.ofi = {.provider = provider}};

@@ -11,16 +11,19 @@ void ofi_keeps_contract(const sennit::options& settings) {
   keeps_contract<sennit::ofi<>>({"peeking", "mapping"}, {.settings = settings});
 }
 
-TEST_CASE("ofi keeps the transport contract on tcp", "[tcp]") { ofi_keeps_contract(on_provider("tcp")); }
+TEST_CASE("ofi keeps the transport contract on tcp", "[tcp]") {
+  ofi_keeps_contract(on_provider(sennit::test::native_tcp()));
+}
 TEST_CASE("ofi keeps the transport contract on shm", "[shm]") { ofi_keeps_contract(on_provider("shm")); }
 TEST_CASE("ofi keeps the transport contract on udp;ofi_rxd", "[rxd]") {
   ofi_keeps_contract(on_provider("udp;ofi_rxd"));
 }
 TEST_CASE("ofi keeps the transport contract on sockets", "[sockets]") { ofi_keeps_contract(on_provider("sockets")); }
 
-// "tcp" alone is the first of these in 1.17, and the second from 1.18 on.
-TEST_CASE("ofi keeps the transport contract on the other tcp provider", "[other]") {
-  ofi_keeps_contract(on_provider(fi_version() < FI_VERSION(1, 18) ? "net" : "tcp;ofi_rxm"));
+TEST_CASE("ofi keeps the transport contract on tcp;ofi_rxm", "[rxm]") {
+  std::set<std::string> not_applicable{"peeking", "mapping"};
+  if (fi_version() < FI_VERSION(1, 18)) not_applicable.insert({"get", "put", "early conceal"});
+  keeps_contract<sennit::ofi<>>(not_applicable, {.settings = on_provider("tcp;ofi_rxm")});
 }
 
 TEST_CASE("ofi keeps the transport contract with the smallest pools and no RMA", "[small]") {

@@ -1,2 +1,6 @@
-# Debian's libfabric links a library that would turn a crash into a file in the working directory.
-suites += {'sources': files('contract.cpp'), 'deps': [strict_efa_dep], 'env': {'IPATH_NO_BACKTRACE': '1'}}
+suites += {
+  'sources': files('choice.cpp', 'contexts.cpp', 'contract.cpp', 'faults.cpp', 'strictness.cpp'),
+  'deps': [strict_efa_dep],
+  # Debian's libfabric links a library that would turn a crash into a file in the working directory.
+  'env': {'IPATH_NO_BACKTRACE': '1'},
+}

@@ -28,12 +28,12 @@ class ofi_channel {
       : self_(setup.self),
         settings_(setup.settings),
         profile_(profile),
-        lifeline_(setup.settings, setup.self, setup.loopback_only),
+        lifeline_(std::in_place, setup.settings, setup.self, setup.loopback_only),
         port_(setup, profile),
-        own_(ofi_address_of(port_, lifeline_.describe())),
+        own_(ofi_address_of(port_, lifeline_->describe())),
         outbox_(port_, links_, setup.settings.ofi),
         roster_(port_, links_, outbox_, lifeline_, saturated(setup.settings.cancel_timeout)),
-        sleeper_(port_.domain(), port_.lane(), lifeline_.fd()),
+        sleeper_(port_.domain(), port_.lane(), lifeline_->fd()),
         contexts_(setup.contexts) {}
   ofi_channel(const ofi_channel&) = delete;
   ofi_channel& operator=(const ofi_channel&) = delete;
@@ -57,8 +57,8 @@ class ofi_channel {
       fail(errc::mismatch, {"peer ", peer, " gave a malformed libfabric address"});
     }
     if (const std::string why = refusal(card); !why.empty()) fail(errc::unreachable, {"libfabric ", why});
-    if (port_.is_shut()) fail(errc::invalid_state, {"libfabric: the endpoint has been closed"});
-    lifeline_.learn(peer, card.who, other->lifeline);
+    if (port_.is_shut() || !lifeline_) fail(errc::invalid_state, {"libfabric: the endpoint has been closed"});
+    lifeline_->learn(peer, card.who, other->lifeline);
     const limits bounds = ofi_limits(port_.domain(), profile_, own_, *other);
     roster_.add({.ticket = ofi_ticket(self_.id, card.who.id, card.who.secret),
                  .address = port_.domain().resolve(other->name, other->lane),
@@ -131,7 +131,7 @@ class ofi_channel {
 
   [[nodiscard]] bool flushed() { return roster_.confirm_all(); }
 
-  void watch(int peer) { lifeline_.watch(peer); }
+  void watch(int peer) { roster_.watch(peer); }
 
   void abort(int peer) { roster_.cut(link(peer)); }
 
@@ -171,7 +171,7 @@ class ofi_channel {
 
   [[gnu::noinline]] post refuse(const ofi_link& to) {
     // A dead peer never makes room.
-    if (to.state == ofi_link::phase::open) lifeline_.watch(to.peer);
+    if (to.state == ofi_link::phase::open) roster_.watch(to.peer);
     return to.alive() ? post::again : post::failed;
   }
 
@@ -232,7 +232,8 @@ class ofi_channel {
   const identity& self_;
   const options& settings_;
   ofi_profile profile_;
-  lifeline lifeline_;  // before the port, so that peers hear of this rank's end only once its endpoint has closed
+  // Before the port, so that peers hear of this rank's end only once its endpoint has closed.
+  std::optional<lifeline> lifeline_;
   ofi_port port_;
   ofi_address own_;
   std::vector<ofi_link> links_;

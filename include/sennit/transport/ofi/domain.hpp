@@ -92,6 +92,7 @@ class ofi_domain {
   [[nodiscard]] const ofi_habits& habits() const noexcept { return habits_; }
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] fid_fabric* fabric() const noexcept { return fabric_.get(); }
+  [[nodiscard]] bool has_rma() const noexcept { return (info_->caps & FI_RMA) != 0 && habits_.safe_rma; }
   [[nodiscard]] bool scalable() const noexcept { return lanes_.size() > 1; }
   [[nodiscard]] std::size_t lanes() const noexcept { return lanes_.size(); }
   [[nodiscard]] ofi_lane& lane(std::size_t index) noexcept { return lanes_[index]; }

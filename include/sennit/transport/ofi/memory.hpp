@@ -38,7 +38,7 @@ struct ofi_stamp {
 class ofi_memory {
  public:
   [[gnu::cold]] ofi_memory(ofi_domain& domain, ofi_lane& lane, const chunk_table& heap) : domain_(domain), heap_(heap) {
-    if ((domain.info().caps & FI_RMA) == 0) return;
+    if (!domain.has_rma()) return;
     constexpr std::size_t bytes = ofi_stamp::capacity * sizeof(ofi_stamp);
     const ofi_block& table = domain.allocate(lane, bytes, FI_REMOTE_READ);
     stamps_ = static_cast<ofi_stamp*>(std::memset(table.memory.get(), 0, bytes));

@@ -23,7 +23,7 @@ namespace sennit::detail {
           .lane = static_cast<std::uint32_t>(port.lane_index()),
           .packet_bytes = static_cast<std::uint32_t>(port.packet_bytes()),
           .one_host = domain.habits().one_host || (ip && ip->is_loopback()),
-          .rma_bytes = (info.caps & FI_RMA) != 0 ? std::min(domain.size_limit(ofi_option_max_rma), 1024 * mib) : 0,
+          .rma_bytes = domain.has_rma() ? std::min(domain.size_limit(ofi_option_max_rma), 1024 * mib) : 0,
           .stamps_address = port.memory().table_key().address,
           .stamps_key = port.memory().table_key().key};
 }

@@ -4,6 +4,7 @@
 #include <sennit/base/bytes.hpp>
 #include <sennit/transport/ofi/api.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 
@@ -34,6 +35,8 @@ struct ofi_habits {
   bool defers_sends = false;
   // The completion queue's descriptor wakes a sleeper, and is quiet otherwise.
   bool can_sleep = true;
+  // A peer's death during a get or put does not crash this process.
+  bool safe_rma = true;
   bool one_host = false;
 };
 
@@ -43,10 +46,18 @@ struct ofi_habits {
   habits.checks_keys = (info.domain_attr->mr_mode & (FI_MR_PROV_KEY | FI_MR_ENDPOINT)) != 0;
   if (name == "tcp" || name == "net") {
     habits.sends_in_place = true;
+  } else if (name.ends_with(";ofi_rxm")) {
+    // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
+    habits.packet_bytes = 16 * kib;
+    // The tcp provider of 1.17 frees a get twice if its connection ends halfway.
+    habits.safe_rma = name != "tcp;ofi_rxm" || fi_version() >= FI_VERSION(1, 18);
   } else if (name == "efa") {
     habits.connectionless = true;
     habits.rma_from = mib;
   } else if (name == "shm" || name == "sm2") {
+    // Longer sends complete strictly in turn, so one to a stalled or dead peer would hold up all that follow.
+    habits.packet_bytes = std::max(info.tx_attr->inject_size, kib);
+    habits.rma_from = 32 * kib;
     habits.one_host = true;
     habits.can_sleep = false;
   } else if (name == "sockets") {

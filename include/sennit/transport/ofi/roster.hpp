@@ -12,6 +12,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -22,7 +23,8 @@ class ofi_roster {
   // The longest sleep while a peer is being drained.
   static constexpr duration drain_step = std::chrono::milliseconds(1);
 
-  ofi_roster(ofi_port& port, std::vector<ofi_link>& links, ofi_outbox& outbox, lifeline& line, duration patience)
+  ofi_roster(ofi_port& port, std::vector<ofi_link>& links, ofi_outbox& outbox, std::optional<lifeline>& line,
+             duration patience)
       : port_(port), links_(links), outbox_(outbox), lifeline_(line), patience_(patience) {}
 
   [[gnu::cold]] void add(ofi_link fresh) {
@@ -30,6 +32,10 @@ class ofi_roster {
     if (index >= links_.size()) links_.resize(index + 1);
     peers_[fresh.own_ticket] = fresh.peer;
     links_[index] = std::move(fresh);
+  }
+
+  void watch(int peer) {
+    if (lifeline_) lifeline_->watch(peer);
   }
 
   // Takes in a packet. If it holds frames, gives their sender and leaves them in `frames` until the next step.
@@ -60,12 +66,12 @@ class ofi_roster {
   // Tells whether next_loss() has any.
   [[gnu::noinline]] bool service(std::uint64_t steps, std::uint64_t idle_steps) {
     for (const int peer : outbox_.listed()) {
-      if (++link(peer).stalls == stalls_before_watching) lifeline_.watch(peer);
+      if (++link(peer).stalls == stalls_before_watching) watch(peer);
     }
     look();
     for (const int peer : outbox_.doomed()) {
       ofi_link& lost = link(peer);
-      if (!lost.ended) lifeline_.watch(peer);
+      if (!lost.ended) watch(peer);
       if (!drained(lost, steps, idle_steps)) continue;
       retire(lost);
       losses_.push_back(peer);
@@ -90,7 +96,7 @@ class ofi_roster {
       all = false;
       if (std::exchange(to.asked, to.sent) == to.sent) continue;
       outbox_.notify(to, ofi_notice::question);
-      lifeline_.watch(to.peer);
+      watch(to.peer);
     }
     outbox_.push();
     return all;
@@ -101,6 +107,7 @@ class ofi_roster {
     if (lost.bundle != nullptr) outbox_.seal(lost);
     outbox_.doom(lost, {});
     settle(lost);
+    if (port_.is_shut()) lifeline_.reset();
     retire(lost);
     std::erase(outbox_.doomed(), lost.peer);
     std::erase_if(outbox_.outcomes(), [&](const ofi_outbox::outcome& ended) { return ended.peer == lost.peer; });
@@ -152,7 +159,10 @@ class ofi_roster {
   }
 
   void look() {
-    lifeline_.service([this](int peer, std::string_view cause) {
+    // With the endpoint closed, no farewell can leave. Peers learn of it from the lifeline's end.
+    if (port_.is_shut()) lifeline_.reset();
+    if (!lifeline_) return;
+    lifeline_->service([this](int peer, std::string_view cause) {
       ofi_link& lost = link(peer);
       outbox_.doom(lost, {});
       outbox_.withdraw(lost);
@@ -178,7 +188,7 @@ class ofi_roster {
 
   // libfabric cannot withdraw one operation. If a live peer sits on the caller's memory, the whole endpoint must go.
   void settle(ofi_link& lost) {
-    if (lost.borrowers != 0) lifeline_.watch(lost.peer);
+    if (lost.borrowers != 0) watch(lost.peer);
     const instant deadline = after(clock::now(), patience_);
     while (lost.borrowers != 0) {
       if (outbox_.reap()) continue;
@@ -196,14 +206,14 @@ class ofi_roster {
     lost.state = phase::gone;
     ignore(lost);
     outbox_.disown(lost);
-    if (lost.ended || lost.knows) return lifeline_.forget(lost.peer);
-    outbox_.notify(lost, ofi_notice::farewell);
+    if (!lost.ended && !lost.knows) return outbox_.notify(lost, ofi_notice::farewell);
+    if (lifeline_) lifeline_->forget(lost.peer);
   }
 
   ofi_port& port_;
   std::vector<ofi_link>& links_;
   ofi_outbox& outbox_;
-  lifeline& lifeline_;
+  std::optional<lifeline>& lifeline_;
   duration patience_;
   std::unordered_map<std::uint64_t, int> peers_;  // by the ticket on their packets
   std::uint64_t last_ticket_ = 0;

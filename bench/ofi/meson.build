@@ -1,0 +1,1 @@
+groups += {'name': 'ofi-direct', 'sources': files('direct.cpp'), 'deps': [ofi_dep]}

@@ -1,0 +1,223 @@
+// Bad packets, bad keys, and peers that die or stall while the provider holds something of this rank's.
+#include "rig.hpp"
+
+#include <deque>
+
+namespace sennit::test {
+namespace {
+
+// Sends whatever bytes it is given to one node of the same test, which knows it as a peer.
+class forger {
+ public:
+  forger(ofi_node& target, int number)
+      : voice_(target.settings),
+        port_({.settings = target.settings, .self = voice_.self, .heap = voice_.chunks}, {}),
+        target_(target) {
+    target.meet(number, voice_);
+    to_.address = port_.domain().resolve(detail::ofi_address::decode(target.wire->describe()).value().name, 0);
+  }
+
+  [[nodiscard]] detail::record_writer with_ticket(std::uint64_t target_id) const {
+    return detail::record_writer().number(detail::ofi_ticket(voice_.self.id, target_id, target_.self.secret));
+  }
+  [[nodiscard]] detail::record_writer with_ticket() const { return with_ticket(target_.self.id); }
+
+  void send(std::string packet) {
+    const detail::ofi_operation work{.space = reinterpret_cast<std::byte*>(packet.data()), .bytes = packet.size()};
+    run_until({&target_}, [&] {
+      port_.reap([](detail::ofi_operation&, int) {});
+      return port_.inject(work, to_) == 0;
+    });
+  }
+
+ private:
+  ofi_node voice_;
+  detail::ofi_port port_;
+  detail::ofi_link to_;
+  ofi_node& target_;
+};
+
+TEST_CASE("packets from strangers or for an earlier life are dropped") {
+  in_a_process([] {
+    ofi_node target(on_provider("tcp"));
+    forger source(target, 1);
+    source.send("x");
+    source.send(std::string(40, '\0'));
+    source.send(detail::record_writer().number(std::uint64_t{12345}).string("stranger").bytes());
+    source.send(source.with_ticket(target.self.id + 1).string("stale").bytes());
+    source.send(source.with_ticket().string("good").bytes());
+    run_until({&target}, [&] { return !target.heard.empty(); });
+    EXPECT_EQ(target.heard[1], std::vector<std::string>{"good"});
+    EXPECT(target.lost.empty());
+  });
+}
+
+TEST_CASE("a malformed packet costs only its sender") {
+  using namespace std::string_literals;
+  const std::string mark = "\xff\xff\xff\xff";
+  in_a_process([&] {
+    ofi_node target({.ofi = {.provider = "efa", .packet_bytes = 256}});
+    ofi_node bystander(target.settings);
+    introduce({&target, &bystander});
+    int number = 1;
+    // No length, half a length, a length past the end, a short notice, and a receipt for what was never sent.
+    for (const std::string& body :
+         {""s, "\1\0"s, "\5\0\0\0abc"s, mark + "\1", mark + "\1\0\0\0"s + std::string(16, '\7')}) {
+      forger source(target, ++number);
+      source.send(source.with_ticket().bytes() + body);
+      run_until({&target}, [&] { return target.lost.contains(number); });
+      EXPECT(contains(target.lost[number], "packet"));
+      EXPECT(!target.heard.contains(number));
+      deliver({&target, &bystander}, bystander, 1, target, 0, "unharmed");
+    }
+  });
+}
+
+TEST_CASE("dead peers do not use up the operations of the living") {
+  in_a_process([] {
+    ofi_node hub({.ofi = {.provider = "efa", .operations = 4}});
+    std::deque<ofi_node> peers;
+    for (int number = 1; number <= 12; ++number) {
+      ofi_node& peer = peers.emplace_back(hub.settings);
+      hub.meet(number, peer);
+      peer.meet(0, hub);
+      deliver({&hub, &peer}, hub, 0, peer, number, std::string(2000, 'a'));
+      while (hub.offer(number, std::string(2000, 'b')) == post::done) continue;
+      peer.wire.reset();
+      run_until({&hub}, [&] { return hub.lost.contains(number); });
+    }
+  });
+}
+
+TEST_CASE("a peer that makes no calls leaves room for the others") {
+  for (const char* provider : {"efa", native_tcp(), "tcp;ofi_rxm", "shm", "udp;ofi_rxd"}) {
+    in_a_process([&] {
+      ofi_node hub(on_provider(provider));
+      ofi_node stalled(hub.settings);
+      ofi_node other(hub.settings);
+      introduce({&hub, &stalled, &other});
+      deliver({&hub, &stalled}, hub, 0, stalled, 1, "hello");
+      const std::size_t size = hub.wire->limits_to(1).frame_bytes;
+      while (hub.offer(1, std::string(size, 's')) == post::done) continue;
+      for (int round = 0; round < 100; ++round) deliver({&hub, &other}, hub, 0, other, 2, std::string(size, 'o'));
+    });
+  }
+}
+
+TEST_CASE("injected frames to a peer that makes no calls are bounded") {
+  in_a_process([] {
+    ofi_node sender(on_provider("tcp"));
+    ofi_node stalled(sender.settings);
+    introduce({&sender, &stalled});
+    deliver({&sender, &stalled}, sender, 0, stalled, 1, "hello");
+    std::size_t accepted = 1;
+    while (sender.offer(1, std::string(40, 'i')) == post::done) EXPECT(++accepted < 2'000'000);
+    run_until({&sender, &stalled}, [&] { return stalled.heard[0].size() == accepted; });
+  });
+}
+
+bool moved(ofi_node& from, ofi_node& to, bool put, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
+  region own{};
+  EXPECT(from.wire->expose(1, near, access::local, own));
+  const auto token = transfer_token{from.outcomes.size()};
+  post answer = post::again;
+  run_until({&from, &to}, [&] {
+    answer = put ? from.wire->put(1, near, own, far, offset, token) : from.wire->get(1, near, own, far, offset, token);
+    return answer != post::again;
+  });
+  run_until({&from, &to}, [&] { return answer != post::pending || from.outcomes.contains(token); });
+  from.wire->conceal(1, own, false);
+  return answer == post::pending && from.outcomes[token];
+}
+
+TEST_CASE("a transfer out of bounds, without the right or with a stale key fails and harms nothing") {
+  for (const char* provider : {"efa", native_tcp(), "shm", "udp;ofi_rxd", "sockets"}) {
+    in_a_process([&] {
+      ofi_node user(on_provider(provider));
+      ofi_node owner(user.settings);
+      introduce({&user, &owner});
+      std::vector<std::byte> near(100, std::byte{1});
+      std::vector<std::byte> far(300, std::byte{2});
+      region readable{};
+      region writable{};
+      EXPECT(owner.wire->expose(0, mutable_bytes(far).first(100), access::read, readable));
+      EXPECT(owner.wire->expose(0, mutable_bytes(far).subspan(100, 100), access::write, writable));
+      EXPECT(!moved(user, owner, true, near, readable.key, 0));
+      EXPECT(!moved(user, owner, false, near, writable.key, 0));
+      EXPECT(!moved(user, owner, true, near, writable.key, 1));
+      EXPECT(!moved(user, owner, false, near, readable.key, UINT64_MAX - 10));
+      const remote_key stale = writable.key;
+      owner.wire->conceal(0, writable, true);
+      EXPECT(!moved(user, owner, true, near, stale, 0));
+      EXPECT(near == std::vector(100, std::byte{1}) && far == std::vector(300, std::byte{2}));
+      EXPECT(moved(user, owner, false, near, readable.key, 0) && near == std::vector(100, std::byte{2}));
+      owner.wire->conceal(0, readable, false);
+      deliver({&user, &owner}, user, 0, owner, 1, "still connected");
+    });
+  }
+}
+
+TEST_CASE("a get that is under way when its region is concealed fails") {
+  in_a_process([] {
+    ofi_node reader(on_provider(native_tcp()));
+    ofi_node owner(reader.settings);
+    introduce({&reader, &owner});
+    std::vector<std::byte> near(64 << 20);
+    std::vector<std::byte> far(near.size(), std::byte{1});
+    region own{};
+    region open{};
+    EXPECT(reader.wire->expose(1, near, access::local, own) && owner.wire->expose(0, far, access::read, open));
+    run_until({&reader, &owner}, [&] { return reader.wire->get(1, near, own, open.key, 0, {}) == post::pending; });
+    run_until({&reader, &owner}, [&] { return near.front() == std::byte{1}; });
+    EXPECT(near.back() == std::byte{0});
+    owner.wire->conceal(0, open, true);
+    run_until({&reader, &owner}, [&] { return !reader.outcomes.empty(); });
+    EXPECT(!reader.outcomes.begin()->second);
+  });
+}
+
+TEST_CASE("memory comes back from a live peer that has stalled, at the cost of the endpoint") {
+  in_a_process([] {
+    options settings = on_provider(native_tcp());
+    settings.cancel_timeout = std::chrono::milliseconds(20);
+    ofi_node reader(settings);
+    ofi_node owner(settings);
+    ofi_node other(settings);
+    introduce({&reader, &owner, &other});
+    std::vector<std::byte> near(64 << 20);
+    std::vector<std::byte> far(near.size(), std::byte{1});
+    region own{};
+    region open{};
+    EXPECT(reader.wire->expose(1, near, access::local, own) && owner.wire->expose(0, far, access::read, open));
+    run_until({&reader, &owner}, [&] { return reader.wire->get(1, near, own, open.key, 0, {}) == post::pending; });
+    run_until({&reader, &owner}, [&] { return near.front() == std::byte{1}; });
+    reader.wire->abort(1);
+    std::fill(near.begin(), near.end(), std::byte{9});
+    owner.wire->watch(0);
+    other.wire->watch(0);
+    run_until({&reader, &owner, &other},
+              [&] { return reader.lost.contains(2) && owner.lost.contains(0) && other.lost.contains(0); });
+    EXPECT(contains(reader.lost[2], "endpoint was closed"));
+    EXPECT(reader.outcomes.empty() && near == std::vector(near.size(), std::byte{9}));
+    owner.wire->conceal(0, open, false);
+  });
+}
+
+TEST_CASE("when the device registers no more, frames still pass") {
+  in_a_process([] {
+    ofi_node sender({}, efa_direct_traits::profile);
+    ofi_node receiver({}, efa_direct_traits::profile);
+    introduce({&sender, &receiver});
+    strict_efa::shared_state().refuse_registration = true;
+    region refused{};
+    EXPECT(!sender.wire->expose(1, sender.heap.allocate(100), access::read, refused));
+    deliver({&sender, &receiver}, sender, 0, receiver, 1, "hello");
+    std::size_t accepted = 1;
+    while (sender.offer(1, std::string(5000, 'r')) == post::done) ++accepted;
+    run_until({&sender, &receiver}, [&] { return receiver.heard[0].size() == accepted; });
+    EXPECT_ERROR(errc::limit_exceeded, "ulimit -l", ofi_node({}, efa_direct_traits::profile));
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test
