@@ -1,0 +1,4 @@
+suites += {
+  'sources': files('connecting.cpp', 'delivery.cpp', 'lifeline.cpp', 'networks.cpp', 'strangers.cpp'),
+  'deps': [asio_dep],
+}

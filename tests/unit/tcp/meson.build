@@ -1,0 +1,1 @@
+suites += {'sources': files('framing.cpp', 'interfaces.cpp')}
