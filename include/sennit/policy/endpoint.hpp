@@ -1,0 +1,17 @@
+// The endpoint policy says how many independent contexts a rank has.
+#pragma once
+
+#include <concepts>
+
+namespace sennit {
+
+template <class Policy>
+concept endpoint_policy = requires {
+  { Policy::contexts } -> std::convertible_to<int>;
+};
+
+struct single_endpoint {
+  static constexpr int contexts = 1;
+};
+
+}  // namespace sennit
