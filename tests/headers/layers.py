@@ -3,7 +3,7 @@
 from script import INCLUDE, closure, conclude, expect, includes_in, library_headers
 
 UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "testing.hpp"]
-TOP = "the headers beside communicator.hpp"
+TOP = "messaging/ and the headers beside communicator.hpp"
 LAYERS = [["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
           ["engine"], [TOP], ["asio", "file", "collective", "rma", "testing"], UMBRELLAS]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
@@ -22,7 +22,7 @@ INCLUDES = [(header, name) for header in library_headers() for name in includes_
 
 def part_of(header: str) -> str:
     first = header.split("/")[1]
-    return TOP if first.endswith(".hpp") and first not in UMBRELLAS else first
+    return TOP if first == "messaging" or (first.endswith(".hpp") and first not in UMBRELLAS) else first
 
 
 def transport_of(header: str) -> str | None:

@@ -8,6 +8,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 
 namespace sennit::detail {
 
@@ -41,6 +43,8 @@ class chunk_table {
 
   std::array<heap_chunk, max_chunks> chunks_;
   std::atomic<std::uint32_t> count_{0};
+  std::once_flag made_;
+  std::shared_ptr<void> allocator_;  // made on first use, so that other programs do not compile it
 };
 
 }  // namespace sennit::detail

@@ -20,6 +20,11 @@ class shared_heap {
  public:
   explicit shared_heap(chunk_table& table) noexcept : table_(table) {}
 
+  [[nodiscard]] static shared_heap& of(chunk_table& table) {
+    std::call_once(table.made_, [&] { table.allocator_ = std::make_shared<shared_heap>(table); });
+    return *static_cast<shared_heap*>(table.allocator_.get());
+  }
+
   // Zeroed, and aligned to a page if it is as large as one, else to a cache line.
   [[nodiscard]] mutable_bytes allocate(std::size_t bytes) {
     if (bytes > max_bytes) fail(errc::limit_exceeded, {"allocate: ", bytes, " bytes is past the limit of ", max_bytes});

@@ -1,0 +1,220 @@
+// A communicator of any stack, at one indirect call an operation. Every communicator is one, so code that takes an
+// any_communicator& compiles once. A copy is another handle on the same communicator; the last one closes it.
+#pragma once
+
+#include <sennit/engine/explain.hpp>
+#include <sennit/iov/data.hpp>
+#include <sennit/messaging/allocation.hpp>
+#include <sennit/messaging/calls.hpp>
+#include <sennit/messaging/claimed_message.hpp>
+#include <sennit/messaging/multi_receive.hpp>
+#include <sennit/messaging/split.hpp>
+#include <sennit/messaging/state.hpp>
+#include <sennit/messaging/wait_all.hpp>
+#include <sennit/request.hpp>
+
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace sennit {
+namespace detail {
+struct communicator_access;
+}
+
+template <class Container>
+concept resizable = receivable<Container&> && requires(Container& container, std::size_t size) {
+  typename Container::value_type;
+  container.resize(size);
+};
+
+class any_communicator {
+ public:
+  [[nodiscard]] int rank() const noexcept { return ranks_->rank; }
+  [[nodiscard]] int size() const noexcept { return ranks_->size; }
+
+  template <class Data>
+  status send(Data&& data, destination where) {
+    return detail::send<Data>(engine(), *ranks_, data, where, "send");
+  }
+  template <class Data>
+  status send(Data&& data, destination where, std::nothrow_t /*no_exceptions*/) {
+    return detail::send<Data>(engine(), *ranks_, data, where, nullptr);
+  }
+  template <class Data>
+  status recv(Data&& data, selector which = {}) {
+    return detail::receive<Data>(engine(), *ranks_, data, which, "recv");
+  }
+  template <class Data>
+  status recv(Data&& data, selector which, std::nothrow_t /*no_exceptions*/) {
+    return detail::receive<Data>(engine(), *ranks_, data, which, nullptr);
+  }
+  template <class Data>
+  request isend(Data&& data, destination where) {
+    return detail::isend<Data>(engine(), *ranks_, data, where);
+  }
+  template <class Data>
+  request irecv(Data&& data, selector which = {}) {
+    return detail::irecv<Data>(engine(), *ranks_, data, which);
+  }
+
+  template <class Data>
+  persistent_request send_init(Data&& data, destination where) {
+    if constexpr (detail::check_sendable<Data>() && detail::check_borrowed<Data>()) {
+      const cursor from = detail::cursor_of(data);
+      if (const detail::refusal no = detail::check_send(*ranks_, where, from.size())) no.raise("send_init");
+      return detail::request_access::prepared(detail::make_send(*ranks_, from, where));
+    }
+    return {};
+  }
+  template <class Data>
+  persistent_request recv_init(Data&& data, selector which = {}) {
+    if constexpr (detail::check_receivable<Data>()) {
+      if (const detail::refusal no = detail::check_receive(*ranks_, which)) no.raise("recv_init");
+      return detail::request_access::prepared(detail::make_receive(*ranks_, detail::cursor_of(data), which));
+    }
+    return {};
+  }
+
+  // Both at once, so that a ring of these cannot deadlock. Returns the receive's status.
+  template <class Out, class In>
+  status sendrecv(Out&& out, destination where, In&& in, selector which = {}) {
+    return exchange<Out, In>(out, where, in, which, "sendrecv");
+  }
+  template <class Out, class In>
+  status sendrecv(Out&& out, destination where, In&& in, selector which, std::nothrow_t /*no_exceptions*/) {
+    return exchange<Out, In>(out, where, in, which, nullptr);
+  }
+
+  // The status of the message that a receive would take now, with its full length.
+  status probe(selector which = {}) {
+    detail::probe_search search("probe", *ranks_, which);
+    static_cast<void>(search.wait());
+    return search.summary();
+  }
+  status probe(selector which, std::nothrow_t /*no_exceptions*/) {
+    try {
+      return probe(which);
+    } catch (const error& failure) {
+      return {.error = failure.code()};
+    }
+  }
+  [[nodiscard]] std::optional<status> iprobe(selector which = {}) {
+    detail::probe_search search("iprobe", *ranks_, which);
+    return search.look() != nullptr ? std::optional(search.summary()) : std::nullopt;
+  }
+
+  // A probe that also takes the message out of matching.
+  claimed_message claim(selector which = {}) {
+    detail::probe_search search("claim", *ranks_, which);
+    detail::held_message& message = search.wait();
+    return {state_, *ranks_, message, search.summary()};
+  }
+  [[nodiscard]] std::optional<claimed_message> try_claim(selector which = {}) {
+    detail::probe_search search("try_claim", *ranks_, which);
+    detail::held_message* const message = search.look();
+    if (message == nullptr) return std::nullopt;
+    return claimed_message(state_, *ranks_, *message, search.summary());
+  }
+
+  // Resizes the container to the message. One that is too long, or not whole elements, is refused and stays receivable.
+  template <resizable Container>
+  status recv_sized(Container& container, selector which, std::size_t max_bytes) {
+    constexpr std::size_t element = sizeof(typename Container::value_type);
+    detail::probe_search search("recv_sized", *ranks_, which);
+    detail::held_message& message = search.wait();
+    const status found = search.summary();
+    if (found.bytes > max_bytes || found.bytes % element != 0) refuse_size(found, max_bytes, element);
+    container.resize(found.bytes / element);
+    return claimed_message(state_, *ranks_, message, found).recv(container);
+  }
+
+  // Posts one buffer for many messages. The request's status gives the bytes used.
+  template <class Data, message_handler Handler>
+  request irecv_many(Data&& buffer, selector which, Handler handler, multi_receive_options settings = {}) {
+    if constexpr (detail::check_receivable<Data>()) {
+      static_assert(detail::flat<Data>, "sennit: irecv_many needs a contiguous buffer, not a layout.");
+      return detail::receive_many(*ranks_, detail::bytes_of(buffer), which, settings, std::move(handler));
+    }
+    return {};
+  }
+
+  template <allocatable T>
+  [[nodiscard]] allocation<T> allocate(std::size_t count) {
+    return {engine().heap, count};
+  }
+
+  // Collective. The results share this one's transports, and its messages never match theirs.
+  [[nodiscard]] any_communicator dup() { return any_communicator(detail::split("dup", state_, 0, 0, true)); }
+  // Ranks with the same color, 0 or more, in the order of their keys and then of their ranks.
+  [[nodiscard]] any_communicator split(int color, int key = 0) {
+    return any_communicator(detail::split("split", state_, static_cast<std::uint64_t>(color), key, color >= 0));
+  }
+  [[nodiscard]] any_communicator split_by_host(int key = 0) {
+    const location& here = engine().me.where;
+    return any_communicator(detail::split("split_by_host", state_, here.kernel ^ here.network_space, key, true));
+  }
+
+  // One step that never blocks. Tells whether anything moved.
+  bool progress() { return detail::progress(engine()); }
+  [[nodiscard]] std::string dump() const { return detail::dump(engine()); }
+
+ protected:
+  explicit any_communicator(std::shared_ptr<detail::communicator_state> state) noexcept
+      : ranks_(&state->users), state_(std::move(state)) {}
+
+  [[nodiscard]] detail::core& engine() const noexcept { return *ranks_->home; }
+  [[nodiscard]] const detail::group& ranks() const noexcept { return *ranks_; }
+
+ private:
+  friend detail::communicator_access;
+
+  explicit any_communicator(const detail::group& borrowed) noexcept : ranks_(&borrowed) {}
+
+  template <class Out, class In>
+  status exchange(Out& out, destination where, In& in, selector which, const char* call) {
+    if constexpr (detail::check_sendable<Out>() && detail::check_receivable<In>()) {
+      // Nothing starts unless both halves can.
+      if (!detail::is_plain(*ranks_, where)) {
+        if (const detail::refusal no = detail::check_send(*ranks_, where, 0)) return detail::refused(no, call);
+      }
+      if (const detail::refusal no = detail::check_receive(*ranks_, which)) return detail::refused(no, call);
+      request receive = irecv(in, which);
+      const status sent = detail::send<Out>(engine(), *ranks_, out, where, call);
+      return sent.error != errc::ok ? sent : detail::request_access::wait(receive, call);
+    }
+    return {};
+  }
+
+  [[noreturn, gnu::cold]] static void refuse_size(const status& found, std::size_t max_bytes, std::size_t element) {
+    const bool too_long = found.bytes > max_bytes;
+    detail::fail(too_long ? errc::limit_exceeded : errc::invalid_argument,
+                 {"recv_sized: the message from rank ", found.source, " with tag ", found.tag, " has ", found.bytes,
+                  " bytes, ", too_long ? "past the limit of " : "which is not whole elements of ",
+                  too_long ? max_bytes : element, ". It is still there to be received."});
+  }
+
+  const detail::group* ranks_;
+  std::shared_ptr<detail::communicator_state> state_;
+};
+
+namespace detail {
+
+// For the parts of the library that are built on a communicator.
+struct communicator_access {
+  static const group& ranks(const any_communicator& comm) noexcept { return *comm.ranks_; }
+  static const std::shared_ptr<communicator_state>& state(const any_communicator& comm) noexcept { return comm.state_; }
+  static any_communicator adopt(std::shared_ptr<communicator_state> state) noexcept {
+    return any_communicator(std::move(state));
+  }
+
+  // The same ranks, where no user's receive can match. It borrows from `comm`, and is only for sends and receives.
+  static any_communicator for_collectives(const any_communicator& comm) {
+    return any_communicator(comm.state_->collectives());
+  }
+};
+
+}  // namespace detail
+}  // namespace sennit

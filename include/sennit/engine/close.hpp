@@ -1,0 +1,102 @@
+// Closing a communicator, and with the last of them the engine. Requests may outlive both.
+#pragma once
+
+#include <sennit/engine/cancel.hpp>
+#include <sennit/engine/matching.hpp>
+#include <sennit/engine/wait.hpp>
+
+namespace sennit::detail {
+
+inline constexpr const char* was_closed = "its communicator was closed";
+
+// Ends what is pending on a communicator and its collectives. Detached sends go on.
+[[gnu::cold, gnu::noinline]] inline void end_operations(core& engine, label context, bool unwinding) {
+  const auto ours = [&](const operation& op) {
+    return op.now < stage::notice && op.owner != nullptr &&
+           context_of(op.owner->context) / 2 == context_of(context) / 2;
+  };
+  const auto ends = [&](const operation& op) {
+    return ours(op) && op.pending() && !(op.sending && (op.duties & detached) != 0);
+  };
+  // All are asked first, so that their answers travel together.
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    if (ends(engine.operations[index])) cancel(engine, engine.operations[index]);
+  }
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    operation& op = engine.operations[index];
+    if (ends(op)) abandon(engine, op, unwinding ? duration::zero() : engine.settings.cancel_timeout);
+    if (!ours(op)) continue;
+    if (op.now == stage::done && op.result.error == errc::cancelled && op.why == nullptr) op.why = was_closed;
+    op.owner = nullptr;
+  }
+}
+
+// For a communicator that was split from another.
+[[gnu::cold, gnu::noinline]] inline void close_context(core& engine, label context, bool unwinding) {
+  engine.live_contexts[context_of(context) / 2] = false;
+  end_operations(engine, context, unwinding);
+  for (const label each : {context, context + context_label(1)}) {
+    while (unexpected_node* message = engine.unexpected.find({with_tag(each, any_tag), any_source})) {
+      engine.unexpected.remove(*message);
+      discard_held(engine, static_cast<held_message&>(*message));
+    }
+  }
+  if (!engine.suspended) engine.push();
+}
+
+// Waits until every completed send can be received without this rank, or its peer is lost.
+[[gnu::cold, gnu::noinline]] inline void deliver_completed_sends(core& engine) {
+  std::size_t index = 0;
+  condition_of delivered([&] {
+    while (index < engine.operations.size() && !engine.operations[index].with_peer()) ++index;
+    return index == engine.operations.size() && engine.flushed();
+  });
+  engine.poll();
+  if (!delivered.met()) wait_until(engine, delivered);
+}
+
+[[gnu::cold, gnu::noinline]] inline void drop_held(core& engine, bool tell_senders) {
+  while (auto* message = static_cast<held_message*>(engine.unexpected.any())) {
+    engine.unexpected.remove(*message);
+    tell_senders ? discard_held(engine, *message) : free_held(engine, *message);
+  }
+}
+
+// Deletes the engine, or leaves that to the last request that holds one of its slots.
+[[gnu::cold, gnu::noinline]] inline void close(core& engine, bool unwinding) noexcept {
+  engine.closing = true;
+  engine.extra.reset();
+  try {
+    drop_held(engine, true);
+    end_operations(engine, 0, unwinding);
+    if (!unwinding && !engine.suspended) deliver_completed_sends(engine);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, or a callback threw; the peers see this rank lost
+  }
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    operation& op = engine.operations[index];
+    op.withdrawn = op.pending();
+    if (op.exposed) engine.conceal(op);
+  }
+  engine.close_routes();
+  drop_held(engine, false);
+  for (const auto& each : engine.peers) each->order.clear(engine.pool);
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    operation& op = engine.operations[index];
+    if (op.now == stage::notice) engine.operations.release(op);
+    if (op.pending()) complete_with(engine, op, errc::cancelled, was_closed);
+  }
+  while (!engine.ready.empty()) {
+    try {
+      run_callbacks(engine);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell
+    }
+  }
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    if (engine.operations[index].now != stage::free) ++engine.holders;
+  }
+  engine.closed = engine.slow_release = true;
+  engine.unflushed = false;
+  if (engine.holders == 0) delete &engine;
+}
+
+}  // namespace sennit::detail

@@ -1,0 +1,120 @@
+// Puts the engine's state into words: for dump(), and for the errors of failed and overdue operations.
+#pragma once
+
+#include <sennit/base/error.hpp>
+#include <sennit/engine/core.hpp>
+
+#include <string>
+
+namespace sennit::detail {
+
+// "the receive from any rank with tag 7"
+[[gnu::cold, gnu::noinline]] inline void name_operation(std::string& out, const operation& op) {
+  const int tag =
+      op.sending || op.now == stage::posted || op.result.error != errc::truncated ? tag_of(op.key.what) : op.result.tag;
+  append(out, {op.sending ? "the send to " : "the receive from "});
+  op.result.source == any_source ? append(out, {"any rank"}) : append(out, {"rank ", op.result.source});
+  tag == any_tag ? append(out, {" with any tag"}) : append(out, {" with tag ", tag});
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_failure(const char* call, const operation& op) {
+  std::string out = text({call, ": "});
+  name_operation(out, op);
+  const errc outcome = op.result.error;
+  if (outcome == errc::truncated) {
+    append(out, {" was truncated: the message has ", op.message_bytes, " bytes and the buffer holds ", op.result.bytes,
+                 ". The rest was dropped."});
+  } else if (outcome == errc::peer_lost && op.why == nullptr) {
+    append(out, {" failed: rank ", op.result.source, " on ", op.other->host, " is lost: ", op.other->cause});
+  } else {
+    append(out, {outcome == errc::cancelled ? " was cancelled" : " failed", op.why != nullptr ? ": " : "",
+                 op.why != nullptr ? op.why : ""});
+    if (op.why == nullptr && outcome != errc::cancelled) append(out, {": ", to_string(outcome)});
+  }
+  throw error(outcome, out);
+}
+
+[[gnu::cold, gnu::noinline]] inline void describe_pending(std::string& out, const core& engine, const operation& op) {
+  name_operation(out, op);
+  if (context_of(op.key.what) % 2 != 0) append(out, {" (of a collective)"});
+  append(out, {", ", op.data.size(), " bytes: "});
+  if (op.now == stage::posted) return append(out, {"no message has matched it\n"});
+  if (op.now == stage::draining) return append(out, {"waits for the messages that it has taken\n"});
+  if (op.now == stage::queued) return append(out, {op.other->starving ? "waits for credit\n" : "queued\n"});
+  if (op.now == stage::closing) return append(out, {"waits for its buffer or for room to answer\n"});
+  if (op.sending && op.now == stage::active && op.partner == 0)
+    return append(out, {"offered; no receive has answered\n"});
+  append(out, {op.moved, " bytes moved in frames by ", engine.protocol_name(op.other->route, op.protocol), "\n"});
+}
+
+// Lists the first few of each kind. With a null `other`, the receives from any rank.
+[[gnu::cold, gnu::noinline]] inline void describe_waiting(std::string& out, core& engine, const peer* other) {
+  constexpr std::size_t shown = 8;
+  std::size_t pending = 0;
+  std::size_t notices = 0;
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    const operation& op = engine.operations[index];
+    const bool posted_here = op.now == stage::posted && op.key.source == (other != nullptr ? other->index : any_source);
+    if (op.now == stage::notice && op.other == other) ++notices;
+    if ((!posted_here && !(op.with_peer() && op.other == other)) || ++pending > shown) continue;
+    append(out, {"  pending: "});
+    describe_pending(out, engine, op);
+  }
+  if (pending > shown) append(out, {"  and ", pending - shown, " more pending operations\n"});
+  if (notices != 0) append(out, {"  ", notices, " control packets are queued\n"});
+  if (other == nullptr || (other->held.bytes == 0 && other->held.offers == 0)) return;
+  std::size_t held = 0;
+  engine.unexpected.for_each([&](const unexpected_node& node) {
+    const envelope& head = static_cast<const held_message&>(node).head;
+    if (head.from != other->index || ++held > shown) return;
+    append(out, {"  unexpected: tag ", tag_of(node.key.what), ", ", head.bytes, " bytes",
+                 head.carries ? "" : ", offered", context_of(node.key.what) % 2 != 0 ? " (of a collective)\n" : "\n"});
+  });
+  if (held > shown) append(out, {"  and ", held - shown, " more unexpected messages\n"});
+}
+
+[[gnu::cold, gnu::noinline]] inline void describe_peer(std::string& out, core& engine, const peer& other) {
+  append(out, {"rank ", other.rank, other.index == other.rank ? "" : " (a further context)", " on ", other.host, ": "});
+  if (other.lost) {
+    append(out, {"lost: ", other.cause, "\n"});
+  } else if (other.route == no_route) {
+    append(out, {&other == engine.self ? "self\n" : "not connected\n"});
+  } else {
+    const std::string words = engine.report(other);
+    append(out, {"route ", engine.route_name(other.route), words.empty() ? "" : " (", words, words.empty() ? "" : ")",
+                 ", credit ", other.credit.bytes, " of ", other.share.bytes, " bytes and ", other.credit.offers, " of ",
+                 other.share.offers, " offers\n"});
+  }
+  if (other.starving) append(out, {"  sends to it wait at its limit, options::unmatched_offers or unexpected_bytes\n"});
+  if (other.starved)
+    append(out, {"  its sends wait at this rank's limit, options::unmatched_offers or unexpected_bytes\n"});
+  if (other.order.waiting() != 0) append(out, {"  ", other.order.waiting(), " frames wait for an earlier one\n"});
+  describe_waiting(out, engine, &other);
+}
+
+// Ranks in the headings are those of the job.
+[[nodiscard, gnu::cold, gnu::noinline]] inline std::string dump(core& engine) {
+  std::string out = text({"rank ", engine.self->rank, " of the job, stack ", engine.fingerprint(),
+                          engine.suspended ? ", suspended" : "", engine.crowded ? ", more ranks than CPUs\n" : "\n",
+                          engine.route_failures});
+  describe_waiting(out, engine, nullptr);
+  for (const auto& each : engine.peers) describe_peer(out, engine, *each);
+  return out;
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_overdue(const char* call, const operation& op) {
+  core& engine = *op.home;
+  std::string out = text({call, ": timed out, and left pending "});
+  describe_pending(out, engine, op);
+  if (op.now == stage::posted && op.key.source == any_source) {
+    for (const auto& each : engine.peers) {
+      if (each->lost || each->held.bytes != 0 || each->held.offers != 0) describe_peer(out, engine, *each);
+    }
+  } else if (op.now != stage::draining) {
+    describe_peer(out, engine, op.now == stage::posted ? engine.peer_at(op.key.source) : *op.other);
+  }
+  out.pop_back();
+  throw error(errc::timed_out, out);
+}
+
+}  // namespace sennit::detail

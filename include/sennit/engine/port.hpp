@@ -1,0 +1,119 @@
+// What a protocol may do to the world. protocol/concept.hpp describes each call.
+#pragma once
+
+#include <sennit/engine/completion.hpp>
+#include <sennit/engine/framer.hpp>
+#include <sennit/engine/packet_table.hpp>
+#include <sennit/protocol/concept.hpp>
+
+#include <cstdint>
+
+namespace sennit::detail {
+
+// Which of the peer's queues an operation must wait in.
+enum class blockage : std::uint8_t { none, reply, bulk };
+
+template <class Route, class Protocol>
+class port {
+  using transport_type = typename Route::transport_type;
+
+ public:
+  explicit port(framer<Route>& out) noexcept : out_(out) {}
+
+  [[nodiscard]] blockage blocked() const noexcept { return blocked_; }
+  [[nodiscard]] const limits& link() const noexcept { return out_.to.link_limits; }
+  [[nodiscard]] const options& settings() const noexcept { return out_.engine.settings; }
+
+  template <wire_packet Packet>
+  bool send(transfer& end, const Packet& packet) {
+    static_assert(contains<Packet, packets_of<Protocol>>,
+                  "sennit: a protocol may send only the packets that it lists.");
+    constexpr std::size_t kind = packet_table<typename Route::protocols>::template packet_kind<Protocol, Packet>;
+    const bytes_view body(reinterpret_cast<const std::byte*>(&packet), wire_bytes<Packet>);
+    return out_.send(frame_header::make(kind, whole(end).partner, whole(end).id), body) || wait_as(blockage::reply);
+  }
+
+  bool send_segments(transfer& end, std::size_t limit) {
+    operation& op = whole(end);
+    if (op.moved >= limit) return true;
+    if (!out_.to.bulk.empty() && !out_.to.bulk.starts_with(op)) return wait_as(blockage::bulk);
+    for (op.data.seek(op.moved); op.moved < limit;) {
+      const frame_header header = frame_header::make(segment_kind, op.partner, op.moved);
+      if (!out_.take_turn() || !out_.send(header, {}, &op, out_.next_cut(op, limit - op.moved))) {
+        return wait_as(blockage::bulk);
+      }
+    }
+    return true;
+  }
+
+  void finish(transfer& end, errc outcome = errc::ok) noexcept { detail::finish(out_.engine, whole(end), outcome); }
+  void finish_both(transfer& end, errc outcome = errc::ok) noexcept {
+    detail::finish_both(out_.engine, whole(end), outcome);
+  }
+
+  [[gnu::noinline]] const remote_key* expose(transfer& end, access rights) {
+    if constexpr (rma_transport<transport_type>) {
+      operation& op = whole(end);
+      if (link().rma_bytes == 0 || !op.data.contiguous() || op.data.size() == 0) return nullptr;
+      const bool enough = op.exposed && op.exposed_to == &out_.to && (op.rights == rights || rights == access::local);
+      if (enough) return &op.memory.key;
+      if (op.exposed) out_.engine.conceal(op);
+      // A persistent receive keeps its registration for messages of other lengths.
+      const std::size_t bytes = (op.duties & persistent) != 0 ? op.data.size() : op.bytes();
+      op.exposed = out_.transport.expose(out_.to.index, mutable_bytes(op.data.base(), bytes), rights, op.memory);
+      op.exposed_to = &out_.to;
+      op.rights = rights;
+      if (op.exposed) return &op.memory.key;
+    }
+    return nullptr;
+  }
+
+  static void await_remote_writes(transfer& end, bool awaiting) noexcept { whole(end).remote_writes = awaiting; }
+
+  post get(transfer& end, const remote_key& far, std::size_t offset, std::size_t bytes) {
+    return move_by_rma(whole(end), far, offset, bytes, true);
+  }
+  post put(transfer& end, const remote_key& far, std::size_t offset, std::size_t bytes) {
+    return move_by_rma(whole(end), far, offset, bytes, false);
+  }
+
+  [[nodiscard]] bool mappable(const transfer& end) const noexcept {
+    return mapping_transport<transport_type> && end.data.contiguous() &&
+           out_.engine.heap->find({end.data.base(), end.data.size()}) != nullptr;
+  }
+  [[nodiscard]] bool mappable(const remote_key& far, std::size_t bytes) {
+    if constexpr (mapping_transport<transport_type>) return out_.transport.map(out_.to.index, far, bytes) != nullptr;
+    return false;
+  }
+
+ private:
+  static operation& whole(transfer& end) noexcept { return static_cast<operation&>(end); }
+
+  bool wait_as(blockage kind) noexcept {
+    blocked_ = kind;
+    return false;
+  }
+
+  [[gnu::noinline]] post move_by_rma(operation& op, const remote_key& far, std::size_t offset, std::size_t bytes,
+                                     bool inward) {
+    post outcome = post::failed;
+    if constexpr (rma_transport<transport_type>) {
+      if (op.exposed && offset <= op.bytes() && bytes <= op.bytes() - offset) {
+        const mutable_bytes near(op.data.base() + offset, bytes);
+        const transfer_token token{op.id};
+        outcome = inward ? out_.transport.get(out_.to.index, near, op.memory, far, offset, token)
+                         : out_.transport.put(out_.to.index, near, op.memory, far, offset, token);
+      }
+    }
+    if (outcome == post::pending) ++op.in_flight;
+    if (outcome == post::failed) op.rma_failed = true;
+    if (outcome == post::again) wait_as(blockage::bulk);
+    out_.moved = out_.moved || outcome != post::again;
+    return outcome;
+  }
+
+  framer<Route>& out_;
+  blockage blocked_ = blockage::none;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,172 @@
+// The four calls that every program makes, each a quick path and a general one. `Engine` is a stack's own engine, whose
+// calls are direct, or `core`, whose calls are indirect. A null `call` means that errors are returned, not thrown.
+#pragma once
+
+#include <sennit/engine/receive.hpp>
+#include <sennit/engine/send.hpp>
+#include <sennit/iov/data.hpp>
+#include <sennit/request.hpp>
+
+#include <concepts>
+
+namespace sennit::detail {
+
+[[nodiscard, gnu::always_inline]] inline bool is_plain(const group& ranks, destination where) noexcept {
+  return ranks.has(where.to) && where.tag >= 0 && where.mode == send_mode::standard && where.context == 0;
+}
+
+[[nodiscard, gnu::cold, gnu::noinline]] inline status refused(const refusal& no, const char* call) {
+  if (call != nullptr) no.raise(call);
+  return {.error = no.code};
+}
+
+template <std::derived_from<core> Engine>
+[[nodiscard, gnu::always_inline]] inline request launch_send(Engine& engine, const group& ranks, const cursor& data,
+                                                             destination where) {
+  operation& op = make_send(ranks, data, where);
+  request handle = request_access::pending(op);
+  start_send(engine, op);
+  engine.push();
+  return handle;
+}
+
+template <std::derived_from<core> Engine>
+[[nodiscard, gnu::always_inline]] inline request launch_receive(Engine& engine, const group& ranks, const cursor& data,
+                                                                selector which) {
+  operation& op = make_receive(ranks, data, which);
+  request handle = request_access::pending(op);
+  start_receive(engine, op);
+  if (engine.has_work()) engine.push();
+  return handle;
+}
+
+template <std::derived_from<core> Engine>
+[[gnu::noinline]] status send_slowly(Engine& engine, const group& ranks, const cursor& data, destination where,
+                                     const char* call) {
+  if (const refusal no = check_send(ranks, where, data.size())) return refused(no, call);
+  request handle = launch_send(engine, ranks, data, where);
+  return request_access::wait(handle, call);
+}
+
+template <std::derived_from<core> Engine>
+[[gnu::noinline]] request isend_slowly(Engine& engine, const group& ranks, const cursor& data, destination where) {
+  if (const refusal no = check_send(ranks, where, data.size())) no.raise("isend");
+  request handle = launch_send(engine, ranks, data, where);
+  // A full pool is the caller's to hear of now, like a bad argument.
+  if (where.mode == send_mode::buffered && request_access::operation_of(handle)->result.error == errc::limit_exceeded) {
+    request_access::wait(handle, "isend");
+  }
+  return handle;
+}
+
+template <std::derived_from<core> Engine>
+[[gnu::noinline]] status receive_slowly(Engine& engine, const group& ranks, const cursor& data, selector which,
+                                        const char* call) {
+  if (const refusal no = check_receive(ranks, which)) return refused(no, call);
+  request handle = launch_receive(engine, ranks, data, which);
+  const status result = request_access::wait(handle, call);
+  allow_quick_receives(engine);
+  return result;
+}
+
+template <std::derived_from<core> Engine>
+[[gnu::noinline]] request irecv_slowly(Engine& engine, const group& ranks, const cursor& data, selector which) {
+  if (const refusal no = check_receive(ranks, which)) no.raise("irecv");
+  return launch_receive(engine, ranks, data, which);
+}
+
+template <std::derived_from<core> Engine>
+inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data, destination where, const char* call) {
+  if (is_plain(ranks, where) && engine.quick_send(ranks.at(where.to), where.tag, data, true)) [[likely]] {
+    return {where.to, where.tag, data.size(), errc::ok};
+  }
+  return send_slowly(engine, ranks, {data.data(), data.size()}, where, call);
+}
+
+// A send that may sit in a bundle keeps a slot, through which waiting for it can flush.
+[[nodiscard, gnu::noinline]] inline request bundled(core& engine, const status& result) {
+  operation& op = engine.operations.acquire();
+  op.now = stage::done;
+  op.duties = 0;
+  op.owner = nullptr;
+  op.result = result;
+  return request_access::pending(op);
+}
+
+template <std::derived_from<core> Engine>
+inline request isend_bytes(Engine& engine, const group& ranks, mutable_bytes data, destination where) {
+  if (is_plain(ranks, where) && engine.quick_send(ranks.at(where.to), where.tag, data, false)) [[likely]] {
+    const status result{where.to, where.tag, data.size(), errc::ok};
+    return engine.unflushed ? bundled(engine, result) : request_access::done(result);
+  }
+  return isend_slowly(engine, ranks, {data.data(), data.size()}, where);
+}
+
+template <std::derived_from<core> Engine>
+inline status receive_bytes(Engine& engine, const group& ranks, mutable_bytes buffer, selector which,
+                            const char* call) {
+  status result{.source = which.from};
+  if (ranks.has(which.from) && engine.quick_receive(*ranks.at(which.from).first_context,
+                                                    with_tag(ranks.context, which.tag), buffer, result)) [[likely]] {
+    return result;
+  }
+  return receive_slowly(engine, ranks, {buffer.data(), buffer.size()}, which, call);
+}
+
+template <std::derived_from<core> Engine>
+inline request irecv_bytes(Engine& engine, const group& ranks, mutable_bytes buffer, selector which) {
+  if (operation* op = quick_post(ranks, buffer, which)) [[likely]] {
+    return request_access::pending(*op);
+  }
+  return irecv_slowly(engine, ranks, {buffer.data(), buffer.size()}, which);
+}
+
+// These sort data by kind. Wrong data gets its sentence and nothing else.
+
+template <class Data, std::derived_from<core> Engine>
+[[gnu::always_inline]] inline status send(Engine& engine, const group& ranks, Data& data, destination where,
+                                          const char* call) {
+  if constexpr (!check_sendable<Data>()) {
+    return {};
+  } else if constexpr (flat<Data>) {
+    return send_bytes(engine, ranks, bytes_of(data), where, call);
+  } else {
+    return send_slowly(engine, ranks, cursor_of(data), where, call);
+  }
+}
+
+template <class Data, std::derived_from<core> Engine>
+[[gnu::always_inline]] inline request isend(Engine& engine, const group& ranks, Data& data, destination where) {
+  if constexpr (!check_sendable<Data>() || !check_borrowed<Data>()) {
+    return {};
+  } else if constexpr (flat<Data>) {
+    return isend_bytes(engine, ranks, bytes_of(data), where);
+  } else {
+    return isend_slowly(engine, ranks, cursor_of(data), where);
+  }
+}
+
+template <class Data, std::derived_from<core> Engine>
+[[gnu::always_inline]] inline status receive(Engine& engine, const group& ranks, Data& data, selector which,
+                                             const char* call) {
+  if constexpr (!check_receivable<Data>()) {
+    return {};
+  } else if constexpr (flat<Data>) {
+    return receive_bytes(engine, ranks, bytes_of(data), which, call);
+  } else {
+    return receive_slowly(engine, ranks, cursor_of(data), which, call);
+  }
+}
+
+template <class Data, std::derived_from<core> Engine>
+[[gnu::always_inline]] inline request irecv(Engine& engine, const group& ranks, Data& data, selector which) {
+  if constexpr (!check_receivable<Data>()) {
+    return {};
+  } else if constexpr (flat<Data>) {
+    return irecv_bytes(engine, ranks, bytes_of(data), which);
+  } else {
+    return irecv_slowly(engine, ranks, cursor_of(data), which);
+  }
+}
+
+}  // namespace sennit::detail

@@ -1,0 +1,147 @@
+// One posted buffer that takes many messages. Each gets a slice and a receive of its own; the buffer's request
+// completes once, after the handler has seen the last of them.
+#pragma once
+
+#include <sennit/engine/receive.hpp>
+#include <sennit/request.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+namespace sennit {
+
+struct multi_receive_options {
+  // The buffer is released once less than this is left, or when the next message does not fit. That message then
+  // waits for another receive, unless the buffer is still empty: then it is truncated.
+  std::size_t min_free = 1;
+  // Each slice starts at a multiple of this, a power of two, from the start of the buffer.
+  std::size_t alignment = 8;
+};
+
+// Gets each message's status and its slice, in the order in which they complete.
+template <class Handler>
+concept message_handler = std::move_constructible<Handler> && std::invocable<Handler&, const status&, mutable_bytes>;
+
+namespace detail {
+
+template <message_handler Handler>
+class multi_receive final : public carver {
+ public:
+  multi_receive(operation& whole, multi_receive_options settings, Handler handler)
+      : whole_(whole), engine_(*whole.home), settings_(settings), handler_(std::move(handler)) {}
+
+  // Takes the messages that are here already, and is posted if it still has room.
+  void start() {
+    whole_.duties = takes_many;
+    whole_.many = this;
+    whole_.now = stage::posted;
+    whole_.why = nullptr;
+    engine_.quick_receives = 0;
+    engine_.posted.push(whole_);
+    while (auto* message = static_cast<held_message*>(retired_ ? nullptr : engine_.unexpected.find(whole_.key))) {
+      operation* const part = carve(message->head.bytes);
+      if (part == nullptr) break;
+      engine_.unexpected.remove(*message);
+      deliver_held(engine_, *message, *part);
+    }
+    if (retired_ || !source_is_lost(engine_, whole_.key)) return;
+    whole_.other = &engine_.peer_at(whole_.key.source);
+    retire(errc::peer_lost);
+  }
+
+  operation* carve(std::size_t bytes) override {
+    const std::size_t room = whole_.data.size() - used_;
+    if (bytes > room && used_ != 0) {
+      retire(errc::ok);
+      return nullptr;
+    }
+    const selector which{whole_.result.source, whole_.result.tag};
+    operation& part = make_receive(*whole_.owner, {whole_.data.base() + used_, std::min(bytes, room)}, which);
+    part.duties = notifies;
+    part.many = this;
+    part.on_complete = {&on_part, this};
+    begin_observing(engine_, part);
+    ++parts_;
+    whole_.result.bytes = used_ + part.data.size();
+    used_ = std::min(round_up(whole_.result.bytes, settings_.alignment), whole_.data.size());
+    if (whole_.data.size() - used_ < settings_.min_free) retire(errc::ok);
+    return &part;
+  }
+
+  void retire(errc outcome) noexcept override {
+    if (std::exchange(retired_, true)) return;
+    engine_.posted.remove(whole_);
+    whole_.now = stage::draining;
+    whole_.result.error = outcome;
+    if (parts_ == 0) complete(engine_, whole_);
+  }
+
+  void forsake() noexcept override {
+    engine_.ready.for_each([this](operation& part) {
+      if (part.on_complete.context != this) return;
+      part.unlink();
+      release_slowly(engine_, part);
+    });
+    if (alive_ != nullptr) *alive_ = false;
+    parts_ = 0;
+    whole_.result.error = errc::cancelled;
+    complete(engine_, whole_);
+  }
+
+ private:
+  // Counts the part off however the handler leaves, unless the handler has destroyed the whole request.
+  class handling {
+   public:
+    explicit handling(multi_receive& self) noexcept : self_(self), outer_(std::exchange(self.alive_, &alive_)) {}
+    handling(const handling&) = delete;
+    handling& operator=(const handling&) = delete;
+    ~handling() {
+      if (!alive_ && outer_ != nullptr) *outer_ = false;
+      if (!alive_) return;
+      self_.alive_ = outer_;
+      if (--self_.parts_ == 0 && self_.retired_) complete(self_.engine_, self_.whole_);
+    }
+
+   private:
+    multi_receive& self_;
+    bool alive_ = true;
+    bool* outer_;
+  };
+
+  static void on_part(void* context, operation& part) {
+    auto& self = *static_cast<multi_receive*>(context);
+    const status result = part.result;
+    const mutable_bytes slice(part.data.base(), result.bytes);
+    release_slowly(self.engine_, part);
+    const handling scope(self);
+    self.handler_(result, slice);
+  }
+
+  operation& whole_;
+  core& engine_;
+  multi_receive_options settings_;
+  Handler handler_;
+  std::size_t used_ = 0;
+  std::size_t parts_ = 0;
+  bool retired_ = false;
+  bool* alive_ = nullptr;
+};
+
+template <message_handler Handler>
+request receive_many(const group& ranks, mutable_bytes buffer, selector which, multi_receive_options settings,
+                     Handler handler) {
+  if (const refusal no = check_receive(ranks, which)) no.raise("irecv_many");
+  if (!std::has_single_bit(settings.alignment)) {
+    fail(errc::invalid_argument, {"irecv_many: the alignment ", settings.alignment, " is not a power of two"});
+  }
+  operation& whole = make_receive(ranks, {buffer.data(), buffer.size()}, which);
+  request handle = request_access::pending(whole);
+  (new multi_receive<Handler>(whole, settings, std::move(handler)))->start();
+  if (ranks.home->has_work()) ranks.home->push();
+  return handle;
+}
+
+}  // namespace detail
+}  // namespace sennit

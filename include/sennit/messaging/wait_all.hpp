@@ -1,0 +1,163 @@
+// Waiting for several requests. They may belong to different communicators; all of those make progress.
+#pragma once
+
+#include <sennit/request.hpp>
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <iterator>
+#include <optional>
+#include <span>
+
+namespace sennit {
+
+template <class Range, class Request = request>
+concept request_range = requires(Range& all) {
+  { *std::begin(all) } -> std::convertible_to<Request&>;
+  requires std::forward_iterator<decltype(std::begin(all))>;
+};
+
+namespace detail {
+
+// A wait for the unreported requests from `first` on. With `all`, `first` moves past those that are complete.
+template <class Iterator, class End>
+class range_wait final : public condition {
+ public:
+  range_wait(Iterator first, End last, bool all) : first_(first), last_(last), all_(all) {}
+
+  [[nodiscard]] bool met() override {
+    while (all_ && first_ != last_ && request_access::complete(*first_)) ++first_;
+    if (all_) return first_ == last_;
+    for (Iterator each = first_; each != last_; ++each) {
+      if (!request_access::reported(*each) && request_access::complete(*each)) return true;
+    }
+    return false;
+  }
+
+  void stalled() override {
+    for (Iterator each = first_; each != last_; ++each) {
+      if (request_access::complete(*each)) continue;
+      completion(*request_access::operation_of(*each), all_).stalled();
+      if (all_) break;
+    }
+  }
+
+  // False if the deadline came first.
+  [[gnu::noinline]] bool run(const char* call, duration patience) {
+    std::array<core*, max_engines_in_wait> engines{};
+    std::size_t count = 0;
+    for (Iterator each = first_; each != last_; ++each) {
+      if (request_access::complete(*each)) continue;
+      core* const engine = request_access::operation_of(*each)->home;
+      if (std::find(engines.begin(), engines.begin() + count, engine) != engines.begin() + count) continue;
+      if (engine->suspended) refuse_suspended().raise(call);
+      if (count == engines.size()) {
+        fail(errc::limit_exceeded, {call, ": the requests are of more than ", count, " separately made communicators"});
+      }
+      engines[count++] = engine;
+    }
+    if (count == 0) return true;
+    return wait_until({engines.data(), count}, *this, patience == forever ? never : after(engines[0]->now(), patience));
+  }
+
+ private:
+  Iterator first_;
+  End last_;
+  bool all_;
+};
+
+// Returns the first request that failed, or is still pending at the deadline; else null.
+template <class Range>
+request* wait_for_all(Range& all, duration patience) {
+  request* trouble = nullptr;
+  bool waited = false;
+  const auto last = std::end(all);
+  for (auto each = std::begin(all); each != last; ++each) {
+    request& one = *each;
+    if (request_access::collect(one)) [[likely]] {
+      continue;
+    }
+    // A short spin mostly does; the general wait has to look at every request first.
+    operation& op = *request_access::operation_of(one);
+    if (!waited && op.now != stage::done && !op.home->suspended) op.home->spin(&op);
+    if (!waited && op.now != stage::done) {
+      waited = true;
+      range_wait(each, last, true).run("wait_all", patience);
+    }
+    if (op.now != stage::done) return &one;
+    if (request_access::wait(one, nullptr).error != errc::ok && trouble == nullptr) trouble = &one;
+  }
+  return trouble;
+}
+
+[[gnu::cold, gnu::noinline]] inline void throw_trouble(request& trouble) {
+  if (!request_access::complete(trouble)) throw_overdue("wait_all", *request_access::operation_of(trouble));
+  request_access::wait(trouble, "wait_all");
+}
+
+template <class Range>
+std::optional<std::size_t> wait_for_any(Range& all, duration patience) {
+  for (;;) {
+    const request* pending = nullptr;
+    std::size_t index = 0;
+    for (request& one : all) {
+      if (!request_access::reported(one) && request_access::complete(one)) {
+        request_access::wait(one, nullptr);
+        return index;
+      }
+      if (!request_access::reported(one) && pending == nullptr) pending = &one;
+      ++index;
+    }
+    if (pending == nullptr) return std::nullopt;
+    if (!range_wait(std::begin(all), std::end(all), false).run("wait_any", patience)) {
+      throw_overdue("wait_any", *request_access::operation_of(*pending));
+    }
+  }
+}
+
+}  // namespace detail
+
+// Waits for every request, then throws the first failure. Each request's wait() gives its own status afterwards.
+template <request_range Range>
+void wait_all(Range&& all) {
+  if (request* trouble = detail::wait_for_all(all, detail::forever)) detail::throw_trouble(*trouble);
+}
+
+// Returns the status of the first failure, or one with errc::ok.
+template <request_range Range>
+status wait_all(Range&& all, std::nothrow_t /*no_exceptions*/) noexcept {
+  try {
+    request* trouble = detail::wait_for_all(all, detail::forever);
+    return trouble != nullptr ? trouble->wait(std::nothrow) : status{};
+  } catch (const error& refused) {
+    return {.error = refused.code()};
+  }
+}
+
+// Throws errc::timed_out if any is still pending after `patience`, and leaves those pending.
+template <request_range Range, class Rep, class Period>
+void wait_all(Range&& all, std::chrono::duration<Rep, Period> patience) {
+  if (request* trouble = detail::wait_for_all(all, detail::saturated(patience))) detail::throw_trouble(*trouble);
+}
+
+// The index of a complete request that no wait has reported yet, or nothing if none is left. Its wait() tells how it
+// went.
+template <request_range Range>
+std::optional<std::size_t> wait_any(Range&& all) {
+  return detail::wait_for_any(all, detail::forever);
+}
+
+template <request_range Range, class Rep, class Period>
+std::optional<std::size_t> wait_any(Range&& all, std::chrono::duration<Rep, Period> patience) {
+  return detail::wait_for_any(all, detail::saturated(patience));
+}
+
+// Starts them in order. If one is refused, those before it are running and those after it are not.
+template <request_range<persistent_request> Range>
+void start_all(Range&& all) {
+  for (persistent_request& one : all) one.start();
+}
+
+}  // namespace sennit

@@ -1,0 +1,230 @@
+// The handle of a non-blocking operation. It may outlive its communicator, whose closing cancels it.
+#pragma once
+
+#include <sennit/engine/cancel.hpp>
+#include <sennit/engine/explain.hpp>
+#include <sennit/engine/receive.hpp>
+#include <sennit/engine/send.hpp>
+
+#include <chrono>
+#include <exception>
+#include <new>
+#include <utility>
+
+namespace sennit {
+namespace detail {
+struct request_access;
+}
+
+class [[nodiscard]] request {
+ public:
+  // Complete, with nothing to report.
+  request() = default;
+  request(request&& other) noexcept
+      : op_(std::exchange(other.op_, nullptr)),
+        result_(other.result_),
+        reported_(std::exchange(other.reported_, true)) {}
+  request& operator=(request&& other) noexcept {
+    if (this == &other) return *this;
+    if (op_ != nullptr) drop(*op_);
+    op_ = std::exchange(other.op_, nullptr);
+    result_ = other.result_;
+    reported_ = std::exchange(other.reported_, true);
+    return *this;
+  }
+  // Cancels a pending operation, and waits until its buffer is free.
+  [[gnu::always_inline]] ~request() {
+    if (op_ != nullptr) drop(*op_);
+  }
+
+  status wait() { return wait_as("wait"); }
+  status wait(std::nothrow_t /*no_exceptions*/) noexcept { return wait_as(nullptr); }
+
+  // On errc::timed_out the request is still pending.
+  template <class Rep, class Period>
+  status wait_for(std::chrono::duration<Rep, Period> patience) {
+    return finish("wait_for", detail::saturated(patience));
+  }
+  template <class Rep, class Period>
+  status wait_for(std::chrono::duration<Rep, Period> patience, std::nothrow_t /*no_exceptions*/) noexcept {
+    return finish(nullptr, detail::saturated(patience));
+  }
+  template <class Clock, class Duration, class... Nothrow>
+  status wait_until(std::chrono::time_point<Clock, Duration> deadline, Nothrow... no_exceptions) {
+    using seconds = std::chrono::duration<double>;
+    return wait_for(seconds(deadline.time_since_epoch()) - seconds(Clock::now().time_since_epoch()), no_exceptions...);
+  }
+
+  // One step of progress. Tells whether the operation has completed, well or badly; wait() then tells how.
+  [[nodiscard]] bool test() {
+    if (op_ == nullptr) return true;
+    detail::core& engine = *op_->home;
+    if (op_->now != detail::stage::done) detail::progress(engine);
+    if (engine.unflushed) engine.flush();
+    return op_->now == detail::stage::done;
+  }
+
+  // Asks. The operation ends either as it would have, or as errc::cancelled with no effect on either side.
+  void cancel() {
+    if (op_ == nullptr || op_->now == detail::stage::done) return;
+    detail::core& engine = *op_->home;
+    detail::cancel(engine, *op_);
+    engine.push();
+    engine.flush();
+  }
+
+  // Lets the operation finish unobserved. Its buffer must stay until then. Closing waits for a detached send.
+  void detach() noexcept {
+    reported_ = true;
+    if (op_ == nullptr) return;
+    detail::operation& op = *std::exchange(op_, nullptr);
+    result_ = {};
+    if (op.now == detail::stage::done) return drop(op);
+    op.duties |= detail::detached;
+  }
+
+ private:
+  friend detail::request_access;
+  friend class persistent_request;
+
+  explicit request(detail::operation& op) noexcept : op_(&op), reported_(false) {}
+  explicit request(const status& result) noexcept : result_(result), reported_(false) {}
+
+  // `call` names the caller in an exception; with null there is none.
+  [[gnu::always_inline]] status wait_as(const char* call) {
+    reported_ = true;
+    if (op_ == nullptr || collect()) return result_;
+    return finish(call, detail::forever);
+  }
+
+  // The usual end of an operation that went well.
+  [[gnu::always_inline]] bool collect() noexcept {
+    detail::operation& op = *op_;
+    detail::core& engine = *op.home;
+    if (engine.slow_release || op.now != detail::stage::done || op.duties != 0 || op.result.error != errc::ok)
+      return false;
+    result_ = op.result;
+    op_ = nullptr;
+    engine.operations.release(op);
+    return true;
+  }
+
+  // A failed operation keeps its slot, which holds the explanation.
+  [[gnu::noinline]] status finish(const char* call, detail::duration patience) {
+    reported_ = true;
+    if (op_ == nullptr) return result_;
+    detail::operation& op = *op_;
+    detail::core& engine = *op.home;
+    if (engine.unflushed) engine.flush();
+    if (op.now != detail::stage::done) {
+      if (engine.suspended) {
+        reported_ = false;
+        if (call != nullptr) detail::refuse_suspended().raise(call);
+        return {.error = errc::invalid_state};
+      }
+      const detail::instant deadline =
+          patience == detail::forever ? detail::never : detail::after(engine.now(), patience);
+      if (!detail::wait_for_completion(op, deadline)) {
+        reported_ = false;
+        if (call != nullptr) detail::throw_overdue(call, op);
+        return {.error = errc::timed_out};
+      }
+    }
+    result_ = op.result;
+    if (result_.error != errc::ok && call != nullptr) detail::throw_failure(call, op);
+    if (result_.error == errc::ok && (op.duties & detail::persistent) == 0) drop(*std::exchange(op_, nullptr));
+    return result_;
+  }
+
+  [[gnu::noinline]] static void drop(detail::operation& op) noexcept {
+    detail::core& engine = *op.home;
+    if (op.now != detail::stage::done) {
+      op.duties &= static_cast<std::uint8_t>(~detail::notifies);
+      detail::abandon(engine, op, engine.settings.cancel_timeout);
+    } else if ((op.duties & detail::notifies) != 0) {
+      op.unlink();
+    }
+    if (engine.unflushed) engine.flush();
+    detail::release_slowly(engine, op);
+    if (engine.closed && --engine.holders == 0) delete &engine;
+  }
+
+  detail::operation* op_ = nullptr;
+  status result_{};
+  bool reported_ = true;  // wait_any has nothing to say of it
+};
+
+// A send or receive that is prepared once and started many times. It is complete while it is not started.
+class [[nodiscard]] persistent_request : public request {
+ public:
+  persistent_request() = default;
+
+  [[gnu::noinline]] void start() {
+    if (op_ == nullptr) detail::fail(errc::invalid_state, {"start: this request is empty or detached"});
+    detail::operation& op = *op_;
+    detail::core& engine = *op.home;
+    if (op.owner == nullptr) detail::fail(errc::invalid_state, {"start: its communicator was closed"});
+    if (engine.suspended) detail::refuse_suspended().raise("start");
+    if (op.now != detail::stage::done) {
+      detail::fail(errc::invalid_state, {"start: this request is still active. Wait for it first."});
+    }
+    reported_ = false;
+    op.data.seek(0);
+    op.result.error = errc::ok;
+    if (op.sending) {
+      op.result.bytes = op.data.size();
+      const bool simple = op.mode == send_mode::standard && op.data.contiguous();
+      const detail::member to{op.other, op.key.what};
+      if (simple && engine.quick_send(to, op.result.tag, {op.data.base(), op.data.size()}, false)) return;
+      detail::start_send(engine, op);
+    } else {
+      if (op.key.source == any_source) op.result.source = any_source;
+      detail::start_receive(engine, op);
+    }
+    if (engine.has_work()) engine.push();
+  }
+
+ private:
+  friend detail::request_access;
+
+  explicit persistent_request(detail::operation& op) noexcept : request(op) {
+    op.duties |= detail::persistent;
+    reported_ = true;
+  }
+};
+
+namespace detail {
+
+// For the parts of the library that make requests or build on them.
+struct request_access {
+  static request pending(operation& op) noexcept { return request(op); }
+  static request done(const status& result) noexcept { return request(result); }
+  static persistent_request prepared(operation& op) noexcept { return persistent_request(op); }
+
+  // Null if the request completed without one, or has given it back.
+  static operation* operation_of(const request& handle) noexcept { return handle.op_; }
+  static bool complete(const request& handle) noexcept {
+    return handle.op_ == nullptr || handle.op_->now == stage::done;
+  }
+  static bool& reported(request& handle) noexcept { return handle.reported_; }
+  [[gnu::always_inline]] static bool collect(request& handle) noexcept {
+    if (handle.op_ != nullptr && !handle.collect()) return false;
+    return handle.reported_ = true;
+  }
+  [[gnu::always_inline]] static status wait(request& handle, const char* call) { return handle.wait_as(call); }
+
+  // Has `then` run from a later step of progress, once the operation is complete. Destroying the request first drops
+  // it. False, with nothing arranged, if the request has no operation.
+  static bool notify(request& handle, callback then) noexcept {
+    if (handle.op_ == nullptr) return false;
+    operation& op = *handle.op_;
+    op.on_complete = then;
+    op.duties |= notifies;
+    op.home->quick_receives = 0;
+    if (op.now == stage::done) op.home->ready.push_back(op);
+    return true;
+  }
+};
+
+}  // namespace detail
+}  // namespace sennit

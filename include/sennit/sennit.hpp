@@ -1,0 +1,13 @@
+// The core of sennit: launch, the communicator with its protocols and policies, and shared memory.
+// It needs only the standard library and Linux.
+#pragma once
+
+#include <sennit/any_communicator.hpp>
+#include <sennit/collective/barrier.hpp>
+#include <sennit/communicator.hpp>
+#include <sennit/iov/coalesce.hpp>
+#include <sennit/iov/pack.hpp>
+#include <sennit/iov/vectored.hpp>
+#include <sennit/launch.hpp>
+#include <sennit/policy/counters.hpp>
+#include <sennit/transport/shm.hpp>
