@@ -94,7 +94,10 @@ void trial::time_rounds(double operations, std::size_t bytes, const std::functio
   // Connections are made and pages first touched in these steps, which would otherwise end the search below early.
   round(2);
   long repeats = 1;
-  while (round(repeats) < least_round_ns || round(repeats) < least_round_ns) repeats *= 2;
+  for (int long_rounds = 0; long_rounds < 2;) {  // one might be long only because it was interrupted
+    long_rounds = round(repeats) >= least_round_ns ? long_rounds + 1 : 0;
+    if (long_rounds == 0) repeats *= 2;
+  }
 
   double before = line_ns();
   for (int done = 0; done < board_.rounds; ++done) {

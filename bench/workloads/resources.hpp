@@ -71,12 +71,13 @@ void token(trial& run, Link& link) {
     ++hops;
     link.send(bytes_of(hops), next, data_tag);
   };
-  const auto take = [&] { link.recv(bytes_of(hops), previous, data_tag); };
+  const auto take = [&] {
+    link.recv(bytes_of(hops), previous, data_tag);
+    return hops > 0;
+  };
   if (run.rank() != 0) {
-    do {
-      take();
-      pass();
-    } while (hops > 0);
+    while (take()) pass();
+    pass();
     return;
   }
   const auto lap = [&] {

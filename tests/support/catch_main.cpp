@@ -21,11 +21,17 @@ namespace {
 
 struct {
   int passed = 0, failed = 0, skipped = 0;
+  std::string running;
   bool skipping = false;
 } tally;
 
 struct counting_listener : listener_base {
   using listener_base::listener_base;
+
+  void testCaseStarting(const Catch::TestCaseInfo& info) override {
+    listener_base::testCaseStarting(info);
+    tally.running = info.name;
+  }
 
   void testCaseEnded(const Catch::TestCaseStats& stats) override {
     const bool skipped = std::exchange(tally.skipping, false);
@@ -44,7 +50,7 @@ CATCH_REGISTER_LISTENER(counting_listener)
 
 void sennit_test::skip(const std::string& reason) {
   if (!std::exchange(tally.skipping, true)) {
-    std::printf("skipped: %s: %s\n", Catch::getResultCapture().getCurrentTestName().c_str(), reason.c_str());
+    std::printf("skipped: %s: %s\n", tally.running.c_str(), reason.c_str());
     std::fflush(stdout);
   }
   throw Catch::TestFailureException{};  // both versions take this as the quiet end of a test case

@@ -39,12 +39,12 @@ def run(command: list, seconds: int = 300, **how) -> str:
     return done.stdout
 
 
-def in_parallel(function: Callable, items: Iterable) -> list:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+def in_parallel(function: Callable, items: Iterable, workers: int = 0) -> list:
+    with ThreadPoolExecutor(workers or len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(function, items))
 
 
-def conclude(cases: dict[str, Callable[[], object]]) -> None:
+def conclude(cases: dict[str, Callable[[], object]], workers: int = 0) -> None:
     """Runs the cases, prints the line that tools/count-results reads, and exits."""
     def outcome(name: str) -> str:
         try:
@@ -57,7 +57,7 @@ def conclude(cases: dict[str, Callable[[], object]]) -> None:
             return "failed"
         return "passed"
 
-    outcomes = in_parallel(outcome, cases)
+    outcomes = in_parallel(outcome, cases, workers)
     print("cases: " + ", ".join(f"{outcomes.count(kind)} {kind}" for kind in ("passed", "failed", "skipped")))
     sys.exit(1 if "failed" in outcomes else 0 if "passed" in outcomes else 77)
 

@@ -1,0 +1,9 @@
+// Shared memory, with default policies.
+#include "stacks/link.hpp"
+
+namespace {
+
+using shm_stack = sennit::communicator<sennit::shm>;
+const bench::enlist shm_entries{bench::stack_entries<shm_stack>("shm")};
+
+}  // namespace

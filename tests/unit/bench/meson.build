@@ -1,0 +1,1 @@
+suites += {'sources': files('figures.cpp'), 'include': include_directories('../../../bench')}
