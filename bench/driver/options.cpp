@@ -23,6 +23,18 @@ void for_each_option(sennit::options& all, auto visit) {
   visit("shm.ring_budget", all.shm.ring_budget);
   visit("shm.cross_process_read", all.shm.cross_process_read);
   visit("shm.cross_process_write", all.shm.cross_process_write);
+  visit("tcp.interfaces", all.tcp.interfaces);
+  visit("tcp.congestion_control", all.tcp.congestion_control);
+  visit("tcp.bundle_bytes", all.tcp.bundle_bytes);
+  visit("tcp.send_buffer_bytes", all.tcp.send_buffer_bytes);
+  visit("ofi.provider", all.ofi.provider);
+  visit("ofi.domain", all.ofi.domain);
+  visit("ofi.packet_bytes", all.ofi.packet_bytes);
+  visit("ofi.bundle_bytes", all.ofi.bundle_bytes);
+  visit("ofi.receive_slots", all.ofi.receive_slots);
+  visit("ofi.operations", all.ofi.operations);
+  visit("ofi.operations_per_peer", all.ofi.operations_per_peer);
+  visit("ofi.rma", all.ofi.rma);
 }
 
 template <class Field>
@@ -31,6 +43,8 @@ void parse_into(Field& field, const std::string& name, const std::string& typed)
     field = sennit::detail::parse_switch(name, typed);
   } else if constexpr (std::same_as<Field, std::size_t>) {
     field = sennit::detail::parse_size(name, typed);
+  } else if constexpr (std::same_as<Field, std::string>) {
+    field = sennit::detail::trimmed(typed);
   } else {
     field = std::chrono::duration_cast<Field>(sennit::detail::parse_duration(name, typed));
   }
