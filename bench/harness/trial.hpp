@@ -1,6 +1,8 @@
 // One rank's view of one case. Every rank of the case must make the same calls to measure() and agree().
 #pragma once
 
+#include <sennit/base/options.hpp>
+
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -10,7 +12,6 @@
 
 namespace sennit {
 class job;
-struct options;
 }  // namespace sennit
 
 namespace bench {

@@ -16,8 +16,8 @@
 namespace bench {
 namespace {
 
-// A ring of equal slots each way. A slot's stamp shares a cache line with its first bytes, and a long message goes in
-// chunks, so that the copy in and the copy out overlap.
+// A ring of equal slots each way. A short message shares a cache line with its stamp. A long one is aligned, and goes
+// in chunks, so that the copy in and the copy out overlap.
 class bare_ring {
  public:
   struct request {};
@@ -25,7 +25,8 @@ class bare_ring {
   explicit bare_ring(trial& run)
       : chunk_(run.size() <= 4096 ? std::max(run.size(), std::size_t{8})
                                   : std::clamp(run.size() / 4, std::size_t{4096}, std::size_t{32768})),
-        slot_bytes_((stamp_bytes + chunk_ + 63) / 64 * 64),
+        offset_(chunk_ <= 120 ? 8 : 64),
+        slot_bytes_((offset_ + chunk_ + 63) / 64 * 64),
         slots_(std::min(std::bit_floor(ring_bytes / slot_bytes_), std::size_t{1024})),
         out_(&run.scratch()[run.rank() == 0 ? 0 : ring_bytes + header_bytes]),
         in_(&run.scratch()[run.rank() == 0 ? ring_bytes + header_bytes : 0]) {}
@@ -35,7 +36,7 @@ class bare_ring {
       while (sent_ - known_taken_ == slots_) known_taken_ = word(out_).load(std::memory_order_acquire);
       const std::size_t length = std::min(chunk_, data.size());
       std::byte* const place = slot(out_, sent_);
-      copy(place + stamp_bytes, data.data(), length);
+      copy(place + offset_, data.data(), length);
       word(place).store(++sent_, std::memory_order_release);
       data = data.subspan(length);
     } while (!data.empty());
@@ -47,7 +48,7 @@ class bare_ring {
       while (word(place).load(std::memory_order_acquire) != taken_) {
       }
       const std::size_t length = std::min(chunk_, data.size());
-      copy(data.data(), place + stamp_bytes, length);
+      copy(data.data(), place + offset_, length);
       if ((taken_ & (slots_ / 8 - 1)) == 0) word(in_).store(taken_, std::memory_order_release);
       data = data.subspan(length);
     } while (!data.empty());
@@ -58,7 +59,7 @@ class bare_ring {
   static void wait_all(std::vector<request>&) {}
 
  private:
-  static constexpr std::size_t stamp_bytes = 8, header_bytes = 4096, ring_bytes = (1 << 20) + 4096;
+  static constexpr std::size_t header_bytes = 4096, ring_bytes = (1 << 20) + 4096;
 
   static std::atomic_ref<std::uint64_t> word(std::byte* place) noexcept {
     return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(place));
@@ -70,7 +71,7 @@ class bare_ring {
     return ring + header_bytes + (position & (slots_ - 1)) * slot_bytes_;
   }
 
-  std::size_t chunk_, slot_bytes_, slots_;
+  std::size_t chunk_, offset_, slot_bytes_, slots_;
   std::byte *out_, *in_;  // each starts with the count of slots that its reader has taken
   std::uint64_t sent_ = 0, known_taken_ = 0, taken_ = 0;
 };
