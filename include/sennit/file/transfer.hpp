@@ -25,6 +25,7 @@ inline void move_runs(file_mover& mover, ordered_extents& list) {
     std::size_t count = 0;
     do {
       iovec piece{entry.memory, 0};
+      __builtin_prefetch(entry.memory);  // on its way while the rest of the run is listed
       do {  // neighbours in memory too are one piece
         piece.iov_len += entry.bytes;
         end += entry.bytes;
