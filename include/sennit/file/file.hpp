@@ -33,7 +33,9 @@ struct file_internals;
 }  // namespace detail
 
 // Below about a kilobyte, copying a piece costs less than the kernel's work for one more entry.
-template <file_backend Backend = posix, aggregation Aggregation = coalesce<1024>>
+using default_file_aggregation = coalesce<1024>;
+
+template <file_backend Backend = posix, aggregation Aggregation = default_file_aggregation>
 class file {
  public:
   // `path` is any kind of string, or a std::filesystem::path.
@@ -180,7 +182,7 @@ class file {
 
   template <class... What>
   std::size_t transfer(way direction, const What&... what) {
-    return detail::transfer(access(direction), direction, what...);
+    return detail::move_file_data(access(direction), direction, what...);
   }
 
   std::string path_;

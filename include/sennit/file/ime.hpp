@@ -2,7 +2,7 @@
 // The client must be initialised once in each process, so this header keeps one word for the whole process.
 #pragma once
 
-#include <sennit/file.hpp>
+#include <sennit/file/file.hpp>
 
 #include <sched.h>
 #include <sys/stat.h>

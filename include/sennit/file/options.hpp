@@ -24,4 +24,20 @@ struct file_options {
   std::chrono::milliseconds busy_timeout{30'000};
 };
 
+// Whether the ranks of a collective call exchange their pieces.
+enum class file_exchange : std::uint8_t {
+  automatic,  // if the pieces are short, interleave between ranks and fill a good part of their range
+  always,
+  never,
+};
+
+// Every rank passes the same.
+struct collective_file_options {
+  // The ranks that call the back end. 0 means the square root of the number of ranks.
+  int aggregators = 0;
+  // The aligned part of the file that an aggregator assembles at a time.
+  std::size_t stripe_bytes = 4 * detail::mib;
+  file_exchange exchange = file_exchange::automatic;
+};
+
 }  // namespace sennit

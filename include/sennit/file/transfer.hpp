@@ -26,7 +26,7 @@ inline void move_runs(file_mover& mover, ordered_extents& list) {
     do {
       iovec piece{entry.memory, 0};
       __builtin_prefetch(entry.memory);  // on its way while the rest of the run is listed
-      do {  // neighbours in memory too are one piece
+      do {                               // neighbours in memory too are one piece
         piece.iov_len += entry.bytes;
         end += entry.bytes;
         entry = list.next();
@@ -38,8 +38,7 @@ inline void move_runs(file_mover& mover, ordered_extents& list) {
   }
 }
 
-inline void move_runs(file_mover& mover, cursor data, const file_layout& layout) {
-  file_runs runs(layout);
+inline void move_runs(file_mover& mover, cursor data, file_runs runs) {
   for (file_run run = runs.next(); run.bytes != 0; run = runs.next()) mover.move(data, run.offset, run.bytes);
 }
 
@@ -50,18 +49,18 @@ inline void check_sizes(const cursor& data, const file_layout& layout, file_dire
             {.offset = layout.byte_offset()});
 }
 
-[[gnu::noinline]] inline std::size_t transfer(const file_access& file, file_direction way, extent_list list) {
+[[gnu::noinline]] inline std::size_t move_file_data(const file_access& file, file_direction way, extent_list list) {
   ordered_extents ordered(list, check_extents(list, way, file.path), file.sort_entries);
   file_mover mover(file, way);
   move_runs(mover, ordered);
   return mover.moved();
 }
 
-[[gnu::noinline]] inline std::size_t transfer(const file_access& file, file_direction way, const cursor& data,
-                                              const file_layout& layout) {
+[[gnu::noinline]] inline std::size_t move_file_data(const file_access& file, file_direction way, const cursor& data,
+                                                    const file_layout& layout) {
   check_sizes(data, layout, way, file.path);
   file_mover mover(file, way);
-  move_runs(mover, data, layout);
+  move_runs(mover, data, file_runs(layout));
   return mover.moved();
 }
 

@@ -1,4 +1,6 @@
-#include <sennit/file.hpp>
+#include <sennit/file/file.hpp>
+#include <sennit/iov/pack.hpp>
+#include <sennit/iov/vectored.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

@@ -1,5 +1,6 @@
 // Everything here runs on the test double in support/ime, not on DDN's client.
 #include <sennit/file/ime.hpp>
+#include <sennit/iov/vectored.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

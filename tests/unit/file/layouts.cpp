@@ -1,4 +1,4 @@
-#include <sennit/file.hpp>
+#include <sennit/file/file.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"

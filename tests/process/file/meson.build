@@ -1,0 +1,1 @@
+suites += {'sources': files('collective.cpp')}
