@@ -1,10 +1,11 @@
 // The program that real launchers start. Its argument is a scenario:
 //   talk   gather and exchange messages       leave  rank 1 returns early, and the others must be told
 //   join   the same, through job::join()      fail   rank 1 throws while the others wait forever
-#include <sennit/launch.hpp>
+#include <sennit/sennit.hpp>
 
 #include <cstdio>
 #include <stdexcept>
+#include <vector>
 
 namespace {
 
@@ -25,6 +26,16 @@ void talk(sennit::job& job) {
     for (const std::string& bytes : job.all_gather(bytes_of(job.rank(), round))) {
       require(bytes == bytes_of(rank++, round), "all_gather changed the bytes");
     }
+  }
+
+  sennit::communicator<sennit::shm> comm{job};
+  const int previous = (comm.rank() + comm.size() - 1) % comm.size();
+  for (const std::size_t count : {1U, 300'000U}) {
+    std::vector<int> received(count, -1);
+    sennit::request receive = comm.irecv(received, {.from = previous});
+    comm.send(std::vector<int>(count, comm.rank()), {.to = (comm.rank() + 1) % comm.size()});
+    receive.wait();
+    require(received == std::vector<int>(count, previous), "a message changed");
   }
 }
 
