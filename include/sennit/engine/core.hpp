@@ -9,6 +9,7 @@
 #include <sennit/engine/group.hpp>
 #include <sennit/engine/operation.hpp>
 #include <sennit/engine/peer.hpp>
+#include <sennit/engine/remote_access.hpp>
 #include <sennit/match/posted.hpp>
 #include <sennit/match/unexpected.hpp>
 #include <sennit/policy/observer.hpp>
@@ -97,6 +98,7 @@ class core {
   [[nodiscard]] virtual std::string report(const peer& other) = 0;
 
   virtual void conceal(operation& exposed) noexcept = 0;
+  virtual post call_memory(const peer& other, memory_call& call) = 0;
   virtual void record(const event& completed) noexcept = 0;
 
   [[nodiscard]] peer& peer_at(int index) const noexcept { return *peers[static_cast<std::size_t>(index)]; }
@@ -111,6 +113,10 @@ class core {
   void schedule(operation& op) noexcept {
     quick_receives = 0;
     if (op.isolated()) runnable.push_back(op);
+  }
+
+  void alert_lookout() noexcept {
+    if (one_sided && !unexpected.empty() && one_sided->alarm.isolated()) ready.push_back(one_sided->alarm);
   }
 
   [[nodiscard]] bool has_work() const noexcept { return !runnable.empty() || !busy.empty(); }
@@ -129,6 +135,7 @@ class core {
   list<peer> busy;
   list<operation> ready;                     // completed, with a callback still to run
   std::vector<std::unique_ptr<peer>> peers;  // the first context of each rank, by rank; then the other contexts
+  std::unique_ptr<lookout> one_sided;
 
   const stack_facts facts;
   const options settings;
@@ -137,6 +144,8 @@ class core {
   identity me;
   std::shared_ptr<chunk_table> heap;
   std::unique_ptr<attendant> extra;
+  std::unique_ptr<registrar> registrations;
+  std::size_t memory_users = 0;  // live windows, regions and registration caches, which cannot outlast a suspend
   std::vector<bool> live_contexts{true};  // by a communicator's number over two
   std::vector<peer*> to_watch;
   std::size_t buffered_bytes = 0;

@@ -126,6 +126,7 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
     }
     bool moved = false;
     each_in_use([&](auto& route) { moved = route.service() || moved; });
+    if (moved) alert_lookout();
     return (has_work() && push()) || moved;
   }
 
@@ -214,11 +215,21 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
 
   [[gnu::noinline]] void conceal(operation& op) noexcept override {
     op.exposed = false;
+    if (registrations && registrations->take_back(op)) return;
     with_route(op.exposed_to->route, [&]<class Route>(Route& route) {
       if constexpr (rma_transport<typename Route::transport_type>) {
         route.transport().conceal(op.exposed_to->index, op.memory, op.withdrawn);
       }
     });
+  }
+
+  post call_memory(const peer& other, memory_call& call) override {
+    post outcome = post::failed;
+    with_route(other.route, [&](auto& route) {
+      outcome = dispatch(route.transport(), other.index, call);
+      route.stir();
+    });
+    return outcome;
   }
 
   void record(const event& completed) noexcept override { observer_.record(completed); }
@@ -251,6 +262,7 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
       if constexpr (Route::bundles) route.stir();
       moved = true;
     });
+    if (moved) alert_lookout();
     if (!has_work()) return moved;
     moved = push() || moved;
     if (type_facts.bundles && unflushed) flush();
