@@ -30,7 +30,9 @@ catch_main = static_library(
 
 # For scripts that import support/script.py. Those that compile use every core themselves.
 script_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
-compiling_script = {'env': script_env, 'is_parallel': false, 'timeout': 900}
+# Meson 1.0 builds everything for a test that depends on nothing.
+no_target = custom_target(output: 'nothing', command: 'true', capture: true)
+compiling_script = {'env': script_env, 'is_parallel': false, 'timeout': 900, 'depends': no_target}
 
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()
   suites = []

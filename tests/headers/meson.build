@@ -1,2 +1,2 @@
-test('headers-layers', python, args: files('layers.py'), env: script_env, suite: 'headers')
+test('headers-layers', python, args: files('layers.py'), env: script_env, depends: no_target, suite: 'headers')
 test('headers-alone', python, args: [files('alone.py'), cpp.cmd_array()], suite: 'headers', kwargs: compiling_script)
