@@ -10,4 +10,5 @@
 #include <sennit/iov/vectored.hpp>
 #include <sennit/launch.hpp>
 #include <sennit/policy/counters.hpp>
+#include <sennit/policy/trace.hpp>
 #include <sennit/transport/shm.hpp>
