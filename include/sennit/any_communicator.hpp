@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/engine/explain.hpp>
+#include <sennit/engine/suspend.hpp>
 #include <sennit/iov/data.hpp>
 #include <sennit/messaging/allocation.hpp>
 #include <sennit/messaging/calls.hpp>
@@ -157,6 +158,12 @@ class any_communicator {
     return any_communicator(detail::split("split_by_host", state_, here.kernel ^ here.network_space, key, true));
   }
 
+  // Collective over the whole job, for this communicator and all that share its transports. It finishes the transfers
+  // that have matched and closes the transports. Other operations stay pending, and calls that need a peer are refused.
+  void suspend() { detail::suspend(engine(), job_size()); }
+  // Collective. The job gives each process the rank that it had; hosts and routes may differ.
+  void resume(job& ranks) { detail::resume(engine(), ranks, job_size()); }
+
   // One step that never blocks. Tells whether anything moved.
   bool progress() { return detail::progress(engine()); }
   [[nodiscard]] std::string dump() const { return detail::dump(engine()); }
@@ -172,6 +179,10 @@ class any_communicator {
   friend detail::communicator_access;
 
   explicit any_communicator(const detail::group& borrowed) noexcept : ranks_(&borrowed) {}
+
+  [[nodiscard]] std::size_t job_size() const noexcept {
+    return static_cast<std::size_t>((state_->first() ? state_->first() : state_)->users.size);
+  }
 
   template <class Out, class In>
   status exchange(Out& out, destination where, In& in, selector which, const char* call) {

@@ -2,10 +2,10 @@
 """Includes point down the layers only, and each outside library stays in its own corner."""
 from script import INCLUDE, closure, conclude, expect, includes_in, library_headers
 
-UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "testing.hpp"]
+UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "membership.hpp", "testing.hpp"]
 TOP = "messaging/ and the headers beside communicator.hpp"
 LAYERS = [["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
-          ["engine"], [TOP], ["asio", "file", "collective", "rma", "testing"], UMBRELLAS]
+          ["engine"], [TOP], ["asio", "file", "collective", "membership", "rma", "testing"], UMBRELLAS]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 
 TRANSPORTS = {"shm": "shm", "tcp": "tcp", "ofi": "ofi", "efa": "ofi", "scif": "scif", "sim": "sim"}

@@ -65,7 +65,6 @@ inline constexpr const char* was_closed = "its communicator was closed";
 // Deletes the engine, or leaves that to the last request that holds one of its slots.
 [[gnu::cold, gnu::noinline]] inline void close(core& engine, bool unwinding) noexcept {
   engine.closing = true;
-  engine.extra.reset();
   try {
     drop_held(engine, true);
     end_operations(engine, 0, unwinding);

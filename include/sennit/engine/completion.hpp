@@ -102,7 +102,7 @@ inline void send_ended(core& engine, peer& to, std::uint64_t partner, errc outco
 [[gnu::cold, gnu::noinline]] inline void want_watched(core& engine, peer& first_context) {
   constexpr std::chrono::milliseconds delay{50};
   for (peer* each = &first_context; each != nullptr; each = each->next_context) {
-    if (!each->needs_care || each->lost) continue;
+    if (!each->needs_care || each->lost || (each->gated && !engine.suspended)) continue;
     if (each->route != no_route) {
       engine.to_watch.push_back(each);
       if (engine.watch_at == never) engine.watch_at = engine.now() + delay;

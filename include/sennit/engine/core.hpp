@@ -48,12 +48,14 @@ class attendant {
   attendant() = default;
   attendant(const attendant&) = delete;
   attendant& operator=(const attendant&) = delete;
-  virtual ~attendant() = default;
 
   virtual bool service() = 0;
   [[nodiscard]] virtual int wait_fd() const noexcept = 0;
   [[nodiscard]] virtual duration patience() const noexcept = 0;
-  virtual void on_lost(peer& gone) = 0;
+  virtual void note_loss(peer& gone) = 0;
+
+ protected:
+  ~attendant() = default;
 };
 
 // NOLINTBEGIN(misc-non-private-member-variables-in-classes): the engine's functions share this state.
@@ -119,6 +121,7 @@ class core {
     if (one_sided && !unexpected.empty() && one_sided->alarm.isolated()) ready.push_back(one_sided->alarm);
   }
 
+  [[nodiscard]] bool has_callbacks() const noexcept { return !ready.empty() && (!suspended || closing); }
   [[nodiscard]] bool has_work() const noexcept { return !runnable.empty() || !busy.empty(); }
 
   // What every message touches comes first.
@@ -143,9 +146,9 @@ class core {
   peer* self = nullptr;
   identity me;
   std::shared_ptr<chunk_table> heap;
-  std::unique_ptr<attendant> extra;
   std::unique_ptr<registrar> registrations;
   std::size_t memory_users = 0;  // live windows, regions and registration caches, which cannot outlast a suspend
+  attendant* extra = nullptr;
   std::vector<bool> live_contexts{true};  // by a communicator's number over two
   std::vector<peer*> to_watch;
   std::size_t buffered_bytes = 0;
@@ -161,6 +164,7 @@ class core {
   bool losses = false;      // some peer is lost but not yet cut
   bool open_ended = false;  // a message may come from beyond the job's other ranks
   bool suspended = false;
+  bool offline = false;  // suspended, and the transports are closed
   bool closing = false;
   bool closed = false;
   std::string own_cards;

@@ -90,7 +90,7 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
       busy.for_each([&](peer& to) {
         with_route(to.route, [&](auto& route) {
           auto out = route.outbox_to(*this, to);
-          if (to.cut || out.drain()) to.unlink();
+          if (to.cut || offline || out.drain()) to.unlink();
           if (!out.moved()) return;
           route.stir();
           moved = true;

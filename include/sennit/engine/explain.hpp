@@ -77,7 +77,7 @@ namespace sennit::detail {
   append(out, {"rank ", other.rank, other.index == other.rank ? "" : " (a further context)", " on ", other.host, ": "});
   if (other.lost) {
     append(out, {"lost: ", other.cause, "\n"});
-  } else if (other.route == no_route) {
+  } else if (other.route == no_route || engine.offline) {
     append(out, {&other == engine.self ? "self\n" : "not connected\n"});
   } else {
     const std::string words = engine.report(other);

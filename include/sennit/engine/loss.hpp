@@ -10,7 +10,8 @@ namespace sennit::detail {
 
 // Safe inside a sink. push() then tells the transport, and calls fail_operations().
 [[gnu::cold, gnu::noinline]] inline void lose(core& engine, peer& gone, std::string_view cause) {
-  if (gone.lost) return;
+  // A peer that has finished its part of a suspension closes its transports, and will be back.
+  if (gone.lost || (engine.suspended && gone.marker == last_marker)) return;
   gone.lost = gone.needs_care = engine.losses = true;
   gone.quick_below = gone.peek_spins = 0;
   gone.report_due = gone.starving = gone.starved = false;
@@ -59,7 +60,7 @@ namespace sennit::detail {
       engine.schedule(op);
     }
   }
-  if (engine.extra) engine.extra->on_lost(gone);
+  if (engine.extra != nullptr) engine.extra->note_loss(gone);
 }
 
 }  // namespace sennit::detail

@@ -11,8 +11,8 @@ namespace sennit::detail {
 
 // A callback may call the communicator, and so come back here.
 [[gnu::noinline]] inline bool run_callbacks(core& engine) {
-  const bool any = !engine.ready.empty();
-  while (!engine.ready.empty()) {
+  const bool any = engine.has_callbacks();
+  while (engine.has_callbacks()) {
     operation& op = engine.ready.pop_front();
     op.duties &= static_cast<std::uint8_t>(~notifies);
     op.on_complete.call(op.on_complete.context, op);
@@ -25,7 +25,10 @@ namespace sennit::detail {
   const bool watch = now >= engine.watch_at;
   if (watch) engine.watch_at = never;
   bool moved = engine.service(watch);
-  if (engine.extra) moved = engine.extra->service() || moved;
+  if (engine.extra != nullptr && engine.extra->service()) {
+    engine.push();
+    moved = true;
+  }
   return moved;
 }
 

@@ -55,11 +55,11 @@ inline constexpr std::size_t max_engines_in_wait = 16;
     for (const int fd : descriptors) {
       if (fd >= 0) watched[count++] = {fd, POLLIN, 0};
     }
-    if (engine->extra) {
+    if (engine->extra != nullptr) {
       watched[count++] = {engine->extra->wait_fd(), POLLIN, 0};
       deadline = std::min(deadline, after(now, engine->extra->patience()));
     }
-    moved = engine->poll() || !engine->ready.empty() || moved;
+    moved = engine->poll() || engine->has_callbacks() || moved;
   }
   if (!moved && deadline > now && !wanted.met()) {
     if (engines[0]->facts.simulated) {

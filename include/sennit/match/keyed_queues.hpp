@@ -52,8 +52,8 @@ class keyed_queues {
 
   template <class Visit>
   void for_each(Visit visit) const {
-    for (const link* first : slots_) {
-      for (const link* at = first; at != nullptr; at = at->next == first ? nullptr : at->next) visit(*at);
+    for (link* first : slots_) {
+      for (link* at = first; at != nullptr; at = at->next == first ? nullptr : at->next) visit(*at);
     }
   }
 

@@ -62,6 +62,7 @@ struct frame_header {
 };
 
 inline constexpr std::size_t frame_number_bytes = 4;
+inline constexpr std::uint8_t last_marker = 2;
 
 }  // namespace detail
 }  // namespace sennit

@@ -1,0 +1,174 @@
+// Peers that come and go. A server exports its address; a client adds it, and thereby becomes the server's peer too.
+// Added peers take the ranks from size() on, which are never used again. They are not part of collectives or splits.
+#pragma once
+
+#include <sennit/any_communicator.hpp>
+#include <sennit/membership/address.hpp>
+#include <sennit/membership/door.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace sennit {
+
+// At most one for a job's first communicator, which it keeps open. Peers that it added stay when it goes.
+// Callbacks run from the communicator's progress, and may call it.
+class membership final : private detail::attendant {
+ public:
+  explicit membership(const any_communicator& comm)
+      : state_(detail::communicator_access::state(comm)),
+        engine_(*state_->users.home),
+        door_(engine_, [this](const detail::introduction& caller) { admit(caller); }) {
+    const auto need = [](bool holds, errc code, const char* words) {
+      if (!holds) detail::fail(code, {"membership: ", words});
+    };
+    need(!state_->first(), errc::invalid_argument, "peers join a job's first communicator, not one from dup or split");
+    need(engine_.peers.size() == state_->users.members.size(), errc::unsupported,
+         "a rank of this job has several contexts");
+    need(engine_.extra == nullptr, errc::invalid_state, "this communicator has one already");
+    need(!engine_.suspended, errc::invalid_state, "the communicator is suspended");
+    engine_.extra = this;
+  }
+
+  ~membership() {
+    engine_.extra = nullptr;
+    engine_.open_ended = engine_.facts.thread_safe;
+    engine_.ready.for_each([this](detail::operation& news) {
+      if (news.on_complete.context != this) return;
+      news.unlink();
+      engine_.operations.release(news);
+    });
+    door_.hang_up();
+  }
+
+  // Text for add(), here or on another host. It holds the job's secret. From now on this rank accepts peers whenever it
+  // makes progress, so a receive from any rank waits even when no other rank is left.
+  [[nodiscard]] std::string address() {
+    std::string made =
+        detail::encode_address(detail::write_introduction(engine_, engine_.facts.simulated ? "" : door_.address()));
+    engine_.open_ended = true;
+    return made;
+  }
+
+  // Returns the peer's rank at once; sends to it leave when it has accepted. On a simulated network both ends add.
+  int add(std::string_view address) {
+    const std::string record = detail::decode_address(address);
+    const detail::introduction callee = detail::read_introduction(engine_, record);
+    if (const detail::peer* known = detail::find_peer(engine_, callee.transports.id)) return rank_if_live(*known);
+    if (!engine_.facts.simulated && !detail::contact::well_formed(callee.door)) detail::fail_not_an_address();
+    detail::peer& other = detail::add_peer(engine_, state_->users, callee);
+    if (!engine_.facts.simulated) door_.knock(other, callee);
+    return other.rank;
+  }
+
+  // Any rank but this one. Completed sends get options::cancel_timeout to leave; then whatever names the peer fails,
+  // its unreceived messages are dropped, and it sees this rank as lost.
+  void remove(int rank) {
+    if (!state_->users.has(rank) || rank == state_->users.rank) {
+      detail::fail(errc::invalid_argument,
+                   {"remove: cannot remove rank ", rank, ", which is this rank or does not exist"});
+    }
+    detail::peer& other = engine_.peer_at(rank);
+    settle(other);
+    removing_ = other.lost ? removing_ : &other;
+    detail::lose(engine_, other, "it was removed");
+    engine_.push();
+    removing_ = nullptr;
+    std::vector<detail::held_message*> unreceived;
+    engine_.unexpected.for_each([&](detail::unexpected_node& node) {
+      if (node.key.source == rank) unreceived.push_back(static_cast<detail::held_message*>(&node));
+    });
+    for (detail::held_message* message : unreceived) {
+      engine_.unexpected.remove(*message);
+      detail::free_held(engine_, *message);
+    }
+  }
+
+  // For each peer that adds this rank, unless this rank added it first.
+  void on_added(std::function<void(int rank)> callback) { on_added_ = std::move(callback); }
+
+  // For each peer that is lost from now on, other than by remove(). It has every peer watched, at a descriptor or two.
+  void on_lost(std::function<void(int rank, std::string_view cause)> callback) {
+    on_lost_ = std::move(callback);
+    for (const auto& each : engine_.peers) detail::want_watched(engine_, *each);
+  }
+
+ private:
+  static int rank_if_live(const detail::peer& known) {
+    if (known.lost) {
+      detail::fail(errc::invalid_state,
+                   {"add: that is rank ", known.rank,
+                    ", which is lost and cannot be added again. One of the two needs a new communicator."});
+    }
+    return known.rank;
+  }
+
+  void admit(const detail::introduction& caller) {
+    if (const detail::peer* known = detail::find_peer(engine_, caller.transports.id)) {
+      static_cast<void>(rank_if_live(*known));
+      return;
+    }
+    detail::peer& other = detail::add_peer(engine_, state_->users, caller);
+    detail::want_watched(engine_, other);
+    announce(other, false);
+  }
+
+  void settle(detail::peer& other) {
+    const auto none = [&](auto test) {
+      for (std::size_t index = 0; index < engine_.operations.size(); ++index) {
+        const detail::operation& op = engine_.operations[index];
+        if (op.with_peer() && op.other == &other && test(op)) return false;
+      }
+      return true;
+    };
+    detail::condition_of delivered([&] {
+      return other.lost || (none([](const detail::operation& op) { return (op.duties & detail::detached) != 0; }) &&
+                            engine_.flushed());
+    });
+    detail::condition_of safe([&] { return none([](const detail::operation& op) { return op.remote_writes; }); });
+    detail::wait_until(engine_, delivered, detail::after(engine_.now(), engine_.settings.cancel_timeout));
+    if (!safe.met()) detail::wait_until(engine_, safe);
+  }
+
+  // Goes through the ready list, as a complete operation that nobody holds.
+  void announce(detail::peer& other, bool lost) {
+    detail::operation& news = engine_.operations.acquire();
+    news.now = detail::stage::done;
+    news.duties = detail::notifies;
+    news.owner = nullptr;
+    news.other = &other;
+    news.result.error = lost ? errc::peer_lost : errc::ok;
+    news.on_complete = {&deliver, this};
+    engine_.quick_receives = 0;
+    engine_.ready.push_back(news);
+  }
+
+  static void deliver(void* context, detail::operation& news) {
+    auto& self = *static_cast<membership*>(context);
+    const detail::peer& other = *news.other;
+    const bool lost = news.result.error != errc::ok;
+    self.engine_.operations.release(news);
+    if (lost && self.on_lost_) self.on_lost_(other.rank, other.cause);
+    if (!lost && self.on_added_) self.on_added_(other.rank);
+  }
+
+  bool service() override { return door_.service(); }
+  [[nodiscard]] int wait_fd() const noexcept override { return door_.fd(); }
+  [[nodiscard]] detail::duration patience() const noexcept override { return door_.patience(); }
+  void note_loss(detail::peer& gone) override {
+    if (on_lost_ && &gone != removing_) announce(gone, true);
+  }
+
+  std::shared_ptr<detail::communicator_state> state_;
+  detail::core& engine_;
+  detail::door door_;
+  std::function<void(int)> on_added_;
+  std::function<void(int, std::string_view)> on_lost_;
+  const detail::peer* removing_ = nullptr;
+};
+
+}  // namespace sennit

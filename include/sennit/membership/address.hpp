@@ -1,0 +1,111 @@
+// A communicator's address as text, and making a peer of one. It holds the job's secret, so treat it like a password.
+#pragma once
+
+#include <sennit/base/settings.hpp>
+#include <sennit/engine/connect.hpp>
+#include <sennit/engine/greeting.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace sennit {
+
+inline constexpr std::size_t max_address_bytes = 64 * detail::kib;
+
+namespace detail {
+
+// The views point into the record that it was read from.
+struct introduction {
+  hello said;
+  card transports;
+  std::string_view door;  // where it takes introductions
+};
+
+[[nodiscard]] inline std::string write_introduction(const core& engine, std::string_view door) {
+  return record_writer().string(write_hello(engine, 1, {})).string(engine.own_cards).string(door).bytes();
+}
+
+[[noreturn]] inline void fail_not_an_address() {
+  fail(errc::invalid_argument, {"add: this is not an address. Pass the whole text that membership::address() gave."});
+}
+
+// Throws unless that rank and this one could talk.
+[[nodiscard]] inline introduction read_introduction(const core& engine, std::string_view record) {
+  constexpr const char* who = "add: the peer";
+  record_reader in(record);
+  const std::string_view greeting = in.string();
+  record_reader cards(in.string());
+  const std::string_view door = in.string();
+  if (!in.finished()) fail_not_an_address();
+  introduction read{read_hello(greeting, who), {}, door};
+  check_compatible(read_hello(write_hello(engine, 1, {}), who), read.said, who);
+  read.transports = read_card(cards, engine.facts.routes, who);
+  read.said.who.id = read.transports.id;
+  return read;
+}
+
+inline constexpr std::string_view address_prefix = "sennit:";
+inline constexpr std::string_view hex_digits = "0123456789abcdef";
+
+[[nodiscard]] inline std::string encode_address(std::string_view record) {
+  std::string out(address_prefix);
+  for (const char byte : record) {
+    out.push_back(hex_digits[static_cast<unsigned char>(byte) >> 4]);
+    out.push_back(hex_digits[static_cast<unsigned char>(byte) & 15]);
+  }
+  return out;
+}
+
+[[nodiscard]] inline std::string decode_address(std::string_view address) {
+  if (address.size() > max_address_bytes) {
+    fail(errc::limit_exceeded,
+         {"add: an address of ", address.size(), " bytes is past the limit of ", max_address_bytes});
+  }
+  std::string lower(trimmed(address));
+  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  if (!lower.starts_with(address_prefix) || (lower.size() - address_prefix.size()) % 2 != 0) fail_not_an_address();
+  std::string record;
+  for (std::size_t at = address_prefix.size(); at < lower.size(); at += 2) {
+    const std::size_t high = hex_digits.find(lower[at]);
+    const std::size_t low = hex_digits.find(lower[at + 1]);
+    if (high > 15 || low > 15) fail_not_an_address();
+    record.push_back(static_cast<char>(high << 4 | low));
+  }
+  return record;
+}
+
+[[nodiscard]] inline peer* find_peer(const core& engine, std::uint64_t id) noexcept {
+  if (id == engine.me.id) return engine.self;
+  for (const auto& each : engine.peers) {
+    if (each->id == id) return each.get();
+  }
+  return nullptr;
+}
+
+// Gives it the next rank. A lost peer keeps its share of the budgets until its messages are received or removed.
+inline peer& add_peer(core& engine, group& everyone, const introduction& newcomer) {
+  std::size_t sharers = 0;
+  for (const auto& each : engine.peers)
+    sharers += each->added && (!each->lost || each->held.bytes != 0 || each->held.offers != 0) ? 1U : 0U;
+  if (sharers >= engine.settings.max_added_peers) {
+    fail(errc::limit_exceeded, {"add: this rank has ", sharers, " added peers, which is options::max_added_peers"});
+  }
+  record_reader own(engine.own_cards);
+  const card mine = read_card(own, engine.facts.routes, "this rank");
+  peer& other = add_peer_slot(engine, static_cast<int>(engine.peers.size()));
+  try {
+    everyone.members.resize(engine.peers.size(), {&other, 0});
+    other.host = newcomer.said.who.where.host_name;
+    other.added = true;
+    lend(other, mine.added_share, newcomer.transports.added_share);
+    choose_route(engine, other, newcomer.said.who, mine, newcomer.transports);
+  } catch (...) {
+    engine.peers.pop_back();
+    everyone.members.resize(engine.peers.size());
+    throw;
+  }
+  return other;
+}
+
+}  // namespace detail
+}  // namespace sennit
