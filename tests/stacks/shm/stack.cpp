@@ -1,0 +1,17 @@
+#include <sennit/sennit.hpp>
+
+#include "stacks/suite/stack.hpp"
+
+namespace sennit::test {
+namespace {
+
+template <class Mover, class Aggregation>
+using moved_by = communicator<route<shm, first_of<upto<4096, eager>, rendezvous<Mover>>, Aggregation>>;
+
+const enlist_stack plain{stack_of<communicator<shm>>("shm")};
+const enlist_stack getting{stack_of<moved_by<rdma_get, vectored>>("shm with rdma_get", {}, true)};
+const enlist_stack putting{
+    stack_of<moved_by<rdma_put, coalesce<256>>>("shm with rdma_put", {.shm = {.cross_process_write = true}}, true)};
+
+}  // namespace
+}  // namespace sennit::test

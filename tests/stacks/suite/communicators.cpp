@@ -1,0 +1,70 @@
+// Communicators made from others.
+#include <sennit/collective/barrier.hpp>
+
+#include "stack.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace sennit::test {
+namespace {
+
+TEST_CASE("split orders ranks by key, and statuses speak in the new ranks") {
+  on_every_stack({.ranks = 5}, [](any_communicator& comm) {
+    any_communicator half = comm.split(comm.rank() % 2, -comm.rank());
+    EXPECT_EQ(half.size(), comm.rank() % 2 == 0 ? 3 : 2);
+    EXPECT_EQ(half.rank(), half.size() - 1 - comm.rank() / 2);
+    const int left = (half.rank() + half.size() - 1) % half.size();
+    int got = -1;
+    EXPECT_EQ(half.sendrecv(half.rank(), {.to = (half.rank() + 1) % half.size()}, got).source, left);
+    EXPECT_EQ(got, left);
+    EXPECT_ERROR(errc::invalid_argument, "no rank 3", half.send(got, {.to = 3}));
+    any_communicator here = half.split_by_host();
+    EXPECT_EQ(std::pair(here.rank(), here.size()), std::pair(half.rank(), half.size()));
+    barrier(here);
+    barrier(comm);
+  });
+}
+
+TEST_CASE("a message sent at once on a new communicator is kept, and one for a closed communicator never matches") {
+  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+    for (int round = 0; round < 20; ++round) {
+      any_communicator twin = comm.dup();
+      if (comm.rank() == 0) {
+        twin.send(round, {.to = 1});
+        twin.send(-1, {.to = 1, .mode = send_mode::buffered});
+      } else {
+        int got = -1;
+        twin.recv(got);
+        EXPECT_EQ(got, round);
+        EXPECT(!comm.iprobe({.tag = 0}));
+      }
+    }
+    meet(comm, 1 - comm.rank());
+    progress_until(comm, [&] { return comm.dump().find("unexpected: tag 0") == std::string::npos; });
+  });
+}
+
+TEST_CASE("a communicator outlives its parent, and closing it cancels only its own requests") {
+  on_every_stack({}, [](const rank_run& run) {
+    any_communicator child = run.open().dup();
+    int value = 0;
+    request kept = child.irecv(value, {.tag = 1});
+    request lost = child.dup().irecv(value);
+    EXPECT_ERROR(errc::cancelled, "closed", lost.wait());
+    child.send(5, {.to = 1 - child.rank(), .tag = 1});
+    kept.wait();
+    EXPECT_EQ(value, 5);
+  });
+}
+
+TEST_CASE("a negative color fails on every rank, and the communicator goes on") {
+  on_every_stack({}, [](any_communicator& comm) {
+    if (comm.rank() == 0) EXPECT_ERROR(errc::invalid_argument, "the color -3", comm.split(-3));
+    if (comm.rank() == 1) EXPECT_ERROR(errc::peer_lost, "rank 0", comm.split(0));
+    EXPECT_EQ(comm.dup().size(), 2);
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test

@@ -1,0 +1,110 @@
+// A dead peer is an error on the operations that involve it, and on no others.
+#include "stack.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace sennit::test {
+namespace {
+
+const rank_options rank_1_dies{.killed = {1}};
+
+TEST_CASE("a peer's death ends every operation that names it, and other pairs carry on") {
+  on_every_stack({.ranks = 3, .moves_payload = true, .processes = rank_1_dies}, [](const rank_run& run) {
+    any_communicator comm = run.open();
+    std::vector<unsigned char> data = marked(long_bytes);
+    int value = 0;
+    if (comm.rank() == 1) {
+      const request never_taken = comm.isend(data, {.to = 0, .tag = 2});
+      comm.send(77, {.to = 0, .tag = 1});
+      meet(comm, 0);
+      progress_until(comm, [&] { return run.steps.value() == 1; });
+      die();
+    }
+    if (comm.rank() == 2) {
+      EXPECT_ERROR(errc::peer_lost, "rank 1", comm.recv(value, {.from = 1}));  // they never spoke
+      return meet(comm, 0);
+    }
+    meet(comm, 1);
+    request receive = comm.irecv(value, {.from = 1, .tag = 9});
+    request send = comm.isend(data, {.to = 1});
+    run.steps.add();
+    EXPECT_ERROR(errc::peer_lost, "the receive from rank 1 with tag 9", receive.wait());
+    EXPECT_ERROR(errc::peer_lost, "the send to rank 1", send.wait());
+    EXPECT_ERROR(errc::peer_lost, "is lost", comm.send(value, {.to = 1}));
+    EXPECT_EQ(comm.recv(data, {.from = 1, .tag = 2}, std::nothrow).error, errc::peer_lost);
+    EXPECT_EQ((comm.recv(value, {.from = 1, .tag = 1}), value), 77);
+    EXPECT_ERROR(errc::peer_lost, "probe: rank 1", comm.probe({.from = 1}));
+    EXPECT(comm.dump().find("lost: ") != std::string::npos);
+    meet(comm, 2);
+  });
+}
+
+TEST_CASE("a death at any point of a transfer ends the other side, and success means the right bytes") {
+  for (const int steps : {0, 3, 40}) {
+    for (const bool sender_dies : {true, false}) {
+      on_every_stack(
+          {.protocols = both_protocols, .moves_payload = true, .processes = rank_1_dies}, [&](any_communicator& comm) {
+            const bool sends = sender_dies == (comm.rank() == 1);
+            std::vector<unsigned char> data = sends ? marked(long_bytes) : std::vector<unsigned char>(long_bytes);
+            meet(comm, 1 - comm.rank());
+            request transfer =
+                sends ? comm.isend(data, {.to = 1 - comm.rank()}) : comm.irecv(data, {.from = 1 - comm.rank()});
+            for (int step = 0; step < steps && comm.rank() == 1; ++step) comm.progress();
+            if (comm.rank() == 1) ::usleep(2000), die();
+            const errc outcome = transfer.wait(std::nothrow).error;
+            EXPECT(outcome == errc::peer_lost || (outcome == errc::ok && data == marked(long_bytes)));
+          });
+    }
+  }
+}
+
+TEST_CASE("a receive from any rank fails only when every other rank is lost") {
+  on_every_stack({.ranks = 3, .processes = rank_1_dies}, [](const rank_run& run) {
+    any_communicator comm = run.open();
+    int value = 0;
+    if (comm.rank() == 1) run.steps.wait_for(2), die();
+    run.steps.add();
+    if (comm.rank() == 2) {
+      EXPECT_EQ(comm.recv(value, {.from = 1}, std::nothrow).error, errc::peer_lost);
+      comm.send(value, {.to = 0});
+      return;
+    }
+    EXPECT_EQ(comm.recv(value).source, 2);
+    EXPECT_ERROR(errc::peer_lost, "every other rank is lost", comm.recv(value));
+  });
+}
+
+TEST_CASE("a peer that computes for longer than every timeout is not lost") {
+  scenario impatient{.adjust = [](options& settings) {
+    settings.peer_timeout = settings.connect_timeout = std::chrono::milliseconds(100);
+  }};
+  on_every_stack(impatient, [](any_communicator& comm) {
+    if (comm.rank() == 1) ::usleep(350'000);
+    int got = -1;
+    comm.sendrecv(comm.rank(), {.to = 1 - comm.rank()}, got);
+    EXPECT_EQ(got, 1 - comm.rank());
+  });
+}
+
+TEST_CASE("a communicator that an exception unwinds waits for nobody") {
+  on_every_stack({}, [](const rank_run& run) {
+    const std::vector<unsigned char> data = marked(long_bytes);
+    try {
+      any_communicator comm = run.open();
+      if (comm.rank() == 1) {
+        run.steps.wait_for(1);
+        int value = 0;
+        EXPECT_ERROR(errc::peer_lost, "rank 0", comm.recv(value, {.from = 0, .tag = 1}));
+        return;
+      }
+      comm.send(data, {.to = 1, .mode = send_mode::buffered});
+      throw std::range_error("the program's own");
+    } catch (const std::range_error&) {
+      run.steps.add();
+    }
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test

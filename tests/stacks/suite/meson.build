@@ -1,0 +1,17 @@
+libraries += {
+  'name': 'semantic',
+  'whole': true,
+  'sources': files(
+    'cancellation.cpp',
+    'communicators.cpp',
+    'failure.cpp',
+    'flow_control.cpp',
+    'matching.cpp',
+    'membership.cpp',
+    'modes.cpp',
+    'payloads.cpp',
+    'probes.cpp',
+    'requests.cpp',
+    'suspension.cpp',
+  ),
+}

@@ -1,0 +1,60 @@
+// Checkpoint and restart.
+#include <dirent.h>
+
+#include "stack.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace sennit::test {
+namespace {
+
+int open_descriptors() {
+  int count = 0;
+  DIR* const folder = ::opendir("/proc/self/fd");
+  while (::readdir(folder) != nullptr) ++count;
+  ::closedir(folder);
+  return count;
+}
+
+TEST_CASE("posted receives and unmatched messages survive a suspension, in order") {
+  on_every_stack({.ranks = 3, .moves_payload = true}, [](const rank_run& run) {
+    static_cast<void>(run.open());  // a library below may keep descriptors from its first use
+    const int before = open_descriptors();
+    any_communicator comm = run.open();
+    any_communicator twin = comm.dup();
+    const int next = (comm.rank() + 1) % 3;
+    const std::vector<unsigned char> sent = marked(long_bytes);
+    std::vector<unsigned char> in_flight(long_bytes);
+    int late = 0;
+    std::vector<request> all;
+    all.push_back(twin.irecv(late));
+    all.push_back(comm.irecv(in_flight, {.tag = 9}));
+    all.push_back(comm.isend(sent, {.to = next, .tag = 9}));
+    const std::array<std::size_t, 4> sizes{10, long_bytes, 20, long_bytes - 1};
+    for (const std::size_t bytes : sizes)
+      all.push_back(comm.isend(std::span(sent).first(bytes), {.to = next, .tag = 1}));
+    for (int round = 0; round < 2; ++round) {
+      comm.suspend();
+      EXPECT_EQ(open_descriptors(), before);
+      EXPECT_ERROR(errc::invalid_state, "suspended", comm.send(late, {.to = next}));
+      EXPECT_ERROR(errc::invalid_state, "suspended", twin.irecv(late));
+      EXPECT_ERROR(errc::invalid_state, "suspended", all[0].wait());
+      EXPECT_ERROR(errc::invalid_state, "suspended", comm.suspend());
+      EXPECT(!comm.progress() && comm.dump().find("suspended") != std::string::npos);
+      comm.resume(run.ranks);
+    }
+    EXPECT_ERROR(errc::invalid_state, "not suspended", comm.resume(run.ranks));
+    for (const std::size_t bytes : sizes) {
+      std::vector<unsigned char> in(long_bytes);
+      in.resize(comm.recv(in, {.tag = 1}).bytes);
+      EXPECT(std::ranges::equal(in, std::span(sent).first(bytes)));
+    }
+    twin.send(6, {.to = next});
+    wait_all(all);
+    EXPECT(in_flight == sent && late == 6);
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test
