@@ -70,13 +70,17 @@ class tcp {
     return from->receiver.peek();
   }
 
-  void consume(int peer, bytes_view frame) noexcept { board_.find(peer)->receiver.consume(frame); }
+  void consume(int peer, bytes_view frame) {
+    board_.find(peer)->receiver.consume(frame);
+    count_streak();
+  }
 
   // The peer that spoke last is tried first. If it is the only one, new callers are left to service().
   template <class Sink>
   bool poll(Sink& sink) {
     flush();
     bool moved = favourite_ != nullptr && receive(*favourite_, sink);
+    if (moved) count_streak();
     if (!board_.noted().empty()) moved |= visit_noted(sink);
     const bool others = favourite_ == nullptr || board_.open_channels() > 1 || board_.commons().awaited != 0;
     if (forced_looks_ != 0 || (others && (!moved || ++unfair_polls_ % max_unfair_polls == 0))) moved |= look(sink);
@@ -94,6 +98,7 @@ class tcp {
 
   [[nodiscard]] std::chrono::nanoseconds arm() {
     flush();
+    end_streak();
     forced_looks_ = 3;  // the poll before the sleep, the one after it, and service()
     if (!board_.noted().empty()) return {};
     detail::duration longest = detail::forever;
@@ -131,6 +136,8 @@ class tcp {
   using channel = detail::tcp_channel;
 
   static constexpr unsigned max_unfair_polls = 4;
+  // Frames from one peer, with no sleep between, that repay taking its socket out of the epoll sets and back.
+  static constexpr std::uint64_t long_streak = 64;
   static constexpr std::chrono::microseconds shortest_nap{200};
   static constexpr limits limits_{.frame_bytes = detail::tcp_framing::whole_bytes,
                                   .gather_bytes = detail::tcp_framing::longest_bytes,
@@ -164,10 +171,22 @@ class tcp {
 
   void favour(channel& from) {
     if (favourite_ == &from) return;
+    end_streak();
     if (favourite_ != nullptr && (favourite_->receiver.holds_bytes() || favourite_->link.ending())) {
       board_.note(*favourite_);
     }
     favourite_ = &from;
+  }
+
+  void count_streak() {
+    if (++streak_ == long_streak && favourite_ != nullptr) [[unlikely]] {
+      favourite_->link.spin_on(true);
+    }
+  }
+
+  void end_streak() {
+    streak_ = 0;
+    if (favourite_ != nullptr) favourite_->link.spin_on(false);
   }
 
   template <class Sink>
@@ -238,6 +257,7 @@ class tcp {
   channel* favourite_ = nullptr;
   std::vector<int> bundling_;
   std::uint64_t round_ = 1;  // of polls and flushes
+  std::uint64_t streak_ = 0;
   unsigned unfair_polls_ = 0;
   unsigned forced_looks_ = 0;
   bool closing_ = false;  // flushed() has said no since the last arm()

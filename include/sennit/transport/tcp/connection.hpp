@@ -35,11 +35,13 @@ class tcp_connection {
     int family = AF_INET;
     socklen_t size = sizeof family;
     ::getsockopt(socket.get(), SOL_SOCKET, SO_DOMAIN, &family, &size);
+    protocol_ = family == AF_INET ? boost::asio::ip::tcp::v4() : boost::asio::ip::tcp::v6();
     boost::system::error_code error;
-    socket_.assign(family == AF_INET ? boost::asio::ip::tcp::v4() : boost::asio::ip::tcp::v6(), socket.get(), error);
+    socket_.assign(protocol_, socket.get(), error);
     if (error) return error.value();
     fd_ = socket.release();
     process_ = ::getpid();
+    far_ = socket_.remote_endpoint(error);
     if (settings.send_buffer_bytes != 0) {
       const auto bytes = static_cast<int>(std::min<std::size_t>(settings.send_buffer_bytes, INT_MAX / 2));
       socket_.set_option(asio_socket::send_buffer_size(bytes), error);
@@ -68,6 +70,18 @@ class tcp_connection {
     return ok;
   }
 
+  // Each epoll set that holds a socket, Asio's too, adds to the time that every packet takes to arrive. So the socket
+  // leaves Asio while a rank spins on it. Where that fails, it merely stays or stays out.
+  [[gnu::noinline]] void lend(bool lent) noexcept {
+    if (fd_ < 0 || lent != socket_.is_open()) return;
+    boost::system::error_code ignored;
+    if (lent) {
+      socket_.release(ignored);
+    } else {
+      socket_.assign(protocol_, fd_, ignored);
+    }
+  }
+
   // These four return what the system call does.
   [[nodiscard]] ssize_t send(bytes_view bytes) const noexcept {
     return ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
@@ -84,10 +98,7 @@ class tcp_connection {
     return ::recvmsg(fd_, &message, 0);
   }
 
-  [[gnu::cold]] void end_output() noexcept {
-    boost::system::error_code ignored;
-    socket_.shutdown(asio_socket::shutdown_send, ignored);
-  }
+  void end_output() const noexcept { ::shutdown(fd_, SHUT_WR); }
 
   // A forked child may hold a copy of the socket, so the stream is ended as well, unless this is that child.
   [[gnu::cold, gnu::noinline]] void close() noexcept {
@@ -97,15 +108,14 @@ class tcp_connection {
       end_output();
     }
     boost::system::error_code ignored;
+    if (!socket_.is_open()) ::close(fd_);
     socket_.close(ignored);
     fd_ = -1;
     wanted_ = 0;
   }
 
   [[nodiscard, gnu::cold, gnu::noinline]] std::string far_end() const {
-    boost::system::error_code error;
-    const boost::asio::ip::tcp::endpoint far = socket_.remote_endpoint(error);
-    return error ? "an end that has gone" : ip_endpoint{ip_address::of(far.data()), far.port()}.to_string();
+    return ip_endpoint{ip_address::of(far_.data()), far_.port()}.to_string();
   }
 
  private:
@@ -119,6 +129,8 @@ class tcp_connection {
   int fd_ = -1;
   std::uint32_t wanted_ = 0;
   asio_socket socket_;
+  boost::asio::ip::tcp protocol_ = boost::asio::ip::tcp::v4();
+  boost::asio::ip::tcp::endpoint far_;
   epoll_set& events_;
   std::uint64_t label_;
   pid_t process_ = 0;

@@ -127,6 +127,11 @@ class tcp_link {
     arrange();
   }
 
+  // While every poll reads in() anyway, it needs no events.
+  void spin_on(bool spinning) {
+    if (std::exchange(spinning_, spinning) != spinning) arrange();
+  }
+
   // Whether the peer's kernel has acknowledged all that the connections have taken.
   [[nodiscard]] bool acknowledged() const noexcept {
     return (!accepted_ || unacknowledged_bytes(accepted_.fd()) == 0) &&
@@ -156,7 +161,8 @@ class tcp_link {
   [[gnu::noinline]] void arrange() {
     in_ = accepted_ ? &accepted_ : dialed_ && !retired_ ? &dialed_ : nullptr;
     for (tcp_connection* one : {&accepted_, &dialed_}) {
-      const bool read = one == in_ || (one == &dialed_ && retired_);
+      one->lend(one == in_ && spinning_);
+      const bool read = (one == in_ && !spinning_) || (one == &dialed_ && retired_);
       if (one->want((read ? EPOLLIN : 0U) | (one == out_ && awaits_room_ ? EPOLLOUT : 0U)) || ending()) continue;
       return end(text({"cannot watch its connection: ", system_message(errno)}));
     }
@@ -178,6 +184,7 @@ class tcp_link {
   bool retired_ = false;  // and has done so
   bool stream_found_ = false;
   bool awaits_room_ = false;
+  bool spinning_ = false;
   bool awaited_ = false;  // counted in commons_.awaited
 };
 
