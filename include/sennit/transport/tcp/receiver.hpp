@@ -25,7 +25,7 @@ class tcp_receiver {
   [[nodiscard]] bytes_view peek() {
     const bytes_view frame = reader_.peek();
     if (frame.data() != nullptr || reader_.at_long_frame() || link_.in() == nullptr || over_) return frame;
-    reader_.filled(count_of(link_.in()->receive(reader_.space())));
+    reader_.filled(bytes_read(link_.in()->receive(reader_.space())));
     return reader_.peek();
   }
 
@@ -66,7 +66,7 @@ class tcp_receiver {
 
   progress read() {
     const mutable_bytes space = reader_.space();
-    const std::size_t count = count_of(link_.in()->receive(space));
+    const std::size_t count = bytes_read(link_.in()->receive(space));
     reader_.filled(count);
     return count == 0 ? progress::none : count < space.size() ? progress::some : progress::all_asked;
   }
@@ -91,7 +91,7 @@ class tcp_receiver {
       space.entries[entries++] = {next.data(), next.size()};
       asked += next.size();
     }
-    const std::size_t count = count_of(link_.in()->receive(std::span(space.entries).first(entries)));
+    const std::size_t count = bytes_read(link_.in()->receive(std::span(space.entries).first(entries)));
     landed = std::min(count, plan.bytes());
     if (plan.bounced_bytes() != 0) {
       cursor copy = place;
@@ -103,7 +103,7 @@ class tcp_receiver {
   }
 
   // The bytes that a read gave. Notes the end of a connection.
-  std::size_t count_of(ssize_t result) {
+  std::size_t bytes_read(ssize_t result) {
     if (result > 0) {
       link_.note_bytes_read();
       return static_cast<std::size_t>(result);
