@@ -3,7 +3,13 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
+#include <sennit/collective/allgather.hpp>
+#include <sennit/collective/allreduce.hpp>
+#include <sennit/collective/alltoall.hpp>
 #include <sennit/collective/barrier.hpp>
+#include <sennit/collective/broadcast.hpp>
+#include <sennit/collective/gather.hpp>
+#include <sennit/collective/reduce.hpp>
 #include <sennit/communicator.hpp>
 #include <sennit/iov/coalesce.hpp>
 #include <sennit/iov/pack.hpp>

@@ -1,0 +1,1 @@
+suites += {'sources': files('results.cpp', 'costs.cpp', 'faults.cpp')}
