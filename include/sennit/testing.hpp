@@ -2,4 +2,5 @@
 #pragma once
 
 #include <sennit/testing/contract.hpp>
+#include <sennit/testing/history.hpp>
 #include <sennit/testing/network.hpp>

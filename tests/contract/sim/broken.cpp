@@ -1,5 +1,6 @@
 // The contract checks can fail: each flaw, put into a sound transport, is caught and its rule is named.
-#include <sennit/testing.hpp>
+#include <sennit/testing/contract.hpp>
+#include <sennit/testing/network.hpp>
 
 #include "support/catch.hpp"
 
@@ -45,7 +46,7 @@ struct flawed_sink {
   }
   void on_done(transfer_token token, bool ok) {
     if (chosen_flaw == flaw::frees_a_gather_early) return;
-    if (ok || chosen_flaw != flaw::forgets_on_done) inner.on_done(token, ok);
+    if (chosen_flaw != flaw::forgets_on_done) inner.on_done(token, ok);
   }
   bool sated() { return inner.sated(); }
   void on_frame_head(int peer, bytes_view head, std::size_t bytes) { inner.on_frame_head(peer, head, bytes); }

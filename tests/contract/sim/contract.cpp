@@ -1,4 +1,5 @@
-#include <sennit/testing.hpp>
+#include <sennit/testing/contract.hpp>
+#include <sennit/testing/network.hpp>
 
 #include "support/catch.hpp"
 #include "support/expect.hpp"

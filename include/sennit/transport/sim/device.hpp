@@ -103,6 +103,7 @@ class device {
       sent.bytes.insert(sent.bytes.end(), piece.begin(), piece.end());
     }
     transmit(peer, std::move(bytes));
+    sent.ok = self_.to(peer).ended == ending::none;
     return start(std::move(sent));
   }
 
@@ -308,7 +309,7 @@ class device {
     return near;
   }
 
-  // Removes one pending transfer with a peer, as failed.
+  // Removes one pending transfer with a peer that is lost.
   std::optional<event> take_transfer(int peer) {
     std::optional<event> taken;
     const auto mine = [&](const event& each) { return each.peer == peer && each.is_transfer(); };
@@ -321,7 +322,10 @@ class device {
     } else if (waiting != self_.events.end()) {
       taken = std::move(self_.events.extract(waiting).mapped());
     }
-    if (taken) release(*taken);
+    if (!taken) return taken;
+    release(*taken);
+    // A peer that closes in order has acknowledged what it took.
+    taken->ok = taken->what == event::kind::gathered && self_.to(peer).ended == ending::closed && taken->ok;
     return taken;
   }
 

@@ -1,0 +1,1 @@
+suites += {'sources': files('hazards.cpp', 'histories.cpp', 'reference.cpp'), 'timeout': 300}
