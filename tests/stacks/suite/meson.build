@@ -10,6 +10,7 @@ libraries += {
     'membership.cpp',
     'modes.cpp',
     'payloads.cpp',
+    'one_sided.cpp',
     'probes.cpp',
     'requests.cpp',
     'suspension.cpp',

@@ -1,0 +1,81 @@
+// The engine's operations as one-sided access uses them: they belong to no communicator and no request, and end in a
+// callback, which must release them.
+#pragma once
+
+#include <sennit/engine/cancel.hpp>
+#include <sennit/engine/receive.hpp>
+#include <sennit/engine/send.hpp>
+
+#include <new>
+
+namespace sennit::detail {
+
+[[nodiscard]] inline std::byte* take_block(core& engine, std::size_t bytes) {
+  void* const block = engine.pool.take(bytes);
+  if (block == nullptr) throw std::bad_alloc();
+  return static_cast<std::byte*>(block);
+}
+
+[[nodiscard, gnu::noinline]] inline operation& make_errand(core& engine, peer& other, label what, const cursor& data,
+                                                           bool sending, callback then) {
+  operation& op = engine.operations.acquire();
+  op.now = stage::done;
+  op.duties = notifies;
+  op.on_complete = then;
+  op.many = nullptr;
+  op.owner = nullptr;
+  op.other = &other;
+  op.sending = sending;
+  op.mode = send_mode::standard;
+  op.data = data;
+  op.message_bytes = data.size();
+  op.key = {what, sending ? any_source : other.rank};
+  op.result = {other.rank, tag_of(what), data.size(), errc::ok};
+  op.why = nullptr;
+  return op;
+}
+
+// Null if the message has left already. Needs a push() afterwards.
+[[gnu::noinline]] inline operation* send_errand(core& engine, peer& to, label what, const cursor& data, callback then) {
+  const member route{&to, with_tag(what, 0)};
+  if (data.contiguous() && engine.quick_send(route, tag_of(what), {data.base(), data.size()}, false)) return nullptr;
+  operation& op = make_errand(engine, to, what, data, true, then);
+  enqueue(engine, op);
+  return &op;
+}
+
+// Its callback will not run.
+inline void silence(operation* op) noexcept {
+  if (op == nullptr) return;
+  if (op->now == stage::done) op->unlink();
+  op->duties &= static_cast<std::uint8_t>(~notifies);
+}
+
+// For an errand that has been silenced. Returns when its buffer is free.
+inline void recall(core& engine, operation* op, duration patience) noexcept {
+  if (op == nullptr) return;
+  if (op->now != stage::done) abandon(engine, *op, patience);
+  release_slowly(engine, *op);
+}
+
+inline void send_what_waits(core& engine) {
+  if (engine.has_work()) engine.push();
+  if (engine.unflushed) engine.flush();
+}
+
+// A frame that returns no credit does nothing but end the peer's sleep.
+[[gnu::cold, gnu::noinline]] inline void wake(core& engine, peer& sleeper) {
+  if (&sleeper == engine.self) return;
+  send_notice(engine, sleeper, frame_header::make(credit_kind, 0, 0));
+  send_what_waits(engine);
+}
+
+// False for this rank itself, for a lost peer and wherever the transport cannot do it.
+[[nodiscard]] inline bool ask_transport(core& engine, const peer& other, memory_call& call) {
+  return other.route != no_route && !other.lost && engine.call_memory(other, call) == post::done;
+}
+[[nodiscard]] inline bool ask_transport(core& engine, const peer& other, memory_call&& call) {
+  return ask_transport(engine, other, call);
+}
+
+}  // namespace sennit::detail

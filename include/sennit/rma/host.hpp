@@ -1,0 +1,140 @@
+// The owner's side of one window or exposed region: its grants, and the wait for a signal.
+#pragma once
+
+#include <sennit/iov/data.hpp>
+#include <sennit/rma/service.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+namespace sennit {
+
+// A signal in this rank's own memory, and the value to wait for.
+struct awaited_signal {
+  detail::quantity byte_offset = 0;
+  std::int64_t at_least = 1;
+  int from = any_source;  // the rank whose loss ends the wait; with any_source, it takes the loss of all
+};
+
+namespace detail {
+
+template <class Data>
+[[nodiscard]] mutable_bytes bytes_to_open(Data& data) noexcept {
+  if constexpr (check_sendable<Data>()) {
+    static_assert(flat<Data>, "sennit: a window or region needs contiguous memory, not a layout.");
+    static_assert(borrowed<Data>, "sennit: a window or region over a temporary would dangle. Keep it in a variable.");
+    if constexpr (flat<Data>) return bytes_of(data);
+  }
+  return {};
+}
+
+// Constant memory is open for reading only, whatever is asked.
+template <class Data>
+[[nodiscard]] constexpr access rights_within(access asked) noexcept {
+  const auto most = static_cast<std::uint8_t>(is_writable<Data>() ? access::read_write : access::read);
+  return static_cast<access>(static_cast<std::uint8_t>(asked) & most);
+}
+
+class host {
+ public:
+  [[gnu::cold]] host(const char* call, any_communicator& comm, mutable_bytes memory, int holders)
+      : user_(call, comm), table_(one_sided_service::of(user_.engine()).grants), memory_(memory) {
+    grants_.reserve(static_cast<std::size_t>(holders));
+  }
+  host(const host&) = delete;
+  host& operator=(const host&) = delete;
+  [[gnu::cold]] ~host() { revoke(); }
+
+  [[nodiscard]] const memory_user& user() const noexcept { return user_; }
+  [[nodiscard]] bool revoked() const noexcept { return grants_.empty(); }
+
+  // At most as often as there are holders.
+  [[nodiscard, gnu::cold]] region_key admit(int rank, access rights) {
+    if (!user_.ranks().has(rank)) refuse_rank(user_.ranks(), rank).raise("exposed_region");
+    return {grants_.emplace_back(&table_.open(*user_.ranks().at(rank).first_context, memory_, rights))->key};
+  }
+
+  [[gnu::cold, gnu::noinline]] void revoke() noexcept {
+    for (grant* each : std::exchange(grants_, {})) table_.close(*each);
+  }
+
+  [[gnu::noinline]] std::int64_t wait_signal(awaited_signal which, duration patience) {
+    const bool aligned = (reinterpret_cast<std::uintptr_t>(memory_.data()) + which.byte_offset) % 8 == 0;
+    if (!fits(which.byte_offset, 8, memory_.size()) || !aligned) {
+      fail(errc::invalid_argument, {"wait_signal: byte_offset ", static_cast<std::ptrdiff_t>(which.byte_offset),
+                                    " is not an aligned 64-bit word of these ", memory_.size(), " bytes"});
+    }
+    if (which.from != any_source && !user_.ranks().has(which.from))
+      refuse_rank(user_.ranks(), which.from).raise("wait_signal");
+    core& engine = user_.engine();
+    signal_wait wanted(*this, which, patience == forever);
+    // A store to mapped memory moves nothing that a poll would notice, so the word itself is watched first.
+    const bool spins =
+        !engine.crowded && engine.contended == 0 && !engine.facts.simulated && patience > duration::zero();
+    for (int round = spins ? 256 : 0; round != 0 && !wanted.met(); --round) {
+      engine.poll();
+      run_callbacks(engine);
+    }
+    if (!wanted.met() && !wait_until(engine, wanted, patience == forever ? never : after(engine.now(), patience))) {
+      fail(errc::timed_out, {"wait_signal: timed out with the signal at ", wanted.seen, ", short of ", which.at_least});
+    }
+    return wanted.seen;
+  }
+
+ private:
+  // NOLINTBEGIN(misc-non-private-member-variables-in-classes)
+  struct signal_wait final : condition {
+    signal_wait(host& waiter, awaited_signal wanted, bool endless) noexcept
+        : self(waiter), which(wanted), forever(endless) {}
+    signal_wait(const signal_wait&) = delete;
+    signal_wait& operator=(const signal_wait&) = delete;
+    ~signal_wait() {
+      if (announced) announce(false);
+    }
+
+    [[nodiscard]] bool met() override {
+      seen = std::atomic_ref(*reinterpret_cast<std::int64_t*>(self.memory_.data() + which.byte_offset)).load();
+      return seen >= which.at_least;
+    }
+
+    void stalled() override {
+      announce(true);
+      core& engine = self.user_.engine();
+      const peer* const named = which.from != any_source ? self.user_.ranks().at(which.from).first_context : nullptr;
+      const peer* gone = nullptr;
+      for (const grant* each : self.grants_) {
+        if (each->holder == engine.self || (named != nullptr && each->holder != named)) continue;
+        if (!each->holder->lost) return want_watched(engine, *each->holder);
+        gone = each->holder;
+      }
+      if (met()) return;
+      if (gone != nullptr) {
+        fail(errc::peer_lost, {"wait_signal: the signal is at ", seen, ", short of ", which.at_least, ", and rank ",
+                               self.user_.ranks().rank_of(gone->rank), " on ", gone->host, " is lost: ", gone->cause});
+      }
+      if (forever) fail(errc::invalid_state, {"wait_signal: no other rank holds a key with which to signal"});
+    }
+
+    void announce(bool sleeping) noexcept {
+      announced = sleeping;
+      for (grant* each : self.grants_) each->door->owner_sleeps.store(sleeping);
+    }
+
+    host& self;
+    awaited_signal which;
+    std::int64_t seen = 0;
+    bool forever;
+    bool announced = false;
+  };
+  // NOLINTEND(misc-non-private-member-variables-in-classes)
+
+  memory_user user_;
+  grant_table& table_;
+  mutable_bytes memory_;
+  std::vector<grant*> grants_;
+};
+
+}  // namespace detail
+}  // namespace sennit

@@ -1,0 +1,74 @@
+// An access that did not finish inside its call, and the parts in which it travels.
+#pragma once
+
+#include <sennit/base/list.hpp>
+#include <sennit/rma/passage.hpp>
+
+#include <sys/uio.h>
+
+#include <array>
+#include <cstdint>
+
+namespace sennit::detail {
+
+class courier;
+struct access_job;
+
+// What flush() waits for and reports, for one window or remote region.
+struct ledger {
+  std::size_t unsettled = 0;  // its jobs, and one more while a failure waits to be reported
+  errc failure = errc::ok;    // the first that no request stands for
+  const char* why = nullptr;
+  const passage* failed_on = nullptr;
+};
+
+// One get or put of the transport, or one request with its answer. It is in its job's list, or among the spares.
+struct access_part : link {
+  access_job* job;
+  access_verb verb;
+  std::size_t bytes;
+  std::byte* run;  // the user's own memory, or null if the data is gathered or scattered through `block`
+  std::size_t offset;
+  cursor scatter_to;
+  mutable_bytes block;  // the request, and behind it room for the answer to a get
+  std::size_t request_bytes;
+  std::array<iovec, 2> pieces;
+  little<std::uint64_t> word;
+  operation* out;
+  operation* in;
+};
+
+// Its request is an operation that stays at stage::draining with the job as its carver. That is how the engine lets
+// one request stand for several operations, and how the destructor of a pending one reaches forsake().
+struct access_job final : link, carver {
+  explicit access_job(courier& by) noexcept : link{this, this}, home(by) {}
+
+  operation* carve(std::size_t /*bytes*/) override { return nullptr; }
+  void retire(errc /*outcome*/) noexcept override {}
+  void forsake() noexcept override { give_up(*this); }
+
+  void fail(errc outcome, const char* cause) noexcept {
+    if (failure != errc::ok) return;
+    failure = outcome;
+    why = cause;
+  }
+
+  [[nodiscard]] bool has_more() const noexcept {
+    return failure == errc::ok && (order.near.remaining() != 0 || (word_due && parts.empty()));
+  }
+
+  courier& home;
+  void (*give_up)(access_job&) noexcept = nullptr;
+  ledger* account = nullptr;  // null among the spares
+  const passage* way = nullptr;
+  operation* handle = nullptr;  // null for a put whose caller has gone on
+  access_order order;
+  list<access_part> parts;
+  std::byte* stage = nullptr;  // in the shared heap, which devices have registered; holds the data of a short put
+  const char* why = nullptr;
+  errc failure = errc::ok;
+  bool word_due = false;  // its signal or atomic has not left
+  bool forsaken = false;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,147 @@
+// The way from this rank to one region of another, and the accesses that need nothing but a mapping.
+#pragma once
+
+#include <sennit/rma/grants.hpp>
+#include <sennit/rma/layout.hpp>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace sennit::detail {
+
+inline constexpr const char* was_revoked = "its key has been revoked, or its window closed";
+
+// One access, checked against its key.
+struct access_order {
+  access_verb verb = access_verb::put;
+  cursor near{};
+  far_walk far{};
+  std::size_t word_offset = 0;
+  std::uint64_t operand = 0;
+  std::uint64_t expected = 0;
+  std::int64_t* fetched = nullptr;
+};
+
+struct passage {
+  // The most that is copied in one visit to the gate, and so the most that a revoke waits for.
+  static constexpr std::size_t visit_bytes = 256 * kib;
+
+  // The quick paths read only these. A mapping goes away with its peer, so they also look at owner->lost.
+  std::size_t mapped_readable = 0;
+  std::size_t mapped_writable = 0;
+  std::byte* mapped = nullptr;
+  gate* door = nullptr;
+  peer* owner = nullptr;
+  std::uint64_t serial = 0;
+  std::uint32_t process = gate::unknown_process;  // this one, as the owner sees it
+
+  std::uint8_t direct_rights = 0;
+  int rank = 0;
+  key_fields key{};
+
+  [[gnu::cold, gnu::noinline]] void open(core& engine, const grant_table& own, peer& other, const key_fields& given) {
+    key = given;
+    owner = &other;
+    serial = key.serial;
+    direct_rights = key.direct_rights & key.rights;
+    if (key.process_space != 0 && key.process_space == engine.me.where.process_space) process = engine.me.where.process;
+    if (&other == engine.self) {
+      const grant* const found = own.find(key.grant, serial, other);
+      if (found == nullptr) return;
+      door = found->door;
+      mapped = found->memory.data();
+      direct_rights = key.rights;
+    } else if (key.gated != 0) {
+      std::byte* const place = map(engine, key.gate, sizeof(gate));
+      if (reinterpret_cast<std::uintptr_t>(place) % alignof(gate) == 0) door = reinterpret_cast<gate*>(place);
+      if (door == nullptr) direct_rights = 0;
+      if (direct_rights != 0) mapped = map(engine, key.memory, key.bytes);
+    }
+    if (mapped == nullptr) return;
+    if ((direct_rights & key_fields::readable) != 0) mapped_readable = key.bytes;
+    if ((direct_rights & key_fields::writable) != 0) mapped_writable = key.bytes;
+  }
+
+  // Each of these three answers false, having done nothing, whenever the general path is needed.
+
+  [[nodiscard, gnu::always_inline]] bool quick_put(bytes_view data, std::size_t offset) const noexcept {
+    if (!admits(mapped_writable, offset, data.size())) return false;
+    copy_small(mapped + offset, data.data(), data.size());
+    door->leave();
+    return true;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool quick_get(mutable_bytes data, std::size_t offset) const noexcept {
+    if (!admits(mapped_readable, offset, data.size())) return false;
+    copy_small(data.data(), mapped + offset, data.size());
+    door->leave();
+    return true;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool quick_atomic(access_verb verb, std::size_t offset, std::uint64_t operand,
+                                                      std::uint64_t expected, std::int64_t& fetched) const noexcept {
+    const bool aligned = (reinterpret_cast<std::uintptr_t>(mapped) + offset) % 8 == 0;
+    if (!aligned || !admits(mapped_readable & mapped_writable, offset, 8)) return false;
+    fetched = static_cast<std::int64_t>(apply_atomic(verb, mapped + offset, operand, expected));
+    door->leave();
+    return true;
+  }
+
+  [[nodiscard]] bool allows_directly(access_verb verb) const noexcept {
+    return (direct_rights & rights_for(verb)) == rights_for(verb);
+  }
+
+  // The whole of an access to mapped memory. False if the gate was closed before its end.
+  [[nodiscard, gnu::noinline]] bool perform(core& engine, access_order& order) const {
+    const grid* const shape = order.far.regular();
+    cursor strided = shape != nullptr ? cursor(mapped + order.far.base(), *shape) : cursor();
+    while (order.near.remaining() != 0) {
+      if (!door->enter(serial, process)) return false;
+      if (shape == nullptr) {
+        copy_runs(order);
+      } else {
+        order.verb == access_verb::get ? copy(strided, order.near, visit_bytes)
+                                       : copy(order.near, strided, visit_bytes);
+      }
+      door->leave();
+    }
+    if (!uses_word(order.verb)) return true;
+    if (!door->enter(serial, process)) return false;
+    const std::uint64_t word = apply_atomic(order.verb, mapped + order.word_offset, order.operand, order.expected);
+    door->leave();
+    if (order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(word);
+    if (owner_sleeps()) wake(engine, *owner);
+    return true;
+  }
+
+  // After an atomic. Pairs with the owner's store of the flag, after which it reads the word once more.
+  [[nodiscard, gnu::always_inline]] bool owner_sleeps() const noexcept {
+    return door->owner_sleeps.load() && door->owner_sleeps.exchange(false);
+  }
+
+ private:
+  // Enters the gate if it does.
+  [[nodiscard, gnu::always_inline]] bool admits(std::size_t size, std::size_t offset,
+                                                std::size_t bytes) const noexcept {
+    return offset < size && bytes <= size - offset && bytes <= visit_bytes && !owner->lost &&
+           door->enter(serial, process);
+  }
+
+  [[nodiscard]] std::byte* map(core& engine, const remote_key& far, std::size_t bytes) const {
+    std::byte nowhere{};
+    memory_call call{.what = memory_call::verb::map, .near = {&nowhere, bytes}, .far = &far};
+    return ask_transport(engine, *owner, call) ? call.near.data() : nullptr;
+  }
+
+  void copy_runs(access_order& order) const noexcept {
+    for (std::size_t left = visit_bytes; left != 0 && order.far.run() != 0;) {
+      const std::size_t bytes = std::min(left, order.far.run());
+      std::byte* const there = mapped + order.far.offset();
+      order.verb == access_verb::get ? order.near.write(there, bytes) : order.near.read(there, bytes);
+      order.far.advance(bytes);
+      left -= bytes;
+    }
+  }
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,81 @@
+// Memory that one rank opens to one other, with no collective call, and can take back at any time.
+#pragma once
+
+#include <sennit/rma/host.hpp>
+#include <sennit/rma/remote_memory.hpp>
+
+#include <chrono>
+#include <climits>
+#include <memory>
+
+namespace sennit {
+
+struct exposure {
+  int to = INT_MIN;  // the only rank, or added peer, that can use the key
+  access rights = access::read_write;
+};
+
+// The owner's end. The range must outlive it, or its revoke().
+class exposed_region {
+ public:
+  exposed_region() = default;
+
+  template <class Data>
+  exposed_region(any_communicator& comm, Data&& memory, exposure terms) {
+    open(comm, detail::bytes_to_open<Data>(memory), {terms.to, detail::rights_within<Data>(terms.rights)});
+  }
+
+  [[nodiscard]] const region_key& key() const noexcept { return key_; }
+
+  // Once it has returned, no write arrives and every access fails at its origin. It needs no call of the holder's.
+  // The destructor does the same.
+  void revoke() noexcept {
+    if (host_) host_->revoke();
+  }
+
+  // Returns the signal's value. The data of every put that it counts can then be read.
+  std::int64_t wait_signal(awaited_signal which) { return wait_signal(which, detail::forever); }
+  template <class Rep, class Period>
+  std::int64_t wait_signal(awaited_signal which, std::chrono::duration<Rep, Period> patience) {
+    if (!host_) detail::fail(errc::invalid_state, {"wait_signal: this region is empty, or was moved from"});
+    return host_->wait_signal(which, detail::saturated(patience));
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, mutable_bytes memory, exposure terms) {
+    if (terms.to == INT_MIN) detail::fail(errc::invalid_argument, {"exposed_region: no holder is given. Set .to."});
+    host_ = std::make_unique<detail::host>("exposed_region", comm, memory, 1);
+    key_ = host_->admit(terms.to, terms.rights);
+  }
+
+  std::unique_ptr<detail::host> host_;
+  region_key key_;
+};
+
+// The holder's end. Its destructor completes what is pending, unless an exception is unwinding.
+class remote_region : public remote_memory {
+ public:
+  remote_region() = default;
+
+  [[gnu::cold, gnu::noinline]] remote_region(any_communicator& comm, const region_key& key) {
+    const detail::group& ranks = detail::communicator_access::ranks(comm);
+    const detail::core& engine = *ranks.home;
+    if (key.fields.check != key.fields.digest()) refuse("this is not a key: it is blank or damaged");
+    if (key.fields.holder != engine.me.id) refuse("the key was made for another rank or communicator");
+    for (int rank = 0; ranks.has(rank); ++rank) {
+      const detail::peer* const other = ranks.at(rank).first_context;
+      if ((other == engine.self ? engine.me.id : other->id) != key.fields.owner) continue;
+      visits_ = std::make_unique<detail::visitor>("remote_region", comm, rank, 1, true);
+      visits_->open(rank, key.fields);
+      return;
+    }
+    refuse("the key's owner is not in this communicator");
+  }
+
+  [[nodiscard]] int owner() const { return live("owner").at("owner", INT_MIN).rank; }
+
+ private:
+  [[noreturn]] static void refuse(const char* why) { detail::fail(errc::access_denied, {"remote_region: ", why}); }
+};
+
+}  // namespace sennit

@@ -1,0 +1,154 @@
+// The general path of every access through one window or remote region: the checks, the choice of a way, and flush.
+#pragma once
+
+#include <sennit/rma/service.hpp>
+
+#include <climits>
+#include <utility>
+#include <vector>
+
+namespace sennit::detail {
+
+class visitor {
+ public:
+  // It leads to `count` ranks from `first` on. With `lone`, a call need not name the rank.
+  [[gnu::cold, gnu::noinline]] visitor(const char* call, any_communicator& comm, int first, int count, bool lone)
+      : user_(call, comm),
+        engine_(user_.engine()),
+        service_(one_sided_service::of(engine_)),
+        ways_(static_cast<std::size_t>(count)),
+        first_(first),
+        unnamed_(lone ? first : INT_MIN) {}
+  visitor(const visitor&) = delete;
+  visitor& operator=(const visitor&) = delete;
+  [[gnu::cold]] ~visitor() { settle(); }
+
+  [[gnu::cold]] void open(int rank, const key_fields& key) {
+    passage& way = ways_[static_cast<std::size_t>(rank - first_)];
+    way.rank = rank;
+    way.open(engine_, service_.grants, *user_.ranks().at(rank).first_context, key);
+  }
+
+  // Null if there is no such rank.
+  [[nodiscard, gnu::always_inline]] const passage* find(int rank) const noexcept {
+    const unsigned index = static_cast<unsigned>(rank == INT_MIN ? unnamed_ : rank) - static_cast<unsigned>(first_);
+    return index < ways_.size() ? &ways_[index] : nullptr;
+  }
+
+  [[nodiscard, gnu::noinline]] const passage& at(const char* call, int rank) const {
+    if (const passage* const found = find(rank)) return *found;
+    if (rank == INT_MIN) fail(errc::invalid_argument, {call, ": no rank is given. Set .to or .from."});
+    if (unnamed_ != INT_MIN)
+      fail(errc::invalid_argument, {call, ": the region is rank ", first_, "'s, not rank ", rank, "'s"});
+    fail(errc::invalid_argument, {call, ": there is no rank ", rank, "; the ranks are 0 to ", ways_.size() - 1});
+  }
+
+  // A loop of accesses to mapped memory must still serve the other ranks, and notice the end of its target.
+  [[gnu::always_inline]] void keep_moving() {
+    if (--engine_.until_tick < 0) [[unlikely]] {
+      progress(engine_);
+    }
+  }
+
+  [[nodiscard]] core& engine() const noexcept { return engine_; }
+  [[nodiscard]] bool settled() const noexcept { return account_.unsettled == 0; }
+
+  // With `may_return`, a short put may be left to flush().
+  [[nodiscard, gnu::noinline]] request start(const char* call, int rank, access_order& order, bool may_return) {
+    const passage& way = at(call, rank);
+    check(call, way, order);
+    keep_moving();
+    const bool mapped = way.mapped != nullptr && way.allows_directly(order.verb);
+    const bool brief =
+        may_return && order.near.size() <= courier::short_put_bytes && order.far.run() == order.far.size();
+    if (brief && !mapped && !service_.origin.has_room(*way.owner)) {
+      condition_of room([&] { return service_.origin.has_room(*way.owner); });
+      wait_until(engine_, room);
+    }
+    const status result{way.rank, any_tag, order.near.size(), errc::ok};
+    if (way.owner->lost) return failed(way, errc::peer_lost, nullptr);
+    if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
+    if (mapped || way.owner == engine_.self) {
+      if (way.owner->needs_care) want_watched(engine_, *way.owner);
+      return mapped && way.perform(engine_, order) ? request_access::done(result)
+                                                   : failed(way, errc::access_denied, was_revoked);
+    }
+    operation* const handle = brief ? nullptr : &make_handle(way, order.near.size());
+    request made = brief ? request_access::done(result) : request_access::pending(*handle);
+    service_.origin.start(way, account_, order, handle);
+    if (engine_.has_work()) engine_.push();
+    return made;
+  }
+
+  [[gnu::noinline]] void flush() {
+    wait_for_jobs();
+    if (account_.failure == errc::ok) return;
+    const ledger past = std::exchange(account_, {});
+    request report = failed(*past.failed_on, past.failure, past.why);
+    request_access::wait(report, "flush");
+  }
+
+  // Completes what is pending, or gives it up while an exception unwinds.
+  [[gnu::cold, gnu::noinline]] void settle() noexcept {
+    try {
+      if (!user_.unwinding()) wait_for_jobs();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a callback threw, and a destructor has nobody to tell
+    }
+    service_.origin.give_up_all(account_, engine_.settings.cancel_timeout);
+  }
+
+ private:
+  void wait_for_jobs() {
+    condition_of done([&] { return account_.unsettled == (account_.failure != errc::ok ? 1 : 0); });
+    if (!done.met()) wait_until(engine_, done);
+  }
+
+  [[nodiscard]] operation& make_handle(const passage& way, std::size_t bytes) {
+    operation& op = make_errand(engine_, *way.owner, with_tag(0, any_tag), {nullptr, bytes}, true, {});
+    op.duties = 0;
+    op.result.source = way.rank;
+    return op;
+  }
+
+  [[nodiscard, gnu::cold]] request failed(const passage& way, errc outcome, const char* why) {
+    operation& op = make_handle(way, 0);
+    note_failure(op, outcome, why);
+    return request_access::pending(op);
+  }
+
+  static void check(const char* call, const passage& way, const access_order& order) {
+    const std::size_t size = way.key.bytes;
+    if (order.far.size() != order.near.size()) {
+      fail(errc::invalid_argument,
+           {call, ": the data has ", order.near.size(), " bytes and the remote layout has ", order.far.size()});
+    }
+    if (const unsigned missing = rights_for(order.verb) & ~unsigned{way.key.rights}) {
+      fail(errc::access_denied, {call, ": rank ", way.rank, " has not opened this memory for ",
+                                 (missing & key_fields::writable) != 0 ? "writing" : "reading"});
+    }
+    if (!fits(order.far.base(), order.far.reach(), size)) out_of_bounds(call, way, order.far.base(), order.far.reach());
+    if (!uses_word(order.verb)) return;
+    if (!fits(order.word_offset, 8, size)) out_of_bounds(call, way, order.word_offset, 8);
+    if ((way.key.misalignment + order.word_offset) % 8 != 0) {
+      fail(errc::invalid_argument, {call, ": the word at byte_offset ", order.word_offset, " of rank ", way.rank,
+                                    " is not aligned to 8 bytes"});
+    }
+  }
+
+  [[noreturn, gnu::cold]] static void out_of_bounds(const char* call, const passage& way, std::size_t offset,
+                                                    std::size_t bytes) {
+    fail(errc::access_denied,
+         {call, ": ", bytes, " bytes at byte_offset ", static_cast<std::ptrdiff_t>(offset), " are out of bounds: rank ",
+          way.rank, " has opened ", std::size_t{way.key.bytes}, " bytes"});
+  }
+
+  memory_user user_;
+  core& engine_;
+  one_sided_service& service_;
+  std::vector<passage> ways_;
+  int first_;
+  int unnamed_;
+  ledger account_;
+};
+
+}  // namespace sennit::detail
