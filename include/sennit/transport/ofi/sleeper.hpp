@@ -25,21 +25,20 @@ class ofi_sleeper {
   // `impatient` says that something waits for a retry, which no descriptor announces.
   [[nodiscard]] duration arm(bool impatient) noexcept {
     moves_ = 0;
-    nap_ = std::min(nap_ + nap_ / 2, longest_nap);
-    if (lane_.wait_fd < 0 || lane_.sender == nullptr || false_alarms_ >= most_false_alarms) {
-      leave();
-      return nap_;
+    if (lane_.wait_fd < 0 || lane_.sender == nullptr) return nap();
+    fid* queue = &lane_.queue->fid;
+    const int result = fi_trywait(domain_.fabric(), &queue, 1);
+    pollfd descriptor{.fd = lane_.wait_fd, .events = POLLIN, .revents = 0};
+    if (result == -FI_EAGAIN || (std::exchange(idle_, true) && ::poll(&descriptor, 1, 0) > 0)) {
+      if (false_alarms_ == most_false_alarms) return nap();
+      ++false_alarms_;
+      return duration::zero();
     }
+    false_alarms_ = 0;
     // The kernel refuses descriptors nested too deeply, as under a layered provider inside an event loop.
     joined_ = joined_ || events_.add(lane_.wait_fd, EPOLLIN, 0);
-    fid* queue = &lane_.queue->fid;
-    const int result = joined_ ? fi_trywait(domain_.fabric(), &queue, 1) : -FI_ENOSYS;
-    pollfd descriptor{.fd = lane_.wait_fd, .events = POLLIN, .revents = 0};
-    const bool alarm = result == -FI_EAGAIN || (std::exchange(idle_, true) && ::poll(&descriptor, 1, 0) > 0);
-    false_alarms_ = alarm ? false_alarms_ + 1 : 0;
-    if (alarm) return duration::zero();
-    if (result != 0) leave();
-    return result != 0 || impatient ? nap_ : longest_sleep;
+    if (result != 0 || !joined_) return nap();
+    return impatient ? lengthen() : longest_sleep;
   }
 
   // Each set that holds the descriptor adds to the cost of every arrival, so a rank that stays awake takes it out.
@@ -57,6 +56,13 @@ class ofi_sleeper {
   static constexpr duration longest_sleep = std::chrono::milliseconds(50);
   // Some providers leave the descriptor readable with nothing to read.
   static constexpr unsigned most_false_alarms = 16;
+
+  duration lengthen() noexcept { return nap_ = std::min(nap_ + nap_ / 2, longest_nap); }
+
+  duration nap() noexcept {
+    leave();
+    return lengthen();
+  }
 
   void leave() noexcept {
     if (joined_) events_.remove(lane_.wait_fd);
