@@ -114,6 +114,7 @@ class ofi_channel {
 
   template <class Sink>
   bool service(Sink& sink) {
+    port_.inbox().service();
     if (!roster_.service(steps_, idle_steps_)) return false;
     deliver(sink);
     while (ofi_link* const lost = roster_.next_loss()) sink.on_peer_error(lost->peer, lost->cause);
@@ -122,8 +123,9 @@ class ofi_channel {
 
   [[nodiscard]] duration arm() {
     flush();
+    port_.inbox().widen();
     if (outbox_.has_news()) return duration::zero();
-    const duration longest = sleeper_.arm(outbox_.outstanding() || port_.has_spent());
+    const duration longest = sleeper_.arm(outbox_.outstanding() || port_.inbox().lacks());
     return outbox_.doomed().empty() ? longest : std::min(longest, ofi_roster::drain_step);
   }
 
@@ -178,8 +180,8 @@ class ofi_channel {
   [[gnu::noinline]] bool step() {
     ++steps_;
     flush();
-    if (port_.has_spent() && !port_.is_shut()) {
-      if (const long result = port_.repost(); result != 0)
+    if (port_.inbox().lacks()) {
+      if (const long result = port_.inbox().replenish(); result != 0)
         outbox_.shut(text({"fi_recv failed: ", ofi_message(result)}));
     }
     outbox_.reap();
@@ -193,9 +195,9 @@ class ofi_channel {
 
   template <class Sink>
   void deliver(Sink& sink) {
-    while (!port_.arrivals().empty()) {
+    while (!port_.inbox().empty()) {
       bytes_view rest;
-      ofi_link* const from = roster_.open(port_.arrivals().pop(), rest);
+      ofi_link* const from = roster_.open(port_.inbox().take(), rest);
       while (!rest.empty()) {
         const std::optional<bytes_view> frame = take_ofi_frame(rest);
         if (!frame) {

@@ -30,8 +30,8 @@ class ofi_outbox {
         links_(links),
         pool_(port.domain(), port.lane(), port.packet_bytes()),
         most_(std::clamp<std::size_t>(port.domain().info().tx_attr->size, 1, ofi_domain::max_posted)),
-        share_(std::clamp<std::size_t>(most_ / 4, 1, settings.operations)),
-        peer_share_(std::min(settings.operations_per_peer, share_)) {
+        share_(std::clamp<std::size_t>(std::min(most_ / 4, 16 * mib / port.packet_bytes()), 1, settings.operations)),
+        peer_share_(std::min({settings.operations_per_peer, share_, std::max<std::size_t>(share_ / 4, 4)})) {
     pool_.grow(growth);
     outcomes_.reserve(most_);
   }
@@ -164,7 +164,7 @@ class ofi_outbox {
 
   [[nodiscard]] bool admits(const ofi_link& to) const noexcept {
     return to.state == phase::open && to.parked.empty() && to.operations < peer_share_ &&
-           live_ < (to.operations == 0 ? 2 * share_ : share_) && held_ < most_;
+           (live_ < share_ || to.operations == 0) && held_ < most_;
   }
 
   [[gnu::noinline]] bool make_room(ofi_link& to) {

@@ -1,7 +1,8 @@
-// One context's calls into libfabric: it opens the endpoint, posts operations, keeps receives posted and reads
-// completions. It knows nothing of peers but their addresses.
+// One context's calls into libfabric: it opens the endpoint, posts operations and reads completions.
+// It knows nothing of peers but their addresses.
 #pragma once
 
+#include <sennit/transport/ofi/inbox.hpp>
 #include <sennit/transport/ofi/link.hpp>
 #include <sennit/transport/ofi/memory.hpp>
 #include <sennit/transport/ofi/selection.hpp>
@@ -23,17 +24,7 @@ class ofi_port {
         packet_bytes_(choose_packet_bytes(setup.settings.ofi, profile)),
         inject_bytes_(domain_.info().tx_attr->inject_size),
         memory_(domain_, lane_, setup.heap),
-        receives_(domain_, lane_, packet_bytes_) {
-    const std::size_t wanted = setup.settings.ofi.receive_slots;
-    const std::size_t suited = std::clamp<std::size_t>(2 * mib / packet_bytes_, 16, 256);
-    receives_.grow(std::min({wanted != 0 ? wanted : suited, domain_.info().rx_attr->size, ofi_domain::max_posted}));
-    while (!receives_.empty()) {
-      ofi_operation& slot = receives_.take();
-      slot.what = ofi_operation::kind::receive;
-      recycle(slot);
-    }
-    ofi_check(repost(), "fi_recv");
-  }
+        inbox_(domain_, lane_, packet_bytes_, setup.settings.ofi.receive_slots) {}
   ofi_port(const ofi_port&) = delete;
   ofi_port& operator=(const ofi_port&) = delete;
   ~ofi_port() {
@@ -44,6 +35,7 @@ class ofi_port {
   [[nodiscard]] ofi_lane& lane() const noexcept { return lane_; }
   [[nodiscard]] std::size_t lane_index() const noexcept { return seat_.lane; }
   [[nodiscard]] ofi_memory& memory() noexcept { return memory_; }
+  [[nodiscard]] ofi_inbox& inbox() noexcept { return inbox_; }
   [[nodiscard]] std::size_t packet_bytes() const noexcept { return packet_bytes_; }
   [[nodiscard]] std::size_t inject_bytes() const noexcept { return inject_bytes_; }
   [[nodiscard]] bool is_shut() const noexcept { return lane_.sender == nullptr; }
@@ -69,7 +61,7 @@ class ofi_port {
                                   : fi_writemsg(lane_.sender, &transfer, FI_COMPLETION | FI_DELIVERY_COMPLETE);
   }
 
-  // Reads one batch of completions. Packets join arrivals(); the rest go to on_end(operation, error number).
+  // Reads one batch of completions. Packets go to the inbox; the rest go to on_end(operation, error number).
   // Gives how many there were, or libfabric's error if the queue itself has failed.
   template <class OnEnd>
   long reap(OnEnd on_end) {
@@ -87,24 +79,6 @@ class ofi_port {
       sort(entry.op_context, entry.len, 0, on_end);
     }
     return count;
-  }
-
-  [[nodiscard]] ofi_fifo& arrivals() noexcept { return arrivals_; }
-
-  // The packet stays readable until repost(), which is left for later so that a reply can leave first.
-  void recycle(ofi_operation& slot) noexcept { spent_.push(slot); }
-
-  [[nodiscard]] bool has_spent() const noexcept { return !spent_.empty(); }
-
-  long repost() noexcept {
-    for (; !spent_.empty(); spent_.pop()) {
-      ofi_operation& slot = spent_.front();
-      store_little<std::uint64_t>(slot.space, 0);  // a failed receive must not be laid to the previous sender
-      const long result =
-          fi_recv(lane_.receiver, slot.space, packet_bytes_, slot.space_descriptor, FI_ADDR_UNSPEC, &slot);
-      if (result != 0) return result == -FI_EAGAIN ? 0 : result;
-    }
-    return 0;
   }
 
   [[gnu::cold]] void shut() noexcept {
@@ -168,9 +142,7 @@ class ofi_port {
     auto* const work = static_cast<ofi_operation*>(context);
     if (work == nullptr) return;
     if (work->what != ofi_operation::kind::receive) return on_end(*work, error);
-    work->bytes = bytes;
-    work->damaged = error != 0 || bytes > packet_bytes_;
-    arrivals_.push(*work);
+    inbox_.arrive(*work, bytes, error != 0);
   }
 
   seat seat_;
@@ -179,9 +151,7 @@ class ofi_port {
   std::size_t packet_bytes_;
   std::size_t inject_bytes_;
   ofi_memory memory_;
-  ofi_pool receives_;
-  ofi_fifo arrivals_;
-  ofi_fifo spent_;
+  ofi_inbox inbox_;
 };
 
 }  // namespace sennit::detail

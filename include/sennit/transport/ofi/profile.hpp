@@ -27,6 +27,8 @@ struct ofi_habits {
   std::size_t rma_from = 256 * kib;
   // A send from any memory completes without the receiver's help, so lending it the caller's memory stalls nobody.
   bool sends_in_place = false;
+  // A message for which no receive is posted waits at little cost.
+  bool waits_for_receives = false;
   // A device checks every access against the key. Software providers do not, or break the connection when they do.
   bool checks_keys = false;
   // A failed get or put takes no messages with it.
@@ -45,7 +47,11 @@ struct ofi_habits {
   ofi_habits habits;
   habits.checks_keys = (info.domain_attr->mr_mode & (FI_MR_PROV_KEY | FI_MR_ENDPOINT)) != 0;
   if (name == "tcp" || name == "net") {
-    habits.sends_in_place = true;
+    // Long writes to a socket are the cheap ones, and a get would add its round trips to them.
+    habits.packet_bytes = 512 * kib + 64;
+    habits.eager_bytes = 2 * mib;
+    habits.rma_from = unlimited;
+    habits.sends_in_place = habits.waits_for_receives = true;
   } else if (name.ends_with(";ofi_rxm")) {
     // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
     habits.packet_bytes = 16 * kib;

@@ -39,8 +39,7 @@ class ofi_roster {
   }
 
   // Takes in a packet. If it holds frames, gives their sender and leaves them in `frames` until the next step.
-  ofi_link* open(ofi_operation& packet, bytes_view& frames) {
-    port_.recycle(packet);
+  ofi_link* open(const ofi_operation& packet, bytes_view& frames) {
     ofi_link* const from = sender(load_little<std::uint64_t>(packet.space));
     if (from == nullptr) return nullptr;
     if (packet.damaged || packet.bytes < ofi_overhead) {
@@ -182,7 +181,7 @@ class ofi_roster {
     }
     // Other peers may keep the queue from ever running dry.
     const bool passed_over = idle_steps - lost.heard_idle >= 4 || steps - lost.heard_step >= 256;
-    return passed_over && now - lost.heard_at >= quiet_time && port_.arrivals().empty() &&
+    return passed_over && now - lost.heard_at >= quiet_time && port_.inbox().empty() &&
            (lost.borrowers == 0 || lost.ended);
   }
 

@@ -1,0 +1,13 @@
+# One run for each provider, so that they can share the cores and a failure names its own.
+providers = {}
+foreach name : ['tcp', 'rxm', 'shm', 'rxd', 'sockets', 'efa', 'efa-direct']
+  providers += {name: {'SENNIT_TEST_PROVIDER': name}}
+endforeach
+
+suites += {
+  'sources': files('stack.cpp'),
+  'deps': [semantic_dep, strict_efa_dep],
+  'env': {'IPATH_NO_BACKTRACE': '1'},
+  'runs': providers,
+  'timeout': 300,
+}

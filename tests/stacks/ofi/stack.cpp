@@ -1,0 +1,121 @@
+// The semantic suite on libfabric's software providers, and on the strict test double of EFA.
+// SENNIT_TEST_PROVIDER names one of them; without it, all run.
+#include <sennit/sennit.hpp>
+
+#include "stacks/suite/stack.hpp"
+#include "support/libfabric.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace sennit::test {
+namespace {
+
+bool wanted(std::string_view provider) {
+  const std::string_view chosen = detail::setting("SENNIT_TEST_PROVIDER");
+  return chosen.empty() || chosen == provider;
+}
+
+struct enlist_providers {
+  enlist_providers() {
+    using plain = communicator<ofi<>>;
+    if (wanted("tcp")) enlist_stack(stack_of<plain>("ofi on tcp", on_provider(native_tcp())));
+    if (wanted("rxm")) enlist_stack(stack_of<plain>("ofi on tcp;ofi_rxm", on_provider("tcp;ofi_rxm")));
+    if (wanted("shm")) enlist_stack(stack_of<plain>("ofi on shm", on_provider("shm")));
+    if (wanted("rxd")) enlist_stack(stack_of<plain>("ofi on udp;ofi_rxd", on_provider("udp;ofi_rxd")));
+    if (wanted("sockets")) enlist_stack(stack_of<plain>("ofi on sockets", on_provider("sockets")));
+    if (wanted("efa")) enlist_stack(stack_of<communicator<efa>>("efa, strict", on_provider("")));
+    if (wanted("efa-direct")) enlist_stack(stack_of<communicator<efa_direct>>("efa_direct, strict", on_provider("")));
+  }
+};
+
+const enlist_providers providers;
+
+// What the strict provider saw of one message, in the sender's process or the receiver's.
+struct device_use {
+  std::uint64_t sends = strict_efa::shared_state().sends;
+  std::uint64_t gathered = strict_efa::shared_state().gathered_bytes;
+  std::uint64_t read = strict_efa::shared_state().read_bytes;
+  std::uint64_t registrations = strict_efa::shared_state().registrations;
+};
+
+device_use carry(any_communicator& comm, std::span<unsigned char> buffer) {
+  const std::vector<unsigned char> expected = marked(buffer.size());
+  meet(comm, 1 - comm.rank());
+  const device_use before;
+  if (comm.rank() == 0) {
+    std::copy(expected.begin(), expected.end(), buffer.begin());
+    comm.send(buffer, {.to = 1});
+  } else {
+    std::fill(buffer.begin(), buffer.end(), 0);
+    comm.recv(buffer, {.from = 0});
+    EXPECT(std::equal(buffer.begin(), buffer.end(), expected.begin()));
+  }
+  const device_use after;
+  return {after.sends - before.sends, after.gathered - before.gathered, after.read - before.read,
+          after.registrations - before.registrations};
+}
+
+void on_efa_direct(const std::function<void(any_communicator&)>& body) {
+  const options settings = on_provider("");
+  run_ranks(2, {}, [&](job& ranks) {
+    any_communicator comm = communicator<efa_direct>(ranks, settings);
+    body(comm);
+  });
+}
+
+TEST_CASE("efa_direct sends registered memory where it lies, and copies the rest", "[efa_direct]") {
+  on_efa_direct([](any_communicator& comm) {
+    constexpr std::size_t bytes = 40'000;
+    auto registered = comm.allocate<unsigned char>(bytes);
+    std::vector<unsigned char> plain(bytes);
+    const device_use first = carry(comm, registered);
+    const device_use again = carry(comm, registered);
+    const device_use copied = carry(comm, plain);
+    if (comm.rank() != 0) return;
+    EXPECT_EQ(first.registrations, 1);
+    EXPECT_EQ(again.registrations, 0);
+    EXPECT_EQ(again.gathered, bytes);
+    EXPECT_EQ(copied.gathered + copied.registrations, 0);
+  });
+}
+
+TEST_CASE("efa_direct streams a long message in packets, and reads a longer one", "[efa_direct]") {
+  on_efa_direct([](any_communicator& comm) {
+    std::vector<unsigned char> buffer(2 << 20);
+    const device_use streamed = carry(comm, std::span(buffer).first(512 << 10));
+    const device_use fetched = carry(comm, buffer);
+    EXPECT_EQ(streamed.read, 0);
+    EXPECT(comm.rank() == 0 ? streamed.sends > 64 && fetched.sends < 8 : fetched.read == buffer.size());
+  });
+}
+
+TEST_CASE("efa_direct streams a message that either side cannot register", "[efa_direct]") {
+  on_efa_direct([](any_communicator& comm) {
+    std::vector<unsigned char> buffer(2 << 20);
+    for (const int refusing : {0, 1}) {
+      strict_efa::shared_state().refuse_registration = comm.rank() == refusing;
+      EXPECT_EQ(carry(comm, buffer).read, 0);
+    }
+  });
+}
+
+TEST_CASE("a completed blocking send arrives while its sender makes no call") {
+  on_every_stack({}, [](const rank_run& run) {
+    any_communicator comm = run.open();
+    for (int round = 1; round <= 50; ++round) {
+      int value = round;
+      if (comm.rank() == 0) {
+        comm.send(value, {.to = 1});
+        run.steps.wait_for(round);
+      } else {
+        comm.recv(value = 0, {.from = 0});
+        EXPECT_EQ(value, round);
+        run.steps.add();
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test
