@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/base/cold.hpp>
 #include <sennit/base/error.hpp>
 
 #include <cstddef>
@@ -10,6 +11,7 @@
 #include <cstdlib>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 [[nodiscard]] constexpr bool is_space(char letter) noexcept {
@@ -145,3 +147,4 @@ class typed_number {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -2,12 +2,14 @@
 // rank a claim, and the root a verdict. Each side proves the secret over both sides' nonces, and neither sends it.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/siphash.hpp>
 #include <sennit/wire/little_endian.hpp>
 
 #include <cstdint>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 struct challenge {
@@ -86,3 +88,4 @@ class job_secret {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

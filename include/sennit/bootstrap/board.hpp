@@ -2,6 +2,7 @@
 // however many ranks there are, and nobody holds a lock, so a rank may die at any instruction.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/process_exchange.hpp>
 #include <sennit/os/mapping.hpp>
 #include <sennit/os/process.hpp>
@@ -15,6 +16,7 @@
 #include <climits>
 #include <cstdint>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // Its structs start as zero bytes.
@@ -123,3 +125,4 @@ class board_exchange final : public process_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

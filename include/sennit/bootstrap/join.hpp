@@ -2,6 +2,7 @@
 // Any sign of a launcher commits to it. Falling back would run N copies of a one-rank job, and look like success.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/base/settings.hpp>
 #include <sennit/bootstrap/job.hpp>
 #include <sennit/bootstrap/pmi.hpp>
@@ -9,6 +10,7 @@
 #include <sennit/bootstrap/star_leaf.hpp>
 #include <sennit/bootstrap/star_root.hpp>
 
+SENNIT_COLD_BEGIN
 namespace sennit {
 namespace detail {
 
@@ -114,3 +116,4 @@ class lone_exchange final : public process_exchange {
 }
 
 }  // namespace sennit
+SENNIT_COLD_END

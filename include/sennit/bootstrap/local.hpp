@@ -4,6 +4,7 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/board.hpp>
 #include <sennit/bootstrap/launch_options.hpp>
 #include <sennit/bootstrap/rank_body.hpp>
@@ -15,6 +16,7 @@
 
 #include <csignal>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 inline constexpr int max_local_ranks = 4096;
@@ -173,3 +175,4 @@ class keeper {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

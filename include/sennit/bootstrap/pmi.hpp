@@ -2,6 +2,7 @@
 // Slurm takes a request in one read of 1024 bytes, so requests are short, and one is answered before the next is sent.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/base/settings.hpp>
 #include <sennit/bootstrap/pmi_text.hpp>
 #include <sennit/bootstrap/store_exchange.hpp>
@@ -13,6 +14,7 @@
 
 #include <array>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class pmi_exchange final : public store_exchange {
@@ -93,3 +95,4 @@ class pmi_exchange final : public store_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

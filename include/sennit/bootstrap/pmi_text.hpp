@@ -1,10 +1,13 @@
 // The text of PMI-1, with no I/O. A line is `name=value` pairs with spaces between them.
 #pragma once
 
+#include <sennit/base/cold.hpp>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // Empty if there is no such field. Servers differ in which fields they send, and a value may hold `=`.
@@ -53,3 +56,4 @@ enum class pmi_piece : char { malformed = 0, more = 'm', last = 'z' };
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

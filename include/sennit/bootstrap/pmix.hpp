@@ -1,6 +1,7 @@
 // PMIx, for Open MPI's mpirun and `srun --mpi=pmix`. libpmix is loaded on demand and never unloaded: it has threads.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/pmix_abi.hpp>
 #include <sennit/bootstrap/store_exchange.hpp>
 #include <sennit/os/descriptor.hpp>
@@ -12,6 +13,7 @@
 
 #include <cstdlib>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class pmix_exchange final : public store_exchange {
@@ -101,3 +103,4 @@ class pmix_exchange final : public store_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

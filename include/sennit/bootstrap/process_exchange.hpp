@@ -4,6 +4,7 @@
 
 #include <sennit/base/bytes.hpp>
 #include <sennit/base/clock.hpp>
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/job.hpp>
 #include <sennit/bootstrap/launch_options.hpp>
 
@@ -12,6 +13,7 @@
 #include <cstdint>
 #include <exception>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // One rank's bytes in one round. The limit bounds what a peer can make us allocate.
@@ -89,3 +91,4 @@ class process_exchange : public exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

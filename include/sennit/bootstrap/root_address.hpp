@@ -1,11 +1,13 @@
 // Where rank 0 listens, as people type it: `node7:4000`, `10.0.0.7:4000` or `[fd00::7]:4000`. No I/O.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/base/settings.hpp>
 
 #include <cstddef>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // It borrows its text.
@@ -37,3 +39,4 @@ struct root_address {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

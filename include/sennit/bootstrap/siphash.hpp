@@ -2,12 +2,15 @@
 // it.
 #pragma once
 
+#include <sennit/base/cold.hpp>
+
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 using siphash_key = std::array<std::uint64_t, 2>;
@@ -61,3 +64,4 @@ class siphash {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

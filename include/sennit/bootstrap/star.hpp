@@ -3,6 +3,7 @@
 // if it is empty, with the frame of every rank. This file has what both ends need.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/admission.hpp>
 #include <sennit/bootstrap/process_exchange.hpp>
 #include <sennit/bootstrap/root_address.hpp>
@@ -16,6 +17,7 @@
 
 #include <string>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 struct star_setup {
@@ -86,3 +88,4 @@ class star_exchange : public process_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -1,11 +1,13 @@
 // A rank of a star other than rank 0. It may start before the root does, and says nothing until it is challenged.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/star.hpp>
 #include <sennit/os/random.hpp>
 
 #include <cstring>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class star_leaf final : public star_exchange {
@@ -113,3 +115,4 @@ class star_leaf final : public star_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -2,12 +2,14 @@
 // waits for it, reads one claim from it at most, and drops it when newer ones need the room.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/star.hpp>
 #include <sennit/os/epoll_set.hpp>
 #include <sennit/os/random.hpp>
 
 #include <vector>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class star_root final : public star_exchange {
@@ -179,3 +181,4 @@ class star_root final : public star_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

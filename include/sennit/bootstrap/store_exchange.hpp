@@ -4,12 +4,14 @@
 // rank that leaves publishes that fact as its part of the next round, and then waits at one last fence for the rest.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/process_exchange.hpp>
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class store_exchange : public process_exchange {
@@ -60,3 +62,4 @@ class store_exchange : public process_exchange {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/base/cold.hpp>
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -11,6 +12,7 @@
 #include <cstddef>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // With a negative descriptor it only sleeps.
@@ -64,3 +66,4 @@ namespace sennit::detail {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END
