@@ -16,8 +16,8 @@ namespace sennit::detail {
 struct scratch {
   std::unique_ptr<scratch> next;
   std::array<iovec, IOV_MAX> entries;
-  // Scattered data leaves in frames of about this size, so the receiver unpacks one while the sender packs the next.
-  alignas(cache_line) std::array<std::byte, 64 * kib> bounce;
+  // Only scattered data touches it. Few long calls beat many short ones, as long as this stays in the cache.
+  alignas(cache_line) std::array<std::byte, 512 * kib> bounce;
 };
 
 class scratch_pool {
