@@ -1,7 +1,7 @@
 // Memory that one rank opens to one other, with no collective call, and can take back at any time.
 #pragma once
 
-#include <sennit/rma/host.hpp>
+#include <sennit/rma/key_owner.hpp>
 #include <sennit/rma/remote_memory.hpp>
 
 #include <chrono>
@@ -30,25 +30,25 @@ class exposed_region {
   // Once it has returned, no write arrives and every access fails at its origin. It needs no call of the holder's.
   // The destructor does the same.
   void revoke() noexcept {
-    if (host_) host_->revoke();
+    if (owner_) owner_->revoke();
   }
 
   // Returns the signal's value. The data of every put that it counts can then be read.
   std::int64_t wait_signal(awaited_signal which) { return wait_signal(which, detail::forever); }
   template <class Rep, class Period>
   std::int64_t wait_signal(awaited_signal which, std::chrono::duration<Rep, Period> patience) {
-    if (!host_) detail::fail(errc::invalid_state, {"wait_signal: this region is empty, or was moved from"});
-    return host_->wait_signal(which, detail::saturated(patience));
+    if (!owner_) detail::fail(errc::invalid_state, {"wait_signal: this region is empty, or was moved from"});
+    return owner_->wait_signal(which, detail::saturated(patience));
   }
 
  private:
   [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, mutable_bytes memory, exposure terms) {
     if (terms.to == INT_MIN) detail::fail(errc::invalid_argument, {"exposed_region: no holder is given. Set .to."});
-    host_ = std::make_unique<detail::host>("exposed_region", comm, memory, 1);
-    key_ = host_->admit(terms.to, terms.rights);
+    owner_ = std::make_unique<detail::key_owner>("exposed_region", comm, memory, 1);
+    key_ = owner_->admit(terms.to, terms.rights);
   }
 
-  std::unique_ptr<detail::host> host_;
+  std::unique_ptr<detail::key_owner> owner_;
   region_key key_;
 };
 
@@ -65,8 +65,8 @@ class remote_region : public remote_memory {
     for (int rank = 0; ranks.has(rank); ++rank) {
       const detail::peer* const other = ranks.at(rank).first_context;
       if ((other == engine.self ? engine.me.id : other->id) != key.fields.owner) continue;
-      visits_ = std::make_unique<detail::visitor>("remote_region", comm, rank, 1, true);
-      visits_->open(rank, key.fields);
+      holder_ = std::make_unique<detail::key_holder>("remote_region", comm, rank, 1, true);
+      holder_->open(rank, key.fields);
       return;
     }
     refuse("the key's owner is not in this communicator");

@@ -2,7 +2,7 @@
 // completed or flush() has returned.
 #pragma once
 
-#include <sennit/rma/visitor.hpp>
+#include <sennit/rma/key_holder.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -37,7 +37,7 @@ class remote_memory {
       const mutable_bytes bytes = detail::bytes_of(data);
       const detail::passage* const way = find(where.from);
       if (way != nullptr && way->quick_get(bytes, where.byte_offset)) [[likely]] {
-        visits_->keep_moving();
+        holder_->keep_moving();
         return {way->rank, any_tag, bytes.size(), errc::ok};
       }
     }
@@ -81,12 +81,12 @@ class remote_memory {
   // Afterwards every earlier put of this object is visible at its target, and every earlier get has landed. Throws the
   // first failure that no call or request has reported.
   void flush() {
-    detail::visitor& visits = live("flush");
+    detail::key_holder& holder = live("flush");
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    if (!visits.settled()) [[unlikely]] {
-      visits.flush();
+    if (!holder.settled()) [[unlikely]] {
+      holder.flush();
     }
-    visits.keep_moving();
+    holder.keep_moving();
   }
 
   // These return the error instead.
@@ -130,14 +130,14 @@ class remote_memory {
   remote_memory& operator=(remote_memory&&) noexcept = default;
   ~remote_memory() = default;
 
-  [[nodiscard, gnu::always_inline]] detail::visitor& live(const char* call) const {
-    if (!visits_) [[unlikely]] {
+  [[nodiscard, gnu::always_inline]] detail::key_holder& live(const char* call) const {
+    if (!holder_) [[unlikely]] {
       detail::fail(errc::invalid_state, {call, ": this window or region is empty, or was moved from"});
     }
-    return *visits_;
+    return *holder_;
   }
 
-  std::unique_ptr<detail::visitor> visits_;  // NOLINT(misc-non-private-member-variables-in-classes)
+  std::unique_ptr<detail::key_holder> holder_;  // NOLINT(misc-non-private-member-variables-in-classes)
 
  private:
   using verb = detail::access_verb;
@@ -163,7 +163,7 @@ class remote_memory {
   }
 
   [[nodiscard, gnu::always_inline]] const detail::passage* find(int rank) const noexcept {
-    return visits_ ? visits_->find(rank) : nullptr;
+    return holder_ ? holder_->find(rank) : nullptr;
   }
 
   [[gnu::noinline]] request start(const char* call, verb what, const cursor& data, remote_target where,
@@ -193,9 +193,9 @@ class remote_memory {
       return atomic_slowly(call, what, unsigned_operand, unsigned_expected, where);
     }
     if (way->owner_sleeps()) [[unlikely]] {
-      detail::wake(visits_->engine(), *way->owner);
+      detail::wake(holder_->engine(), *way->owner);
     }
-    visits_->keep_moving();
+    holder_->keep_moving();
     return fetched;
   }
 

@@ -1,13 +1,14 @@
 // A range of memory on every rank of a communicator, open to all of them. The range must outlive the window.
 #pragma once
 
-#include <sennit/rma/host.hpp>
+#include <sennit/rma/key_owner.hpp>
 #include <sennit/rma/remote_memory.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <climits>
+#include <exception>
 #include <memory>
-#include <span>
 #include <vector>
 
 namespace sennit {
@@ -26,8 +27,8 @@ class window : public remote_memory {
   window& operator=(window&& other) noexcept {
     if (this == &other) return *this;
     close();
-    host_ = std::move(other.host_);
-    visits_ = std::move(other.visits_);
+    owner_ = std::move(other.owner_);
+    holder_ = std::move(other.holder_);
     return *this;
   }
 
@@ -40,77 +41,96 @@ class window : public remote_memory {
   template <class Rep, class Period>
   std::int64_t wait_signal(awaited_signal which, std::chrono::duration<Rep, Period> patience) {
     static_cast<void>(live("wait_signal"));
-    return host_->wait_signal(which, detail::saturated(patience));
+    return owner_->wait_signal(which, detail::saturated(patience));
   }
 
  private:
+  // One of the collectives' tags.
   static constexpr int opening_tag = INT_MAX - 8;
-  static constexpr int closing_tag = INT_MAX - 7;
 
   // A key is for one peer, so every rank writes to every other. One that has failed sends blanks, which end the rest.
   [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, mutable_bytes memory, access rights) {
-    const auto size = static_cast<std::size_t>(comm.size());
-    auto owned = std::make_unique<detail::host>("window", comm, memory, comm.size());
-    auto visits = std::make_unique<detail::visitor>("window", comm, 0, comm.size(), false);
-    std::vector<region_key> keys(2 * size);
-    const std::span<region_key> given = std::span(keys).first(size);
-    const std::span<region_key> taken = std::span(keys).last(size);
+    auto owned = std::make_unique<detail::key_owner>("window", comm, memory, comm.size());
+    auto holder = std::make_unique<detail::key_holder>("window", comm, 0, comm.size(), false);
+    std::vector<region_key> given(static_cast<std::size_t>(comm.size()));
     std::exception_ptr trouble;
     try {
-      for (std::size_t rank = 0; rank < size; ++rank) given[rank] = owned->admit(static_cast<int>(rank), rights);
+      int rank = 0;
+      for (region_key& key : given) key = owned->admit(rank++, rights);
     } catch (const error&) {
       trouble = std::current_exception();
       std::fill(given.begin(), given.end(), region_key{});
     }
-    std::vector<request> letters = exchange(comm, opening_tag, given, taken);
-    for (request& each : letters) each.wait(std::nothrow);
+    const std::vector<region_key> taken = exchange(comm, given);
     if (trouble) std::rethrow_exception(trouble);
-    taken[static_cast<std::size_t>(comm.rank())] = given[static_cast<std::size_t>(comm.rank())];
+    int missing = -1;
     for (int rank = 0; rank < comm.size(); ++rank) {
       const detail::key_fields& key = taken[static_cast<std::size_t>(rank)].fields;
-      if (key.check != key.digest()) {
-        const detail::peer& other = *owned->user().ranks().at(rank).first_context;
-        detail::fail(errc::peer_lost, {"window: no key came from rank ", rank, " on ", other.host, ": ",
-                                       other.lost ? other.cause : "it could not open its memory"});
+      if (key.check == key.digest()) {
+        holder->open(rank, key);
+      } else {
+        missing = rank;
       }
-      visits->open(rank, key);
     }
-    host_ = std::move(owned);
-    visits_ = std::move(visits);
+    owner_ = std::move(owned);
+    holder_ = std::move(holder);
+    if (missing < 0) return;
+    // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
+    take_leave(false);
+    const detail::peer& other = *owner_->user().ranks().at(missing).first_context;
+    detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host, ": ",
+                                   other.lost ? other.cause : "it could not open its memory"});
+  }
+
+  [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given) {
+    any_communicator inner = detail::communicator_access::for_collectives(comm);
+    std::vector<region_key> taken(given.size());
+    std::vector<request> letters;
+    for (int step = 0; step < comm.size(); ++step) {
+      const int to = (comm.rank() + step) % comm.size();
+      const int from = (comm.rank() + comm.size() - step) % comm.size();
+      letters.push_back(inner.irecv(taken[static_cast<std::size_t>(from)], {.from = from, .tag = opening_tag}));
+      letters.push_back(inner.isend(given[static_cast<std::size_t>(to)], {.to = to, .tag = opening_tag}));
+    }
+    for (request& each : letters) each.wait(std::nothrow);
+    return taken;
   }
 
   [[gnu::cold, gnu::noinline]] void close() noexcept {
-    if (!host_) return;
-    visits_.reset();
+    if (!owner_) return;
+    holder_->settle();
     try {
-      for (request& each : exchange(host_->user().comm(), closing_tag, {}, {})) {
-        host_->user().unwinding() ? each.detach() : static_cast<void>(each.wait(std::nothrow));
-      }
-      detail::send_what_waits(host_->user().engine());
+      take_leave(!owner_->user().unwinding());
     } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, and a destructor has nobody to tell
     }
-    host_.reset();
+    holder_.reset();
+    owner_.reset();
   }
 
-  // A message to and from every other rank: its key from each list, or nothing if they are empty.
-  [[gnu::cold, gnu::noinline]] static std::vector<request> exchange(const any_communicator& comm, int tag,
-                                                                    std::span<region_key> out,
-                                                                    std::span<region_key> in) {
-    any_communicator inner = detail::communicator_access::for_collectives(comm);
-    const auto one = [](std::span<region_key> keys, int rank) {
-      return keys.empty() ? keys : keys.subspan(static_cast<std::size_t>(rank), 1);
-    };
+  // Each rank tells each other that it has done with that one's key. The message is named after the key, so it meets
+  // neither a collective nor another window's, in whatever order ranks leave.
+  [[gnu::cold, gnu::noinline]] void take_leave(bool waits) {
+    const detail::memory_user& user = owner_->user();
+    detail::core& engine = user.engine();
     std::vector<request> letters;
-    for (int step = 1; step < comm.size(); ++step) {
-      const int to = (comm.rank() + step) % comm.size();
-      const int from = (comm.rank() + comm.size() - step) % comm.size();
-      letters.push_back(inner.irecv(one(in, from), {.from = from, .tag = tag}));
-      letters.push_back(inner.isend(one(out, to), {.to = to, .tag = tag}));
+    const auto letter = [&](detail::peer& other, const detail::key_fields& key, bool sending) -> detail::operation& {
+      const detail::label what = detail::with_tag(detail::context_label(key.context + 1), key.serial & INT_MAX);
+      detail::operation& op = detail::make_errand(engine, other, what, {}, sending, {});
+      op.duties = 0;
+      letters.push_back(detail::request_access::pending(op));
+      return op;
+    };
+    for (int rank = 0; rank < user.ranks().size; ++rank) {
+      const detail::passage& way = holder_->at("window", rank);
+      if (way.owner == nullptr || way.owner == engine.self) continue;
+      detail::start_receive(engine, letter(*way.owner, owner_->key_of(rank), false));
+      detail::enqueue(engine, letter(*way.owner, way.key, true));
     }
-    return letters;
+    detail::send_what_waits(engine);
+    for (request& each : letters) waits ? static_cast<void>(each.wait(std::nothrow)) : each.detach();
   }
 
-  std::unique_ptr<detail::host> host_;
+  std::unique_ptr<detail::key_owner> owner_;
 };
 
 }  // namespace sennit

@@ -1,4 +1,5 @@
 // Windows and regions, over private memory and over that of comm.allocate.
+#include <sennit/collective/barrier.hpp>
 #include <sennit/rma/region.hpp>
 #include <sennit/rma/window.hpp>
 
@@ -327,10 +328,10 @@ TEST_CASE("a window that an exception closes waits for nobody and refuses later 
         if (comm.rank() == 0) throw std::range_error("unwinds");
         meet(comm, 0);
         EXPECT_ERROR(errc::access_denied, "window closed", win.fetch_add(1, {.to = 0}));
-        meet(comm, 0);
+        barrier(comm);
       } catch (const std::range_error&) {
         meet(comm, 1);
-        meet(comm, 1);
+        barrier(comm);
       }
       EXPECT(all_zero(memory));
     });

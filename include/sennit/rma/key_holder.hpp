@@ -9,19 +9,19 @@
 
 namespace sennit::detail {
 
-class visitor {
+class key_holder {
  public:
   // It leads to `count` ranks from `first` on. With `lone`, a call need not name the rank.
-  [[gnu::cold, gnu::noinline]] visitor(const char* call, any_communicator& comm, int first, int count, bool lone)
+  [[gnu::cold, gnu::noinline]] key_holder(const char* call, any_communicator& comm, int first, int count, bool lone)
       : user_(call, comm),
         engine_(user_.engine()),
         service_(one_sided_service::of(engine_)),
         ways_(static_cast<std::size_t>(count)),
         first_(first),
         unnamed_(lone ? first : INT_MIN) {}
-  visitor(const visitor&) = delete;
-  visitor& operator=(const visitor&) = delete;
-  [[gnu::cold]] ~visitor() { settle(); }
+  key_holder(const key_holder&) = delete;
+  key_holder& operator=(const key_holder&) = delete;
+  [[gnu::cold]] ~key_holder() { settle(); }
 
   [[gnu::cold]] void open(int rank, const key_fields& key) {
     passage& way = ways_[static_cast<std::size_t>(rank - first_)];

@@ -37,18 +37,21 @@ template <class Data>
   return static_cast<access>(static_cast<std::uint8_t>(asked) & most);
 }
 
-class host {
+class key_owner {
  public:
-  [[gnu::cold]] host(const char* call, any_communicator& comm, mutable_bytes memory, int holders)
+  [[gnu::cold]] key_owner(const char* call, any_communicator& comm, mutable_bytes memory, int holders)
       : user_(call, comm), table_(one_sided_service::of(user_.engine()).grants), memory_(memory) {
     grants_.reserve(static_cast<std::size_t>(holders));
   }
-  host(const host&) = delete;
-  host& operator=(const host&) = delete;
-  [[gnu::cold]] ~host() { revoke(); }
+  key_owner(const key_owner&) = delete;
+  key_owner& operator=(const key_owner&) = delete;
+  [[gnu::cold]] ~key_owner() { revoke(); }
 
   [[nodiscard]] const memory_user& user() const noexcept { return user_; }
-  [[nodiscard]] bool revoked() const noexcept { return grants_.empty(); }
+  // In the order of admit().
+  [[nodiscard]] const key_fields& key_of(int holder) const noexcept {
+    return grants_[static_cast<std::size_t>(holder)]->key;
+  }
 
   // At most as often as there are holders.
   [[nodiscard, gnu::cold]] region_key admit(int rank, access rights) {
@@ -86,7 +89,7 @@ class host {
  private:
   // NOLINTBEGIN(misc-non-private-member-variables-in-classes)
   struct signal_wait final : condition {
-    signal_wait(host& waiter, awaited_signal wanted, bool endless) noexcept
+    signal_wait(key_owner& waiter, awaited_signal wanted, bool endless) noexcept
         : self(waiter), which(wanted), forever(endless) {}
     signal_wait(const signal_wait&) = delete;
     signal_wait& operator=(const signal_wait&) = delete;
@@ -122,7 +125,7 @@ class host {
       for (grant* each : self.grants_) each->door->owner_sleeps.store(sleeping);
     }
 
-    host& self;
+    key_owner& self;
     awaited_signal which;
     std::int64_t seen = 0;
     bool forever;
