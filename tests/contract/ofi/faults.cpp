@@ -203,6 +203,39 @@ TEST_CASE("memory comes back from a live peer that has stalled, at the cost of t
   });
 }
 
+TEST_CASE("a peer that is cut off before any frame has passed hears of it once it speaks") {
+  for (const char* provider : {native_tcp(), "shm"}) {
+    in_a_process([&] {
+      ofi_node cutter(on_provider(provider));
+      ofi_node other(cutter.settings);
+      introduce({&cutter, &other});
+      cutter.wire->abort(1);
+      run_until({&cutter, &other}, [&] { return other.offer(0, "anyone?") == post::failed; });
+      run_until({&cutter, &other}, [&] { return other.lost.contains(0); });
+      EXPECT(contains(other.lost[0], "cut this rank off") && cutter.heard.empty() && cutter.lost.empty());
+    });
+  }
+}
+
+TEST_CASE("the file of a killed peer on the shm provider is removed") {
+  const options settings = on_provider("shm");
+  run_ranks(2, {.killed = {1}}, [&](job& ranks) {
+    ofi_node node(settings);
+    const auto addresses = ranks.all_gather(node.wire->describe());
+    const auto processes = ranks.all_gather(std::to_string(::getpid()));
+    const std::string file = "/dev/shm/" + processes[1] + ":" + std::to_string(::getuid()) + ":0";
+    identity other{.where = node.self.where};
+    other.where.process = static_cast<std::uint32_t>(std::stoul(processes[1]));
+    if (ranks.rank() == 0) node.wire->connect(1, {other, addresses[1]});
+    EXPECT(::access(file.c_str(), F_OK) == 0);
+    (void)ranks.all_gather("");
+    if (ranks.rank() == 1) die();
+    node.wire->watch(1);
+    run_until({&node}, [&] { return node.lost.contains(1); });
+    EXPECT(::access(file.c_str(), F_OK) != 0);
+  });
+}
+
 TEST_CASE("when the device registers no more, frames still pass") {
   in_a_process([] {
     ofi_node sender({}, efa_direct_traits::profile);

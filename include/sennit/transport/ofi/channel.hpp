@@ -67,7 +67,8 @@ class ofi_channel {
                  .bundle_bytes = std::min(settings_.ofi.bundle_bytes, bounds.frame_bytes + ofi_overhead),
                  .bounds = bounds,
                  .stamps = {other->stamps_address, other->stamps_key, 0},
-                 .own_ticket = ofi_ticket(card.who.id, self_.id, self_.secret)});
+                 .own_ticket = ofi_ticket(card.who.id, self_.id, self_.secret),
+                 .shared_file = ofi_shared_file(*other, card.who.where.process)});
   }
 
   [[nodiscard]] const limits& limits_to(int peer) noexcept { return link(peer).bounds; }

@@ -48,6 +48,8 @@ struct ofi_link {
   remote_key stamps{};
   std::uint64_t own_ticket = 0;  // on packets from the peer
 
+  std::string shared_file{};  // what the shm provider leaves behind if the peer is killed
+
   // While doomed: the cause, and when the peer was last heard.
   std::string cause{};
   std::uint64_t heard = 0;

@@ -39,6 +39,14 @@ namespace sennit::detail {
   return {};
 }
 
+// The name in /dev/shm of a peer's endpoint, if the shm provider made one for that very process.
+[[nodiscard, gnu::cold]] inline std::string ofi_shared_file(const ofi_address& other, std::uint32_t process) {
+  constexpr std::string_view scheme = "fi_shm://";
+  if (other.kind != "shm" || !other.name.starts_with(text({scheme, process, ":"}))) return {};
+  const std::string file(other.name.c_str() + scheme.size());
+  return file.find_first_not_of("0123456789:") == std::string::npos ? file : std::string();
+}
+
 [[nodiscard, gnu::cold]] inline limits ofi_limits(const ofi_domain& domain, const ofi_profile& profile,
                                                   const ofi_address& own, const ofi_address& other) noexcept {
   const ofi_habits& habits = domain.habits();

@@ -39,6 +39,8 @@ struct ofi_habits {
   bool can_sleep = true;
   // A peer's death during a get or put does not crash this process.
   bool safe_rma = true;
+  // A first message from an unknown sender that has gone since does not crash its receiver.
+  bool safe_strangers = true;
   bool one_host = false;
 };
 
@@ -64,6 +66,7 @@ struct ofi_habits {
     // Longer sends complete strictly in turn, so one to a stalled or dead peer would hold up all that follow.
     habits.packet_bytes = std::max(info.tx_attr->inject_size, kib);
     habits.rma_from = 32 * kib;
+    habits.safe_strangers = fi_version() >= FI_VERSION(2, 0);
     habits.one_host = true;
     habits.can_sleep = false;
   } else if (name == "sockets") {

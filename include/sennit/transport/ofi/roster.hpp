@@ -8,6 +8,7 @@
 #include <sennit/transport/ofi/outbox.hpp>
 
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <chrono>
 #include <cstdint>
@@ -42,6 +43,10 @@ class ofi_roster {
   ofi_link* open(const ofi_operation& packet, bytes_view& frames) {
     ofi_link* const from = sender(load_little<std::uint64_t>(packet.space));
     if (from == nullptr) return nullptr;
+    if (from->state == phase::gone) {
+      dismiss(*from);
+      return nullptr;
+    }
     if (packet.damaged || packet.bytes < ofi_overhead) {
       outbox_.doom(*from, "a packet from it was cut short");
       return nullptr;
@@ -103,6 +108,10 @@ class ofi_roster {
 
   [[gnu::cold, gnu::noinline]] void cut(ofi_link& lost) {
     if (lost.state == phase::gone) return;
+    if (lost.state == phase::fresh && !port_.domain().habits().safe_strangers) {
+      lost.state = phase::gone;  // it may never have heard of this rank, so the farewell waits until it speaks
+      return;
+    }
     if (lost.bundle != nullptr) outbox_.seal(lost);
     outbox_.doom(lost, {});
     settle(lost);
@@ -168,6 +177,7 @@ class ofi_roster {
       // It says more than the failed send that often comes first.
       if (!lost.knows) lost.cause = cause;
       lost.ended = true;
+      if (!lost.shared_file.empty()) ::shm_unlink(lost.shared_file.c_str());
     });
   }
 
@@ -203,8 +213,12 @@ class ofi_roster {
 
   void retire(ofi_link& lost) {
     lost.state = phase::gone;
-    ignore(lost);
     outbox_.disown(lost);
+    dismiss(lost);
+  }
+
+  [[gnu::cold, gnu::noinline]] void dismiss(ofi_link& lost) {
+    ignore(lost);
     if (!lost.ended && !lost.knows) return outbox_.notify(lost, ofi_notice::farewell);
     if (lifeline_) lifeline_->forget(lost.peer);
   }
