@@ -26,6 +26,16 @@ struct contact {
     return address.size() % sizeof(ip_address) == sizeof(std::uint16_t) &&
            address.size() / sizeof(ip_address) <= listener::max_addresses;
   }
+
+  // Whether no other host can call it.
+  [[nodiscard]] static bool only_loopback(std::string_view address) noexcept {
+    ip_address one;
+    for (std::size_t at = sizeof(std::uint16_t); at + sizeof one <= address.size(); at += sizeof one) {
+      std::memcpy(one.bytes.data(), &address[at], sizeof one);
+      if (!one.is_loopback()) return false;
+    }
+    return true;
+  }
 };
 
 class dialer {

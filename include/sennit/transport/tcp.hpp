@@ -22,6 +22,7 @@ class tcp {
   explicit tcp(const transport_setup& setup, std::size_t rail = 0) : board_(setup, rail) {}
 
   [[nodiscard]] std::string describe() const { return board_.address(); }
+  [[nodiscard]] std::string refusal(const peer_card& card) const { return board_.refusal(card); }
   void connect(int peer, const peer_card& card) { board_.learn(peer, card); }
   [[nodiscard]] const limits& limits_to(int /*peer*/) const noexcept { return limits_; }
 

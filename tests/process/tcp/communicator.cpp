@@ -2,9 +2,12 @@
 #include <sennit/sennit.hpp>
 #include <sennit/transport/tcp.hpp>
 
+#include "byte_order.hpp"
 #include "support/hosts.hpp"
 #include "support/ranks.hpp"
 
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <numeric>
@@ -62,13 +65,83 @@ TEST_CASE("four ranks on two hosts of one name use shm and tcp together, and wil
   });
 }
 
+TEST_CASE("a pair that was on shm resumes on tcp, with its posted receives and unmatched messages") {
+  const hosts cluster(2);
+  run_ranks(2, [&](job& ranks) {
+    cluster.enter(0);
+    mixed comm{ranks};
+    const int other = 1 - comm.rank();
+    int late = -1;
+    request posted = comm.irecv(late, {.from = other, .tag = 1});
+    const std::array sent{message_of(comm.rank(), 1), message_of(comm.rank(), 5)};
+    std::array sends{comm.isend(sent[0], {.to = other}), comm.isend(sent[1], {.to = other})};
+    EXPECT(mentions(comm.dump(), "ring of"));
+    comm.suspend();
+    cluster.enter(comm.rank());
+    comm.resume(ranks);
+    comm.send(comm.rank(), {.to = other, .tag = 1});
+    posted.wait();
+    EXPECT_EQ(late, other);
+    for (const int number : {1, 5}) {
+      std::vector<std::uint32_t> in(message_of(other, number).size());
+      comm.recv(in, {.tag = 0});
+      EXPECT(in == message_of(other, number));
+    }
+    wait_all(sends);
+    EXPECT(mentions(comm.dump(), cluster.address(other) + ":"));
+    static_cast<void>(ranks.all_gather(""));
+  });
+}
+
+TEST_CASE("a peer that no route reaches, or that has another stack, is a clear error at connection") {
+  const hosts cluster(2);
+  run_ranks(2, [&](job& ranks) {
+    cluster.enter(ranks.rank());
+    EXPECT_ERROR(errc::unreachable, "shm needs the same host", communicator<shm>{ranks});
+    if (ranks.rank() == 0) EXPECT_ERROR(errc::mismatch, "tcp", communicator<shm>{ranks});
+    if (ranks.rank() == 1) EXPECT_ERROR(errc::mismatch, "tcp", mixed{ranks});
+    ::setenv("SENNIT_INTERFACE", ranks.rank() == 0 ? "net0" : "eth9", 1);
+    EXPECT_ERROR(errc::unreachable, "SENNIT_INTERFACE is \"eth9\"", mixed{ranks});
+    ::setenv("SENNIT_INTERFACE", "lo", 1);
+    EXPECT_ERROR(errc::unreachable, "only its loopback interface", mixed{ranks});
+  });
+}
+
+TEST_CASE("a big-endian rank under emulation is refused, and exchanges bytes over tcp once that is allowed") {
+  const char* emulator = std::getenv("BIG_ENDIAN_EMULATOR");
+  const char* program = std::getenv("BIG_ENDIAN_RANK");
+  if (emulator == nullptr || program == nullptr)
+    SKIP("it needs s390x-linux-gnu-g++ and qemu-s390x, through meson test");
+  run_ranks(1, [&](job& /*alone*/) {
+    std::array<int, 2> pair{};
+    EXPECT(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair.data()) == 0);
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::dup2(pair[1], STDIN_FILENO);
+      ::execl(emulator, emulator, program, nullptr);
+      ::_exit(1);
+    }
+    ::close(pair[1]);
+    job ranks = job_over(pair[0], 0);
+    EXPECT_EQ(meet_other_byte_order(ranks, false), std::string("refused"));
+    EXPECT_EQ(meet_other_byte_order(ranks, true), std::string("exchanged"));
+    int status = 1;
+    EXPECT(::waitpid(child, &status, 0) == child && status == 0);
+  });
+}
+
 TEST_CASE("a rank killed in the middle of a long message fails only what involves it") {
   const hosts cluster(3);
   run_ranks(3, {.killed = {2}}, [&](job& ranks) {
     cluster.enter(ranks.rank());
     mixed comm{ranks};
-    std::vector<char> out(64 << 20);
-    std::vector<char> in(64 << 20);
+    // More than the kernel can buffer. Only the pages that are reached get touched.
+    constexpr std::size_t bytes = 256 << 20;
+    void* const memory = ::mmap(nullptr, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    EXPECT(memory != MAP_FAILED);
+    const std::span out(static_cast<char*>(memory), bytes);
+    const std::span in(out.data() + bytes, bytes);
     int word = 7;
     if (comm.rank() == 2) {
       request sending = comm.isend(out, {.to = 0});

@@ -44,6 +44,13 @@ class tcp_switchboard {
   [[nodiscard]] const std::string& address() const noexcept { return door_.address(); }
   [[nodiscard]] std::size_t open_channels() const noexcept { return open_; }
 
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string refusal(const peer_card& card) const {
+    if (self_.where.same_host(card.who.where)) return {};
+    if (!contact::only_loopback(address()) && !contact::only_loopback(card.address)) return {};
+    return "cannot cross hosts, since one rank offers only its loopback interface (see SENNIT_INTERFACE and "
+           "options.accept_remote_peers)";
+  }
+
   [[gnu::cold, gnu::noinline]] void learn(int peer, const peer_card& card) {
     if (!contact::well_formed(card.address)) fail(errc::mismatch, {"tcp: peer ", peer, " gave a malformed address"});
     const auto index = static_cast<std::size_t>(peer);
