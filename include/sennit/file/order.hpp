@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sennit::detail {
@@ -37,10 +39,19 @@ inline bool check_extents(extent_list list, file_direction way, const std::strin
 }
 
 // An ascending list is walked as it is. Any other is sorted a window at a time, which bounds the memory.
+// Neighbours in the file seldom share a window of a long, jumbled list. So such a list is passed over several times,
+// each time for one band of the file that holds about a window of entries. An entry is cut at the edges of the band.
 class ordered_extents {
  public:
-  ordered_extents(extent_list list, bool ascending, std::size_t window) noexcept
-      : list_(list), window_(ascending || window <= 1 ? 0 : window) {}
+  ordered_extents(extent_list list, bool ascending, std::size_t window)
+      : list_(list), ascending_(ascending), window_(ascending || window <= 1 ? 0 : window) {
+    if (window_ != 0 && list.size() > window_) choose_bands();
+  }
+
+  // About how many times the entries go through the file from start to end.
+  [[nodiscard]] std::size_t sweeps() const noexcept {
+    return ascending_ ? 1 : 1 + (list_.size() - 1) / std::max<std::size_t>(window_, 1) / (edges_.size() + 1);
+  }
 
   // Skips empty entries, and is empty itself at the end.
   extent next() {
@@ -51,7 +62,7 @@ class ordered_extents {
       return {};
     }
     if (taken_ == keys_.size() && !sort_window()) return {};
-    return list_[keys_[taken_++].index];
+    return in_band(keys_[taken_++].index);
   }
 
  private:
@@ -60,33 +71,80 @@ class ordered_extents {
     std::size_t index;
   };
 
+  static void sort(std::span<key> keys) noexcept {
+    std::sort(keys.begin(), keys.end(), [](const key& left, const key& right) { return left.offset < right.offset; });
+  }
+
+  [[gnu::noinline]] void choose_bands() {
+    constexpr std::size_t most_bands = 64;  // keeps the passes linear, and cheaper than the calls that they save
+    constexpr std::size_t samples_a_band = 256;
+    std::size_t joined = 0;
+    for (std::size_t i = 1; i < list_.size(); ++i) {
+      joined += list_[i].offset == list_[i - 1].offset + list_[i - 1].bytes ? 1U : 0U;
+    }
+    if (joined > list_.size() - list_.size() / 8) return;  // the runs are long already
+
+    // A quarter more than would just do, since the edges come from a sample.
+    const std::size_t bands = std::min(most_bands, (list_.size() + list_.size() / 4) / window_ + 1);
+    std::vector<key> sample(bands * samples_a_band);
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      sample[i].offset = list_[i * 0x9e3779b97f4a7c15U / 65'537 % list_.size()].offset;
+    }
+    sort(sample);
+    for (std::size_t band = bands - 1; band != 0; --band) edges_.push_back(sample[band * samples_a_band].offset);
+    high_ = edges_.back();
+  }
+
+  // Empty if the entry lies outside.
+  [[nodiscard]] extent in_band(std::size_t index) const noexcept {
+    const extent entry = list_[index];
+    const std::uint64_t first = std::max(entry.offset, low_);
+    const std::uint64_t end = std::min<std::uint64_t>(entry.offset + entry.bytes, high_);
+    if (first >= end) return {};
+    return {static_cast<std::byte*>(entry.memory) + (first - entry.offset), end - first, first};
+  }
+
+  bool next_band() noexcept {
+    if (edges_.empty()) return false;
+    edges_.pop_back();
+    low_ = std::exchange(high_, edges_.empty() ? UINT64_MAX : edges_.back());
+    index_ = 0;
+    return true;
+  }
+
   [[gnu::noinline]] bool sort_window() {
     keys_.clear();
-    keys_.reserve(std::min(window_, list_.size() - index_));
+    keys_.reserve(std::min(window_, list_.size()));
     taken_ = 0;
-    for (; index_ != list_.size() && keys_.size() != window_; ++index_) {
-      if (list_[index_].bytes != 0) keys_.push_back({list_[index_].offset, index_});
-    }
-    const auto lower = [](const key& left, const key& right) { return left.offset < right.offset; };
-    std::sort(keys_.begin(), keys_.end(), lower);
+    do {
+      for (; index_ != list_.size() && keys_.size() != window_; ++index_) {
+        if (const extent entry = in_band(index_); entry.bytes != 0) keys_.push_back({entry.offset, index_});
+      }
+    } while (keys_.empty() && next_band());
+    sort(keys_);
 
     // Each chain of overlapping entries goes back into list order.
     for (auto first = keys_.begin(), last = first; first != keys_.end(); first = last) {
       std::uint64_t end = first->offset + 1;
       for (; last != keys_.end() && last->offset < end; ++last) {
-        end = std::max<std::uint64_t>(end, last->offset + list_[last->index].bytes);
+        end = std::max<std::uint64_t>(end, last->offset + in_band(last->index).bytes);
         last->offset = last->index;
       }
-      if (last - first > 1) std::sort(first, last, lower);
+      if (last - first > 1) sort({first, last});
     }
     return !keys_.empty();
   }
 
   extent_list list_;
+  bool ascending_;
   std::size_t window_;     // 0 for list order
-  std::size_t index_ = 0;  // the first entry that has been neither handed out nor sorted
+  std::size_t index_ = 0;  // the first entry that this pass has neither handed out nor sorted
   std::vector<key> keys_;
   std::size_t taken_ = 0;
+
+  std::uint64_t low_ = 0;
+  std::uint64_t high_ = UINT64_MAX;
+  std::vector<std::uint64_t> edges_;  // the ends of this band and the later ones but the last, in descending order
 };
 
 }  // namespace sennit::detail

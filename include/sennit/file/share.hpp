@@ -21,15 +21,14 @@ struct share_outline {
   std::uint64_t high = 0;
   std::uint64_t bytes = 0;
   std::uint64_t runs = 0;
-  std::uint64_t sweeps = 1;  // at most
+  std::uint64_t sweeps = 1;
 };
 
 class file_share {
  public:
   // Both throw for bad input.
   file_share(const file_access& file, file_direction way, extent_list list) {
-    const bool ascending = check_extents(list, way, file.path);
-    list_.emplace(list, ascending, file.sort_entries);
+    outline_.sweeps = list_.emplace(list, check_extents(list, way, file.path), file.sort_entries).sweeps();
     std::uint64_t end = UINT64_MAX;
     for (std::size_t index = 0; index < list.size(); ++index) {
       const extent entry = list[index];
@@ -40,7 +39,6 @@ class file_share {
       outline_.high = std::max(outline_.high, end);
       outline_.bytes += entry.bytes;
     }
-    if (!ascending) outline_.sweeps = 1 + (list.size() - 1) / std::max<std::size_t>(file.sort_entries, 1);
   }
 
   file_share(const file_access& file, file_direction way, const cursor& data, const file_layout& places)

@@ -7,6 +7,7 @@
 #include <sennit/file/share.hpp>
 
 #include <algorithm>
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -32,8 +33,8 @@ struct file_tally {
 
 class file_team {
  public:
-  // Apart from the tags of the other collectives.
-  enum tag : int { tally_tag = 0x7f11e000, rows_tag, payload_tag };
+  // No other collective uses these. Tallies and rows are received in the order that they are sent, so they share one.
+  enum tag : int { tally_tag = INT_MAX - 3, rows_tag = tally_tag, payload_tag };
 
   file_team(const any_communicator& comm, const char* call, const std::string& path)
       : comm_(communicator_access::for_collectives(comm)), call_(call), path_(path) {}

@@ -109,6 +109,19 @@ TEST_CASE("a run takes as few calls as the limits allow, in whatever order it is
   CHECK(script.calls == 2);
 }
 
+TEST_CASE("a shuffled list ten times as long as the sort window still makes long runs") {
+  const temporary_file disk;
+  std::vector<std::byte> memory;
+  std::vector<extent> list = one_run(memory, 10'000, 1);
+  dice(1).shuffle(list);
+  file_script script;
+  file<scripted_backend>(disk.path(), open_mode::create, {.sort_entries = 1000}, script).write(list);
+  CHECK(script.calls == 1);
+  const std::vector<std::byte> contents = disk.contents();
+  REQUIRE(contents.size() == list.size());
+  for (std::size_t i = 0; i < contents.size(); ++i) EXPECT(contents[i] == memory[2 * i]);
+}
+
 TEST_CASE("large pieces are not copied") {
   const temporary_file disk;
   std::vector<std::byte> memory;
