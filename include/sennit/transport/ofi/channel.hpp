@@ -143,6 +143,9 @@ class ofi_channel {
   }
   void conceal(int /*peer*/, region& own, bool /*early*/) noexcept { port_.memory().conceal(own); }
 
+  // A software provider goes on with a put whose region has been closed.
+  [[nodiscard]] bool late_writes(int /*peer*/) noexcept { return !port_.domain().habits().checks_keys; }
+
   post get(int peer, mutable_bytes near, const region& own, const remote_key& far, std::uint64_t offset,
            transfer_token token) {
     return transfer(ofi_operation::kind::get, link(peer), near, own, far, offset, token);
