@@ -152,7 +152,7 @@ TEST_CASE("an I/O error on one rank is the same error on all, and the next call 
     if (comm.rank() == 1) script.fail_from = 1;
     try {
       write_all(comm, shared, numbers, turns_of(comm, 100), options);
-      EXPECT(!"the write succeeded");
+      throw expectation_failed("the write succeeded");
     } catch (const file_error& failure) {
       EXPECT(std::string(failure.what()).starts_with("write_all failed on rank 1: cannot write '" + disk.path()));
       EXPECT_EQ(failure.number(), ENOSPC);
