@@ -48,7 +48,8 @@ class file {
         backend_(std::move(backend)),
         scratch_(path_, options, backend_.max_entries()) {
     if (path_.empty() || path_.find('\0') != std::string::npos) {
-      detail::fail_file(errc::invalid_argument, "open", path_.c_str(), {"the path is empty or holds a null character"});
+      detail::fail_file(errc::invalid_argument, "open", path_.substr(0, path_.find('\0')),
+                        {"the path is empty or holds a null character"});
     }
     const int flags = mode == open_mode::read ? O_RDONLY : O_RDWR | (mode == open_mode::create ? O_CREAT | O_TRUNC : 0);
     handle_ = checked(mode == open_mode::create ? "create" : "open", [&] { return backend_.open(path_, flags); });
