@@ -2,13 +2,15 @@
 // network's conditions, the options and the faults.
 #pragma once
 
-#include <sennit/collective/barrier.hpp>
 #include <sennit/communicator.hpp>
+#include <sennit/testing/history/accesses.hpp>
+#include <sennit/testing/history/collectives.hpp>
 #include <sennit/testing/history/player.hpp>
 #include <sennit/testing/history/reference.hpp>
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -54,21 +56,24 @@ class episode {
       : seed_(seed),
         roll_(seed),
         ranks_(std::min(limits.max_ranks, roll_.chance(0.1) ? roll_.between(2, max_ranks) : roll_.between(2, 4))),
-        net_(testing::conditions::harsh(seed)),
+        impatient_(roll_.chance(0.1)),
+        net_(conditions_for(seed, impatient_)),
         book_(ranks_, roll_.next()) {
     const auto peers = at(ranks_ - 1);
     how_ = {.actions = roll_.pick({10, 60, 200}) / ranks_ + 2,
             .ample_offers = roll_.chance(0.5),
-            .drops = roll_.chance(0.3)};
+            .drops = impatient_ || roll_.chance(0.3),
+            .blocking = !impatient_ && roll_.chance(0.15)};
     settings_.unexpected_bytes = peers * roll_.pick<std::size_t>({0, 200, 700, 3000, mib});
     if (!how_.ample_offers) settings_.unmatched_offers = peers * roll_.pick<std::size_t>({1, 2, 5});
     settings_.buffered_bytes = roll_.pick<std::size_t>({300, mib});
     settings_.window_segments = roll_.pick<std::size_t>({1, 2, 5, 128});
+    if (impatient_) settings_.cancel_timeout = {};
     settings_.counter_origin = UINT32_MAX - roll_.below(20U);
     faulty_ = limits.faults && roll_.chance(0.3);
     if (faulty_) plan_faults();
     reversed_ = !faulty_ && roll_.chance(0.1);
-    meets_ = !faulty_ && how_.ample_offers && roll_.chance(0.2);
+    meetings_ = roll_.pick({0, 0, 1, 2});
     for (int count = roll_.below(3); count != 0; --count) {
       const int rank = roll_.below(ranks_);
       net_.fail_registration(rank, roll_.between(1U, 6U));
@@ -88,12 +93,20 @@ class episode {
   }
 
  private:
+  // Giving up a buffer that the transport still holds costs the peer, so an impatient program lends it none.
+  static testing::conditions conditions_for(std::uint64_t seed, bool impatient) noexcept {
+    testing::conditions rules = testing::conditions::harsh(seed);
+    if (impatient) rules.limits.gather_bytes = rules.limits.rma_bytes = 0;
+    return rules;
+  }
+
   void plan_faults() {
     for (int count = roll_.between(1, 2); count != 0; --count) {
       const int victim = roll_.below(ranks_);
       const int other = (victim + roll_.between(1, ranks_ - 1)) % ranks_;
       const testing::moment when{roll_.between<std::uint64_t>(1, roll_.pick<std::uint64_t>({30, 150, 600}))};
       const bool kills = roll_.chance(0.7);
+      kills_ = kills_ || kills;
       kills ? net_.kill(victim, when) : net_.silence(victim, other, when);
       for (int rank = 0; rank < ranks_; ++rank) {
         if (!kills && rank != other) continue;
@@ -115,15 +128,30 @@ class episode {
       return;
     }
     if (reversed_) comm = comm->split(0, rank);
-    if (meets_) {
+    for (int meeting = 0; meeting < meetings_; ++meeting) {
       own.improvise(*comm, false);
-      barrier(*comm);
+      meet(*comm, ranks, at(meeting));
     }
     own.improvise(*comm, true);
     own.wind_up();
     book_[rank].closing = true;
     comm.reset();
     own.after_close();
+  }
+
+  // All ranks do one thing together. Its messages would wait behind the program's if offers were scarce, and a job that
+  // has lost a rank cannot resume. After a fault, some ranks may still be in the last meeting's window.
+  void meet(any_communicator& comm, job& ranks, std::size_t meeting) {
+    testing::dice same(~(seed_ * 2 + meeting));
+    const int choice = how_.ample_offers ? same.below(5) : 4;
+    if (choice < 2) return random_collective(comm, same.next()).check(faulty_);
+    if (choice < 4) {
+      window_model& model = windows_.try_emplace(meeting, ranks_).first->second;
+      return random_accesses(comm, model, book_[comm.rank()].cut_off, same.next() + at(comm.rank())).check(faulty_);
+    }
+    if (kills_ || (faulty_ && meeting != 0)) return;
+    comm.suspend();
+    comm.resume(ranks);
   }
 
   void count(int rank, testing::history_summary& summary) {
@@ -140,13 +168,16 @@ class episode {
   std::uint64_t seed_;
   testing::dice roll_;
   int ranks_;
+  bool impatient_;  // destroying a request waits for no answer
   testing::network net_;
   ledger book_;
+  std::map<std::size_t, window_model> windows_;
   options settings_;
   style how_;
   bool faulty_ = false;
+  bool kills_ = false;
   bool reversed_ = false;  // the program runs on a split, whose ranks are not the job's
-  bool meets_ = false;     // in a collective, while its own messages and receives are pending
+  int meetings_ = 0;
 };
 
 }  // namespace sennit::detail::history

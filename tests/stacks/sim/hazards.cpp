@@ -1,4 +1,6 @@
 // Faults that have struck other libraries, each as a small program on the simulated network.
+#include <sennit/rma/window.hpp>
+
 #include "stacks.hpp"
 #include "support/expect.hpp"
 
@@ -391,4 +393,69 @@ TEST_CASE("a message of many pieces is exact although most of its packets are re
     });
     CHECK(traffic[0].refusals > 0);
   }
+}
+
+TEST_CASE("a window that opens on only some ranks can still be closed") {
+  stage({.ranks = 3}, [](any_communicator& comm, testing::network& net) {
+    net.silence(0, 2);
+    octets memory(8);
+    int value = 0;
+    if (comm.rank() == 1) {
+      static_cast<void>(window(comm, memory));
+      for (const int other : {0, 2}) comm.send(value, {.to = other});
+    } else {
+      EXPECT_ERROR(errc::peer_lost, "no key came", window(comm, memory));
+      comm.recv(value, {.from = 1});
+    }
+  });
+}
+
+// Two offers are too few to report unasked.
+TEST_CASE("a sender out of offers gets back those that were consumed, though nothing more is") {
+  stage({.settings = {.unexpected_bytes = 0, .unmatched_offers = 8}}, [](any_communicator& comm, testing::network&) {
+    int value = 0;
+    std::vector<request> sends;
+    for (int tag = 0; comm.rank() == 0 && tag < 9; ++tag) {
+      sends.push_back(comm.isend(value, {.to = 1, .tag = tag}));
+      if (tag < 2) sends.back().wait();
+    }
+    for (const int tag : {0, 1, 8, 2, 3, 4, 5, 6, 7}) {
+      if (comm.rank() == 1) EXPECT_EQ(comm.recv(value, {.tag = tag}).tag, tag);
+    }
+    wait_all(sends);
+  });
+}
+
+TEST_CASE("a blocking receive does not pass a message that a progress call took in") {
+  stage({}, [](any_communicator& comm, testing::network& net) {
+    int value = 0;
+    for (int round = 0; round < 20; ++round) {
+      if (comm.rank() == 0) comm.send(round, {.to = 1});
+      comm.recv(value, {.from = 1 - comm.rank()});
+      if (comm.rank() == 1) comm.send(round, {.to = 0});
+    }
+    for (const int next : {1, 2}) {
+      if (comm.rank() == 0) comm.send(next, {.to = 1});
+      comm.rank() == 1 && next == 1 ? poll_for(comm, net, 50us) : net.compute(100us);
+    }
+    for (const int next : {1, 2}) EXPECT(comm.rank() == 0 || (comm.recv(value, {.from = 0}), value == next));
+  });
+}
+
+TEST_CASE("a receive destroyed in the middle of a message frees its buffer, and the next message is whole") {
+  const scene slow{.rules = {.link_frames = 1}, .settings = {.segment_bytes = 100}};
+  stage(slow, [](any_communicator& comm, testing::network& net) {
+    octets bytes = numbered(1, 1000);
+    if (comm.rank() == 0) {
+      request send = comm.isend(bytes, {.to = 1});
+      net.compute(5s);
+      comm.send(numbered(2, 1000), {.to = 1});
+      return;
+    }
+    comm.probe();
+    static_cast<void>(comm.irecv(bytes));
+    std::fill(bytes.begin(), bytes.end(), 0);
+    expect_next(comm, {}, numbered(2, 1000));
+    EXPECT(bytes == octets(1000));
+  });
 }

@@ -24,6 +24,7 @@ struct style {
   int actions = 0;
   bool ample_offers = true;  // a message cannot be held up behind unreceived ones
   bool drops = false;        // requests are destroyed or detached while pending
+  bool blocking = false;     // short messages and no pending receives, which is what the quick paths serve
 };
 
 class player {
@@ -80,6 +81,7 @@ class player {
     const int choice = roll_.below(100);
     if (choice < 25) return static_cast<void>(post_send(any_route(other), any_size()));
     if (choice < 35) return send_now(other);
+    if (how_.blocking) return choice < 80 ? receive_now(source) : static_cast<void>(comm_->progress());
     if (choice < 52) return static_cast<void>(post_receive(any_selector(source), any_capacity()));
     if (choice < 64) return receive_now(source);
     if (choice < 68) return static_cast<void>(look(any_selector(source)));
@@ -91,13 +93,16 @@ class player {
   }
 
   std::size_t any_size() {
+    if (how_.blocking && roll_.chance(0.9)) return roll_.below<std::size_t>(17);
     const auto most = roll_.pick<std::size_t>({0, 8, 8, 130, 130, 400, 400, 1200, max_payload});
     return roll_.chance(0.2) ? most : roll_.between<std::size_t>(0, most);
   }
   std::size_t any_capacity() { return roll_.chance(0.7) ? max_payload : any_size(); }
   destination any_route(int to) {
     const send_mode rare = roll_.pick({send_mode::synchronous, send_mode::buffered});
-    return {.to = to, .tag = roll_.below(3), .mode = roll_.chance(0.25) ? rare : send_mode::standard};
+    return {.to = to,
+            .tag = roll_.below(3),
+            .mode = roll_.chance(how_.blocking ? 0.03 : 0.25) ? rare : send_mode::standard};
   }
   selector any_selector(int from) { return {roll_.chance(0.3) ? any_source : from, roll_.between(any_tag, 2)}; }
 

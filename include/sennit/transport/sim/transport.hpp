@@ -61,7 +61,7 @@ class basic_sim {
   [[nodiscard]] bytes_view peek(int peer)
     requires Ordered
   {
-    device_.look(idle_);
+    device_.look(idle_ || device_.net().roll.chance(0.5));
     const event* next = device_.front();
     idle_ = next == nullptr;
     return !idle_ && next->what == event::kind::frame && next->peer == peer ? bytes_view(next->bytes) : bytes_view();
