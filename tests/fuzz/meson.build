@@ -1,6 +1,6 @@
 suites += {
   'sources': files(
-    'addresses.cpp', 'ofi_wire.cpp', 'pmi.cpp', 'replay.cpp', 'ring.cpp', 'settings.cpp',
+    'addresses.cpp', 'dispatch.cpp', 'ofi_wire.cpp', 'pmi.cpp', 'replay.cpp', 'ring.cpp', 'settings.cpp',
     'tcp_framing.cpp', 'tcp_handshake.cpp',
   ),
   'cpp_args': ['-DFUZZ_INPUTS="' + meson.current_source_dir() / 'inputs' + '"'],

@@ -68,6 +68,7 @@ void survives(const std::string& name, void (*target)(std::string_view), std::si
 TEST_CASE("no typed setting breaks its parser") { survives("settings", sennit::fuzz::settings, 3000); }
 TEST_CASE("no address breaks its parser") { survives("addresses", sennit::fuzz::addresses, 3000); }
 TEST_CASE("no libfabric address or packet breaks its parser") { survives("ofi_wire", sennit::fuzz::ofi_wire, 2000); }
+TEST_CASE("no frame breaks the engine") { survives("dispatch", sennit::fuzz::dispatch, 2000); }
 TEST_CASE("no PMI reply breaks the client") { survives("pmi", sennit::fuzz::pmi, 1000); }
 TEST_CASE("no ring record leads outside the ring") { survives("ring", sennit::fuzz::ring, 2000); }
 TEST_CASE("no TCP stream breaks the framing") { survives("tcp_framing", sennit::fuzz::tcp_framing, 1000); }
