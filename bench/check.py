@@ -30,6 +30,9 @@ def results(*arguments: str) -> list[dict]:
 def every_stack_runs_every_message_workload() -> None:
     cases = ["latency:0,100", "fresh:70000", "owned:70000", "stream:5000", "depth:9", "strided:1000", "pieces:33"]
     found = results("--stack", ",".join(STACKS), *cases)
+    sources = {path.stem.replace("_", "-") for path in (ROOT / "bench" / "stacks").glob("*.cpp")} - {"floor"}
+    if "mixed" in STACKS:  # then every package was found, and no stack may be missing
+        expect(sources <= set(STACKS), f"the build has only {STACKS}")
     for stack in STACKS:
         expect(sum(r["contestant"] == stack and r["value"] > 0 for r in found) == 8, f"{stack} lacks a figure")
 

@@ -23,7 +23,7 @@ parts = {
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()
   groups = []
   subdir(folder)
-  parts += {folder: groups}
+  parts += {folder: parts.get(folder, []) + groups}
 endforeach
 
 chosen = get_option('bench_parts')
@@ -41,7 +41,7 @@ foreach name, groups : parts
     endforeach
     if buildable
       part_libraries += static_library(
-        group.get('name', name).underscorify(), group['sources'],
+        '@0@-@1@'.format(name.underscorify(), fs.stem(group['sources'][0])), group['sources'],
         dependencies: [bench_dep] + group.get('deps', []),
       )
       mpi_sources += group.get('mpi_sources', [])

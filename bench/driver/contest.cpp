@@ -35,7 +35,7 @@ class contest {
     }
   }
 
-  // Cases that lack like rounds after the passes asked for go on, for up to three times as long.
+  // Cases that lack like rounds after the passes asked for go on for a while.
   std::vector<row> run() {
     for (pass_ = 1; std::ranges::any_of(tallies_, &tally::open); ++pass_) {
       for (std::size_t who = 0; who < contestants_.size(); ++who) take_turn(who);
@@ -43,7 +43,8 @@ class contest {
         if (!one.open) continue;
         const std::vector<rounds> timed = one.of("time");
         const bool comparable = rules_.launched || thinnest(like_rounds(timed), timed) >= enough_rounds();
-        one.open = !one.subject.what->once && (pass_ < rules_.passes || (!comparable && pass_ < 3 * rules_.passes));
+        one.open =
+            !one.subject.what->once && (pass_ < rules_.passes || (!comparable && pass_ < rules_.passes + extra_passes));
       }
     }
     if (on_terminal_ && !rules_.quiet) std::fputs("\r\033[K", stderr);
@@ -144,6 +145,7 @@ class contest {
     }
   }
 
+  static constexpr int extra_passes = 10;
   static constexpr std::size_t batch_limit = 128;  // times the most rounds that a user may ask for, it fits the board
 
   const std::vector<contestant>& contestants_;

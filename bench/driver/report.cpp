@@ -3,6 +3,7 @@
 #include <sennit/base/settings.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <fstream>
 
@@ -15,7 +16,10 @@ std::string decimal(double value, int places) {
   return text.data();
 }
 
-std::string rounded(double value) { return decimal(value, value >= 100 || value == 0 ? 0 : value >= 10 ? 1 : 2); }
+// To three significant digits, or to a whole number.
+std::string rounded(double value) {
+  return decimal(value, value > 0 ? std::clamp(2 - static_cast<int>(std::floor(std::log10(value))), 0, 5) : 0);
+}
 
 bool measured(const std::optional<figure>& cell) { return cell && !cell->failed; }
 

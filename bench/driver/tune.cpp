@@ -17,7 +17,8 @@ struct knob {
 // A gain that is smaller than this comes and goes from run to run.
 constexpr double worthwhile = 0.97;
 
-// The geometric mean over the cases of one contestant's time over the first's. Infinite if it failed any.
+// The geometric mean over the cases of one contestant's time over the first's. Infinite if it failed any, or if
+// no rounds could be compared.
 double relative_time(const standings& result, std::size_t who) {
   double log_sum = 0, count = 0;
   for (const row& line : result.rows) {
@@ -27,7 +28,7 @@ double relative_time(const standings& result, std::size_t who) {
     log_sum += std::log(line.figures[who]->value / line.figures[0]->value);
     ++count;
   }
-  return count == 0 ? 1 : std::exp(log_sum / count);
+  return count == 0 ? INFINITY : std::exp(log_sum / count);
 }
 
 class tuner {
@@ -40,8 +41,10 @@ class tuner {
   std::optional<std::size_t> turn(std::ostream& out, const knob& one) {
     const std::vector<double> times = race(one.name, one.values);
     out << one.name << ", time against the setting so far:" << std::fixed << std::setprecision(2);
-    for (std::size_t nth = 0; nth < times.size(); ++nth)
-      out << "  " << short_size(one.values[nth]) << ' ' << times[nth];
+    for (std::size_t nth = 0; nth < times.size(); ++nth) {
+      out << "  " << short_size(one.values[nth]) << ' ';
+      std::isfinite(times[nth]) ? out << times[nth] : out << "(no figure)";
+    }
     const auto winner = std::ranges::min_element(times);
     const std::size_t value = one.values[static_cast<std::size_t>(winner - times.begin())];
     const bool kept = *winner < worthwhile && race(one.name, {value})[0] < worthwhile;
