@@ -1,7 +1,6 @@
 // Three routes. On one host only shm has peers, which shows what the other two cost while idle.
-#include <sennit/transport/tcp.hpp>
-
 #include <sennit/transport/ofi.hpp>
+#include <sennit/transport/tcp.hpp>
 
 #include "stacks/link.hpp"
 
