@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from script import ROOT, Skipped, attempt, conclude, expect, run
 
 PROGRAM = Path(sys.argv[1]).resolve()
-QUICK = [PROGRAM, "--quiet", "--passes", "1", "--rounds", "1"]
+QUICK = [PROGRAM, "--quiet", "--passes", "1", "--extra-passes", "0", "--rounds", "1"]
 LOOPBACK = {**os.environ, "SENNIT_INTERFACE": "lo", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 STACKS = attempt([PROGRAM, "--stack", "none"]).stdout.strip().split("this build has ")[1].split(", ")
 

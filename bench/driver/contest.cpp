@@ -43,8 +43,8 @@ class contest {
         if (!one.open) continue;
         const std::vector<rounds> timed = one.of("time");
         const bool comparable = rules_.launched || thinnest(like_rounds(timed), timed) >= enough_rounds();
-        one.open =
-            !one.subject.what->once && (pass_ < rules_.passes || (!comparable && pass_ < rules_.passes + extra_passes));
+        one.open = !one.subject.what->once &&
+                   (pass_ < rules_.passes || (!comparable && pass_ < rules_.passes + rules_.extra_passes));
       }
     }
     if (on_terminal_ && !rules_.quiet) std::fputs("\r\033[K", stderr);
@@ -145,7 +145,6 @@ class contest {
     }
   }
 
-  static constexpr int extra_passes = 10;
   static constexpr std::size_t batch_limit = 128;  // times the most rounds that a user may ask for, it fits the board
 
   const std::vector<contestant>& contestants_;

@@ -11,6 +11,7 @@ namespace bench {
 
 struct rules {
   int passes = 3;
+  int extra_passes = 10;
   int rounds = 7;
   unsigned timeout_s = 120;
   std::vector<int> cpus;

@@ -54,6 +54,8 @@ void declare(CLI::App& app, arguments& given) {
   app.add_option("--save", given.save, "Also write JSON to this file");
   app.add_option("--passes", given.how.passes, "Turns that each contestant takes (default 3)")
       ->check(CLI::Range(1, 100));
+  app.add_option("--extra-passes", given.how.extra_passes, "More, while a case lacks like rounds (default 10)")
+      ->check(CLI::Range(0, 100));
   app.add_option("--rounds", given.how.rounds, "Timed rounds in a turn (default 7)")->check(CLI::Range(1, 100));
   app.add_option("--cpus", given.cpus, "The CPUs of the ranks, in order, such as 0,8 (default: the first allowed)");
   app.add_option("--timeout", given.timeout, "How long one case may take (default 120 s)");
