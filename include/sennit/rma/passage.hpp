@@ -3,9 +3,11 @@
 
 #include <sennit/rma/grants.hpp>
 #include <sennit/rma/layout.hpp>
+#include <sennit/rma/stream_copy.hpp>
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace sennit::detail {
 
@@ -24,7 +26,7 @@ struct access_order {
 
 struct passage {
   // The most that is copied in one visit to the gate, and so the most that a revoke waits for.
-  static constexpr std::size_t visit_bytes = 256 * kib;
+  static constexpr std::size_t visit_bytes = mib;
 
   // The quick paths read only these. A mapping goes away with its peer, so they also look at owner->lost.
   std::size_t mapped_readable = 0;
@@ -98,7 +100,7 @@ struct passage {
     while (order.near.remaining() != 0) {
       if (!door->enter(serial, process)) return false;
       if (shape == nullptr) {
-        copy_runs(order);
+        if (order.near.size() < stream_from_bytes || !stream_runs(order)) copy_runs(order);
       } else {
         order.verb == access_verb::get ? copy(strided, order.near, visit_bytes)
                                        : copy(order.near, strided, visit_bytes);
@@ -131,6 +133,28 @@ struct passage {
     std::byte nowhere{};
     memory_call call{.what = memory_call::verb::map, .near = {&nowhere, bytes}, .far = &far};
     return ask_transport(engine, *owner, call) ? call.near.data() : nullptr;
+  }
+
+  // False if the next piece is too short for it.
+  [[nodiscard]] bool stream_runs(access_order& order) const noexcept {
+    const auto take = [&]() -> copy_segment {
+      const mutable_bytes here = order.near.piece();
+      std::size_t bytes = std::min(here.size(), order.far.run());
+      if (bytes < copy_segment::least_bytes) return {};
+      if (bytes >= copy_segment::most_bytes + copy_segment::least_bytes) bytes = copy_segment::most_bytes;
+      std::byte* const there = mapped + order.far.offset();
+      order.near.advance(bytes);
+      order.far.advance(bytes);
+      return order.verb == access_verb::get ? copy_segment{here.data(), there, bytes}
+                                            : copy_segment{there, here.data(), bytes};
+    };
+    const std::size_t start = order.near.position();
+    for (copy_segment now = take(); now.bytes != 0;) {
+      const copy_segment next = order.near.position() - start < visit_bytes ? take() : copy_segment{};
+      stream_copy(std::exchange(now, next), next);
+    }
+    end_streaming();
+    return order.near.position() != start;
   }
 
   void copy_runs(access_order& order) const noexcept {
