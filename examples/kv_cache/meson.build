@@ -1,0 +1,8 @@
+if asio_dep.found()
+  kv_cache = executable('kv_cache', 'kv_cache.cpp', dependencies: [sennit_dep, asio_dep])
+  foreach transport : ['shm', 'tcp']
+    test('example-kv_cache-' + transport, kv_cache, args: transport, suite: 'examples', timeout: 120)
+  endforeach
+else
+  test('example-kv_cache', skip, args: 'kv_cache.cpp needs Boost.Asio', suite: 'examples')
+endif
