@@ -1,0 +1,131 @@
+// One-sided access where it takes real processes: routes that differ, and a holder that is stopped in mid-copy.
+#include <sennit/sennit.hpp>
+#include <sennit/transport/tcp.hpp>
+
+#include "support/ranks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdint>
+#include <cstring>
+#include <numeric>
+#include <span>
+#include <vector>
+
+namespace {
+
+using namespace sennit;
+
+// As if rank 3 were on another host.
+struct shm_without_rank_3 : shm {
+  explicit shm_without_rank_3(const transport_setup& setup) : shm(setup) {
+    if (setup.rank == 3) throw error(errc::unsupported, "this rank has no shared memory");
+  }
+};
+using mixed_stack = communicator<shm_without_rank_3, tcp>;
+
+TEST_CASE("concurrent fetch_add through a mapping, over tcp and by the owner loses no update") {
+  const test::shared_array<std::int64_t> added(4);
+  test::run_ranks(4, [&](job& ranks) {
+    mixed_stack comm{ranks};
+    EXPECT((comm.dump().find("route shm") == std::string::npos) == (comm.rank() == 3));
+    auto words = comm.allocate<std::int64_t>(2);
+    {
+      window win{comm, words};
+      // The others go on for as long as the slowest does.
+      std::int64_t count = 0;
+      for (std::int64_t last = -1; comm.rank() == 3 ? count < 300 : win.fetch_add(0, {.to = 0, .byte_offset = 8}) == 0;
+           ++count) {
+        const std::int64_t before = win.fetch_add(1, {.to = 0});
+        EXPECT(before > std::exchange(last, before));
+        if (count % 256 == 0) ::sched_yield();
+      }
+      if (comm.rank() == 3) win.fetch_add(1, {.to = 0, .byte_offset = 8});
+      added[static_cast<std::size_t>(comm.rank())] = count;
+    }
+    if (comm.rank() == 0) EXPECT_EQ(words[0], added[0] + added[1] + added[2] + added[3]);
+  });
+}
+
+TEST_CASE("mapped memory is reached while its owner makes no call") {
+  const test::shared_flag done;
+  test::run_ranks(2, [&](job& ranks) {
+    mixed_stack comm{ranks};
+    auto words = comm.allocate<std::int64_t>(2);
+    window win{comm, words};
+    if (comm.rank() == 1) {
+      done.wait();
+      EXPECT(words[0] == 1 && words[1] == 8);
+      return;
+    }
+    win.put_signal(std::int64_t{7}, {.to = 1, .byte_offset = 8}, {});
+    EXPECT_EQ(win.fetch_add(1, {.to = 1, .byte_offset = 8}), 7);
+    done.set();
+  });
+}
+
+TEST_CASE("an access longer than any cache is exact, with pieces of every length and alignment") {
+  test::run_ranks(1, [&](job& ranks) {
+    mixed_stack comm{ranks};
+    std::vector<std::uint32_t> words(17 << 18);
+    std::iota(words.begin(), words.end(), 1);
+    const auto data = std::as_bytes(std::span(words));
+    std::vector<remote_extent> extents;
+    std::vector<std::byte> expected(2 * data.size());
+    std::size_t offset = 1;
+    for (std::size_t done = 0, bytes = 0; done < data.size(); done += bytes, offset += bytes + 5) {
+      constexpr std::array<std::size_t, 7> lengths{1024, 16'384, 17'407, 17'408, 70'001, 1'500'000, 1023};
+      bytes = std::min(lengths[extents.size() % lengths.size()], data.size() - done);
+      extents.push_back({offset, bytes});
+      std::memcpy(&expected[offset], &data[done], bytes);
+    }
+    std::vector<std::byte> memory(expected.size());
+    window win{comm, memory};
+    win.put(data, {.to = 0}, remote_layout::pieces(extents));
+    EXPECT(std::memcmp(memory.data(), expected.data(), memory.size()) == 0);
+    std::vector<std::uint32_t> back(words.size());
+    win.get(back, {.from = 0}, remote_layout::pieces(extents));
+    EXPECT(back == words);
+  });
+}
+
+TEST_CASE("no write arrives after a revoke from a holder that was stopped in mid-copy, and is resumed or killed") {
+  const int fate = GENERATE(SIGCONT, SIGKILL);
+  const test::shared_value<std::atomic<pid_t>> holder;
+  const test::shared_flag stopped;
+  const test::shared_flag resumed;
+  test::run_ranks(3, {.killed = fate == SIGKILL ? std::vector{1} : std::vector<int>{}}, [&](job& ranks) {
+    if (ranks.rank() == 1) *holder = ::getpid();
+    mixed_stack comm{ranks};
+    auto memory = comm.allocate<char>(1 << 20);
+    region_key key;
+    if (comm.rank() == 0) {
+      exposed_region region{comm, memory, {.to = 1}};
+      comm.send(region.key(), {.to = 1});
+      while (std::atomic_ref(memory[memory.size() - 1]).load() == 0) ::usleep(100);
+      ::kill(*holder, SIGSTOP);
+      ::usleep(10'000);
+      stopped.set();
+      region.revoke();
+      std::fill(memory.begin(), memory.end(), 0);
+      resumed.wait();
+      comm.recv(mutable_bytes{}, {.from = 1}, std::nothrow);
+      EXPECT(std::count(memory.begin(), memory.end(), 1) == 0);
+    } else if (comm.rank() == 1) {
+      comm.recv(key, {.from = 0});
+      remote_region far{comm, key};
+      std::fill(memory.begin(), memory.end(), 1);
+      while (far.put(memory, {}, std::nothrow).error == errc::ok) {
+      }
+      comm.send(bytes_view{}, {.to = 0});
+    } else {
+      stopped.wait();
+      ::usleep(100'000);
+      ::kill(*holder, fate);
+      resumed.set();
+    }
+  });
+}
+
+}  // namespace
