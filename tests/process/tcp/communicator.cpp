@@ -32,6 +32,7 @@ std::vector<std::uint32_t> message_of(int rank, int number) {
 void exchange_with_all(mixed& comm, int messages) {
   std::vector<std::vector<std::uint32_t>> sent;
   std::vector<request> sends;
+  sent.reserve(static_cast<std::size_t>(messages));
   for (int number = 0; number < messages; ++number) sent.push_back(message_of(comm.rank(), number));
   for (const auto& message : sent) {
     for (int to = 0; to < comm.size(); ++to) {

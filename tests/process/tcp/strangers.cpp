@@ -85,8 +85,8 @@ TEST_CASE("silent callers hold a bounded number of descriptors, and keep no rank
   station peer;
   introduce(self, peer);
   const int before = open_descriptors();
-  std::vector<detail::descriptor> silent;
-  for (int count = 0; count < 100; ++count) silent.push_back(call_on(self));
+  std::vector<detail::descriptor> silent(100);
+  for (detail::descriptor& socket : silent) socket = call_on(self);
   run_for(20ms, self);
   CHECK(open_descriptors() - before - 100 == int{detail::listener::max_strangers});
   CHECK_FALSE(readable(self.wire->wait_fd()));

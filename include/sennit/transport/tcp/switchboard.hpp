@@ -28,10 +28,11 @@ class tcp_switchboard {
 
   [[gnu::cold, gnu::noinline]] tcp_switchboard(const transport_setup& setup, std::size_t rail)
       : self_(setup.self),
-        commons_{checked(setup.settings.tcp),
+        commons_{setup.settings.tcp,
                  {self_.id, keepalive(setup.settings.peer_timeout), saturated(setup.settings.connect_timeout)}},
         door_(commons_.events, door_label, {self_.id, self_.secret}, commons_.dialing.liveness, setup.loopback_only,
               setup.settings.tcp.interfaces, rail) {
+    check(setup.settings.tcp);
     try {  // Asio opens its own descriptors with its first socket. Better now than in the middle of a send.
       const tcp_connection::asio_socket first(commons_.io);
     } catch (const boost::system::system_error& failure) {
@@ -148,18 +149,17 @@ class tcp_switchboard {
     bool reachable = false;
   };
 
-  static const tcp_options& checked(const tcp_options& settings) {
+  static void check(const tcp_options& settings) {
     if (settings.bundle_bytes > 64 * kib) {
       fail(errc::invalid_argument, {"options.tcp.bundle_bytes is ", settings.bundle_bytes, "; the most is 65536"});
     }
-    if (settings.congestion_control.empty()) return settings;
+    if (settings.congestion_control.empty()) return;
     const descriptor trial(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     if (trial && !tcp_connection::set_congestion_control(trial.get(), settings.congestion_control)) {
       fail(errc::invalid_argument,
            {"options.tcp.congestion_control is \"", settings.congestion_control,
             "\", which the kernel refuses. See sysctl net.ipv4.tcp_allowed_congestion_control."});
     }
-    return settings;
   }
 
   [[nodiscard]] const entry& entry_of(int peer) const noexcept { return peers_[static_cast<std::size_t>(peer)]; }
