@@ -36,6 +36,20 @@ class any_communicator {
   [[nodiscard]] int rank() const noexcept { return ranks_->rank; }
   [[nodiscard]] int size() const noexcept { return ranks_->size; }
 
+  // How many contexts this rank has, or another. A communicator from dup or split has one.
+  [[nodiscard]] int contexts() const noexcept { return state_->contexts(); }
+  [[nodiscard]] int contexts(int rank) const {
+    const detail::guard held(engine());
+    if (!ranks_->has(rank)) detail::refuse_rank(*ranks_, rank).raise("contexts");
+    return detail::contexts_of(*ranks_, rank);
+  }
+  // A communicator that sends from that context and receives what is sent to it. Any thread may ask at any time.
+  [[nodiscard]] any_communicator context(int index) const {
+    if (index < 0 || index >= contexts()) detail::refuse_context(*ranks_, rank(), index).raise("context");
+    if (index != 0) engine().family->in_use = true;
+    return any_communicator(std::shared_ptr<detail::communicator_state>(state_, &state_->context(index)));
+  }
+
   template <class Data>
   status send(Data&& data, destination where) {
     return detail::send<Data>(engine(), *ranks_, data, where, "send");
@@ -64,6 +78,7 @@ class any_communicator {
   template <class Data>
   persistent_request send_init(Data&& data, destination where) {
     if constexpr (detail::check_sendable<Data>() && detail::check_borrowed<Data>()) {
+      const detail::guard held(engine());
       const cursor from = detail::cursor_of(data);
       if (const detail::refusal no = detail::check_send(*ranks_, where, from.size())) no.raise("send_init");
       return detail::request_access::prepared(detail::make_send(*ranks_, from, where));
@@ -73,6 +88,7 @@ class any_communicator {
   template <class Data>
   persistent_request recv_init(Data&& data, selector which = {}) {
     if constexpr (detail::check_receivable<Data>()) {
+      const detail::guard held(engine());
       if (const detail::refusal no = detail::check_receive(*ranks_, which)) no.raise("recv_init");
       return detail::request_access::prepared(detail::make_receive(*ranks_, detail::cursor_of(data), which));
     }
@@ -91,6 +107,7 @@ class any_communicator {
 
   // The status of the message that a receive would take now, with its full length.
   status probe(selector which = {}) {
+    const detail::guard held(engine());
     detail::probe_search search("probe", *ranks_, which);
     static_cast<void>(search.wait());
     return search.summary();
@@ -103,17 +120,20 @@ class any_communicator {
     }
   }
   [[nodiscard]] std::optional<status> iprobe(selector which = {}) {
+    const detail::guard held(engine());
     detail::probe_search search("iprobe", *ranks_, which);
     return search.look() != nullptr ? std::optional(search.summary()) : std::nullopt;
   }
 
   // A probe that also takes the message out of matching.
   claimed_message claim(selector which = {}) {
+    const detail::guard held(engine());
     detail::probe_search search("claim", *ranks_, which);
     detail::held_message& message = search.wait();
     return {state_, *ranks_, message, search.summary()};
   }
   [[nodiscard]] std::optional<claimed_message> try_claim(selector which = {}) {
+    const detail::guard held(engine());
     detail::probe_search search("try_claim", *ranks_, which);
     detail::held_message* const message = search.look();
     if (message == nullptr) return std::nullopt;
@@ -124,6 +144,7 @@ class any_communicator {
   template <resizable Container>
   status recv_sized(Container& container, selector which, std::size_t max_bytes) {
     constexpr std::size_t element = sizeof(typename Container::value_type);
+    const detail::guard held(engine());
     detail::probe_search search("recv_sized", *ranks_, which);
     detail::held_message& message = search.wait();
     const status found = search.summary();
@@ -160,12 +181,22 @@ class any_communicator {
 
   // Collective over the whole job, for this communicator and all that share its transports. It finishes the transfers
   // that have matched and closes the transports. Other operations stay pending, and calls that need a peer are refused.
-  void suspend() { detail::suspend(engine(), job_size()); }
+  void suspend() {
+    const detail::guard held(engine());
+    detail::suspend(engine(), job_size());
+  }
   // Collective. The job gives each process the rank that it had; hosts and routes may differ.
-  void resume(job& ranks) { detail::resume(engine(), ranks, job_size()); }
+  void resume(job& ranks) {
+    const detail::guard held(engine());
+    detail::resume(engine(), ranks, job_size());
+  }
 
   // One step that never blocks. Tells whether anything moved.
-  bool progress() { return detail::progress(engine()); }
+  bool progress() {
+    const detail::guard held(engine());
+    if (engine().lock != nullptr) engine().lock->rethrow_from_thread();
+    return detail::progress(engine());
+  }
   [[nodiscard]] std::string dump() const { return detail::dump(engine()); }
 
  protected:
@@ -187,6 +218,7 @@ class any_communicator {
   template <class Out, class In>
   status exchange(Out& out, destination where, In& in, selector which, const char* call) {
     if constexpr (detail::check_sendable<Out>() && detail::check_receivable<In>()) {
+      const detail::guard held(engine());
       // Nothing starts unless both halves can.
       if (!detail::is_plain(*ranks_, where)) {
         if (const detail::refusal no = detail::check_send(*ranks_, where, 0)) return detail::refused(no, call);

@@ -4,6 +4,7 @@
 #include <sennit/any_communicator.hpp>
 #include <sennit/bootstrap/job.hpp>
 #include <sennit/engine/engine.hpp>
+#include <sennit/messaging/contexts.hpp>
 #include <sennit/policy/selection.hpp>
 
 #include <new>
@@ -16,7 +17,7 @@ class basic_communicator : public any_communicator {
  public:
   // Collective. The job is not needed afterwards.
   explicit basic_communicator(job& ranks, const options& settings = {})
-      : any_communicator(detail::open_communicator(new engine_type(settings), ranks)) {}
+      : any_communicator(detail::open_contexts<Stack>(ranks, settings)) {}
   explicit basic_communicator(job&& ranks, const options& settings = {}) : basic_communicator(ranks, settings) {}
 
   basic_communicator(basic_communicator&&) noexcept = default;
@@ -48,6 +49,9 @@ class basic_communicator : public any_communicator {
     return detail::irecv<Data>(engine(), ranks(), data, which);
   }
 
+  [[nodiscard]] basic_communicator context(int index) const {
+    return basic_communicator(any_communicator::context(index));
+  }
   [[nodiscard]] basic_communicator dup() { return basic_communicator(any_communicator::dup()); }
   [[nodiscard]] basic_communicator split(int color, int key = 0) {
     return basic_communicator(any_communicator::split(color, key));
@@ -56,7 +60,7 @@ class basic_communicator : public any_communicator {
     return basic_communicator(any_communicator::split_by_host(key));
   }
 
-  // It is shared with the communicators that are split from this one.
+  // Each context has its own, which it shares with the communicators that are split from this one.
   [[nodiscard]] typename Stack::observer& observer() const noexcept { return engine().observer(); }
 
  private:

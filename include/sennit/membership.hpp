@@ -23,6 +23,7 @@ class membership final : private detail::attendant {
       : state_(detail::communicator_access::state(comm)),
         engine_(*state_->users.home),
         door_(engine_, [this](const detail::introduction& caller) { admit(caller); }) {
+    const detail::guard held(engine_);
     const auto need = [](bool holds, errc code, const char* words) {
       if (!holds) detail::fail(code, {"membership: ", words});
     };
@@ -35,6 +36,7 @@ class membership final : private detail::attendant {
   }
 
   ~membership() {
+    const detail::guard held(engine_);
     engine_.extra = nullptr;
     engine_.open_ended = engine_.facts.thread_safe;
     engine_.ready.for_each([this](detail::operation& news) {
@@ -48,6 +50,7 @@ class membership final : private detail::attendant {
   // Text for add(), here or on another host. It holds the job's secret. From now on this rank accepts peers whenever it
   // makes progress, so a receive from any rank waits even when no other rank is left.
   [[nodiscard]] std::string address() {
+    const detail::guard held(engine_);
     std::string made =
         detail::encode_address(detail::write_introduction(engine_, engine_.facts.simulated ? "" : door_.address()));
     engine_.open_ended = true;
@@ -56,6 +59,7 @@ class membership final : private detail::attendant {
 
   // Returns the peer's rank at once; sends to it leave when it has accepted. On a simulated network both ends add.
   int add(std::string_view address) {
+    const detail::guard held(engine_);
     const std::string record = detail::decode_address(address);
     const detail::introduction callee = detail::read_introduction(engine_, record);
     if (const detail::peer* known = detail::find_peer(engine_, callee.transports.id)) return rank_if_live(*known);
@@ -68,6 +72,7 @@ class membership final : private detail::attendant {
   // Any rank but this one. Completed sends get options::cancel_timeout to leave; then whatever names the peer fails,
   // its unreceived messages are dropped, and it sees this rank as lost.
   void remove(int rank) {
+    const detail::guard held(engine_);
     if (!state_->users.has(rank) || rank == state_->users.rank) {
       detail::fail(errc::invalid_argument,
                    {"remove: cannot remove rank ", rank, ", which is this rank or does not exist"});
@@ -89,10 +94,14 @@ class membership final : private detail::attendant {
   }
 
   // For each peer that adds this rank, unless this rank added it first.
-  void on_added(std::function<void(int rank)> callback) { on_added_ = std::move(callback); }
+  void on_added(std::function<void(int rank)> callback) {
+    const detail::guard held(engine_);
+    on_added_ = std::move(callback);
+  }
 
   // For each peer that is lost from now on, other than by remove(). It has every peer watched, at a descriptor or two.
   void on_lost(std::function<void(int rank, std::string_view cause)> callback) {
+    const detail::guard held(engine_);
     on_lost_ = std::move(callback);
     for (const auto& each : engine_.peers) detail::want_watched(engine_, *each);
   }

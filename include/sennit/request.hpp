@@ -38,7 +38,7 @@ class [[nodiscard]] request {
   }
 
   status wait() { return wait_as("wait"); }
-  status wait(std::nothrow_t /*no_exceptions*/) noexcept { return wait_as(nullptr); }
+  status wait(std::nothrow_t /*no_exceptions*/) { return wait_as(nullptr); }
 
   // On errc::timed_out the request is still pending.
   template <class Rep, class Period>
@@ -46,7 +46,7 @@ class [[nodiscard]] request {
     return finish("wait_for", detail::saturated(patience));
   }
   template <class Rep, class Period>
-  status wait_for(std::chrono::duration<Rep, Period> patience, std::nothrow_t /*no_exceptions*/) noexcept {
+  status wait_for(std::chrono::duration<Rep, Period> patience, std::nothrow_t /*no_exceptions*/) {
     return finish(nullptr, detail::saturated(patience));
   }
   template <class Clock, class Duration, class... Nothrow>
@@ -59,6 +59,7 @@ class [[nodiscard]] request {
   [[nodiscard]] bool test() {
     if (op_ == nullptr) return true;
     detail::core& engine = *op_->home;
+    const detail::guard held(engine);
     if (op_->now != detail::stage::done) detail::progress(engine);
     if (engine.unflushed) engine.flush();
     return op_->now == detail::stage::done;
@@ -66,8 +67,10 @@ class [[nodiscard]] request {
 
   // Asks. The operation ends either as it would have, or as errc::cancelled with no effect on either side.
   void cancel() {
-    if (op_ == nullptr || op_->now == detail::stage::done) return;
+    if (op_ == nullptr) return;
     detail::core& engine = *op_->home;
+    const detail::guard held(engine);
+    if (op_->now == detail::stage::done) return;
     detail::cancel(engine, *op_);
     engine.push();
     engine.flush();
@@ -79,6 +82,7 @@ class [[nodiscard]] request {
     if (op_ == nullptr) return;
     detail::operation& op = *std::exchange(op_, nullptr);
     result_ = {};
+    const detail::guard held(*op.home);
     if (op.now == detail::stage::done) return drop(op);
     op.duties |= detail::detached;
   }
@@ -115,6 +119,7 @@ class [[nodiscard]] request {
     if (op_ == nullptr) return result_;
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
+    const detail::guard held(engine);
     if (engine.unflushed) engine.flush();
     if (op.now != detail::stage::done) {
       if (engine.suspended) {
@@ -138,6 +143,7 @@ class [[nodiscard]] request {
 
   [[gnu::noinline]] static void drop(detail::operation& op) noexcept {
     detail::core& engine = *op.home;
+    const detail::guard held(engine);
     if (op.now != detail::stage::done) {
       op.duties &= static_cast<std::uint8_t>(~detail::notifies);
       detail::abandon(engine, op, engine.settings.cancel_timeout);
@@ -146,7 +152,7 @@ class [[nodiscard]] request {
     }
     if (engine.unflushed) engine.flush();
     detail::release_slowly(engine, op);
-    if (engine.closed && --engine.holders == 0) delete &engine;
+    if (engine.closed && --engine.holders == 0 && engine.lock == nullptr) delete &engine;
   }
 
   detail::operation* op_ = nullptr;
@@ -163,6 +169,7 @@ class [[nodiscard]] persistent_request : public request {
     if (op_ == nullptr) detail::fail(errc::invalid_state, {"start: this request is empty or detached"});
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
+    const detail::guard held(engine);
     if (op.owner == nullptr) detail::fail(errc::invalid_state, {"start: its communicator was closed"});
     if (engine.suspended) detail::refuse_suspended().raise("start");
     if (op.now != detail::stage::done) {
@@ -203,8 +210,10 @@ struct request_access {
 
   // Null if the request completed without one, or has given it back.
   static operation* operation_of(const request& handle) noexcept { return handle.op_; }
-  static bool complete(const request& handle) noexcept {
-    return handle.op_ == nullptr || handle.op_->now == stage::done;
+  [[gnu::noinline]] static bool complete(const request& handle) noexcept {
+    if (handle.op_ == nullptr) return true;
+    const guard held(*handle.op_->home);
+    return handle.op_->now == stage::done;
   }
   static bool& reported(request& handle) noexcept { return handle.reported_; }
   [[gnu::always_inline]] static bool collect(request& handle) noexcept {
@@ -218,6 +227,8 @@ struct request_access {
   static bool notify(request& handle, callback then) noexcept {
     if (handle.op_ == nullptr) return false;
     operation& op = *handle.op_;
+    const guard held(*op.home);
+    if ((op.duties & takes_many) == 0) op.many = nullptr;
     op.on_complete = then;
     op.duties |= notifies;
     op.home->quick_receives = 0;

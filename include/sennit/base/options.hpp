@@ -27,6 +27,9 @@ struct options {
   // The segments that a `stream` receiver grants at a time.
   std::size_t window_segments = 128;
 
+  // This rank's contexts under scalable<N>, at most N. Ranks may differ. 0 means N.
+  std::size_t contexts = 0;
+
   // How long a wait polls before it sleeps.
   std::chrono::microseconds spin_time{500};
   // How long the destructor of a pending request waits for the peer's answer before it takes the buffer back.

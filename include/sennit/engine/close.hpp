@@ -33,6 +33,7 @@ inline constexpr const char* was_closed = "its communicator was closed";
 
 // For a communicator that was split from another.
 [[gnu::cold, gnu::noinline]] inline void close_context(core& engine, label context, bool unwinding) {
+  const guard held(engine);
   engine.live_contexts[context_of(context) / 2] = false;
   end_operations(engine, context, unwinding);
   for (const label each : {context, context + context_label(1)}) {
@@ -62,15 +63,28 @@ inline constexpr const char* was_closed = "its communicator was closed";
   }
 }
 
-// Deletes the engine, or leaves that to the last request that holds one of its slots.
-[[gnu::cold, gnu::noinline]] inline void close(core& engine, bool unwinding) noexcept {
+// An engine closes in three steps, so that a rank's contexts can take each of them together.
+
+[[gnu::cold, gnu::noinline]] inline void begin_closing(core& engine) noexcept {
+  const guard held(engine);
+  if (engine.lock != nullptr) engine.lock->stop_thread();
   engine.closing = true;
+}
+
+[[gnu::cold, gnu::noinline]] inline void wind_down(core& engine, bool unwinding) noexcept {
+  const guard held(engine);
   try {
     drop_held(engine, true);
     end_operations(engine, 0, unwinding);
     if (!unwinding && !engine.suspended) deliver_completed_sends(engine);
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, or a callback threw; the peers see this rank lost
   }
+}
+
+// Deletes the engine, or leaves that to the last request that holds one of its slots.
+[[gnu::cold, gnu::noinline]] inline void shut(core& engine) noexcept {
+  const guard held(engine);
+  engine.family = nullptr;
   for (std::size_t index = 0; index < engine.operations.size(); ++index) {
     operation& op = engine.operations[index];
     op.withdrawn = op.pending();
@@ -93,9 +107,11 @@ inline constexpr const char* was_closed = "its communicator was closed";
   for (std::size_t index = 0; index < engine.operations.size(); ++index) {
     if (engine.operations[index].now != stage::free) ++engine.holders;
   }
-  engine.closed = engine.slow_release = true;
+  engine.closed = true;
+  // Requests on other threads read it without the lock, and there it is set already.
+  if (!engine.slow_release) engine.slow_release = true;
   engine.unflushed = false;
-  if (engine.holders == 0) delete &engine;
+  if (engine.holders == 0 && engine.lock == nullptr) delete &engine;
 }
 
 }  // namespace sennit::detail

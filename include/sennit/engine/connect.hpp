@@ -154,7 +154,11 @@ inline void lend(peer& other, allowance granted, allowance share) noexcept {
 [[gnu::cold, gnu::noinline]] inline void connect(std::span<core* const> engines, job& ranks) {
   core& first = *engines[0];
   first.me = {0, {random_word(), random_word()}, this_location()};
-  const std::string complaint = complaint_about(first.settings);
+  std::string complaint = complaint_about(first.settings);
+  if (complaint.empty() && first.settings.contexts > engines.size()) {
+    append(complaint, {"options::contexts is ", first.settings.contexts, ", but the stack allows ", engines.size(),
+                       ". Give it a scalable<N> with a larger N."});
+  }
   const std::vector<std::string> hellos = ranks.all_gather(write_hello(first, engines.size(), complaint));
   if (!complaint.empty()) fail(errc::invalid_argument, {"communicator: ", complaint});
   const census all = take_census(hellos, read_hello(hellos[static_cast<std::size_t>(ranks.rank())], "this rank"));

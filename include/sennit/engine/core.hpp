@@ -7,6 +7,7 @@
 #include <sennit/base/clock.hpp>
 #include <sennit/base/options.hpp>
 #include <sennit/engine/group.hpp>
+#include <sennit/engine/monitor.hpp>
 #include <sennit/engine/operation.hpp>
 #include <sennit/engine/peer.hpp>
 #include <sennit/engine/remote_access.hpp>
@@ -69,7 +70,7 @@ class core {
         pool(numbers.unexpected_bytes) {}
   core(const core&) = delete;
   core& operator=(const core&) = delete;
-  [[gnu::cold]] virtual ~core() = default;
+  [[gnu::cold]] virtual ~core() { delete lock; }
 
   // The quick paths. They answer false, having done nothing, whenever the general path is needed.
   virtual bool quick_send(const member& to, int tag, bytes_view data, bool blocking) = 0;
@@ -139,6 +140,8 @@ class core {
   list<operation> ready;                     // completed, with a callback still to run
   std::vector<std::unique_ptr<peer>> peers;  // the first context of each rank, by rank; then the other contexts
   std::unique_ptr<lookout> one_sided;
+  monitor* lock = nullptr;     // owned; null unless threads or an event loop share the engine
+  siblings* family = nullptr;  // null if the rank has one context
 
   const stack_facts facts;
   const options settings;
@@ -171,5 +174,25 @@ class core {
   std::string route_failures;  // why routes that are missing here could not open
 };
 // NOLINTEND(misc-non-private-member-variables-in-classes)
+
+// Every public call holds one, except on a quick path, which a thread-safe stack does not take.
+class guard {
+ public:
+  [[gnu::always_inline]] explicit guard(const core& engine) noexcept : lock_(engine.lock) {
+    if (lock_ != nullptr) [[unlikely]] {
+      lock_->enter();
+    }
+  }
+  guard(const guard&) = delete;
+  guard& operator=(const guard&) = delete;
+  [[gnu::always_inline]] ~guard() {
+    if (lock_ != nullptr) [[unlikely]] {
+      lock_->leave();
+    }
+  }
+
+ private:
+  monitor* lock_;
+};
 
 }  // namespace sennit::detail

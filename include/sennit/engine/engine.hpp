@@ -21,6 +21,8 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
 
   using observer_type = typename Stack::observer;
 
+ public:
+  static constexpr int most_contexts = Stack::endpoint::contexts;
   static constexpr stack_facts type_facts{.routes = sizeof...(Routes),
                                           .sleeps = Stack::waiting::sleeps,
                                           .simulated = (simulated_transport<typename Routes::transport_type> || ...),
@@ -29,7 +31,6 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
                                           .thread_safe = Stack::locking::thread_safe};
   static constexpr bool has_quick_paths = !type_facts.observed && !type_facts.thread_safe;
 
- public:
   [[gnu::cold]] explicit engine(const options& numbers)
       : core(numbers, type_facts), open_route<Routes>(static_cast<core&>(*this))... {}
 

@@ -73,8 +73,20 @@ namespace sennit::detail {
   if (held > shown) append(out, {"  and ", held - shown, " more unexpected messages\n"});
 }
 
+// "rank 3", or "rank 3 (context 1 of 4)"
+[[gnu::cold, gnu::noinline]] inline void name_peer(std::string& out, const core& engine, const peer& other) {
+  int position = 0;
+  int count = 0;
+  for (const peer* each = &engine.peer_at(other.rank); each != nullptr; each = each->next_context, ++count) {
+    if (each == &other) position = count;
+  }
+  append(out, {"rank ", other.rank});
+  if (count > 1) append(out, {" (context ", position, " of ", count, ")"});
+}
+
 [[gnu::cold, gnu::noinline]] inline void describe_peer(std::string& out, core& engine, const peer& other) {
-  append(out, {"rank ", other.rank, other.index == other.rank ? "" : " (a further context)", " on ", other.host, ": "});
+  name_peer(out, engine, other);
+  append(out, {" on ", other.host, ": "});
   if (other.lost) {
     append(out, {"lost: ", other.cause, "\n"});
   } else if (other.route == no_route || engine.offline) {
@@ -94,9 +106,12 @@ namespace sennit::detail {
 
 // Ranks in the headings are those of the job.
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::string dump(core& engine) {
-  std::string out = text({"rank ", engine.self->rank, " of the job, stack ", engine.fingerprint(),
-                          engine.suspended ? ", suspended" : "", engine.crowded ? ", more ranks than CPUs\n" : "\n",
-                          engine.route_failures});
+  const guard held(engine);
+  std::string out;
+  name_peer(out, engine, *engine.self);
+  append(out, {" of the job, stack ", engine.fingerprint(), engine.facts.thread_safe ? ", locked" : "",
+               engine.suspended ? ", suspended" : "", engine.crowded ? ", more ranks than CPUs\n" : "\n",
+               engine.route_failures});
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);
   return out;

@@ -40,6 +40,20 @@ struct refusal {
   return found;
 }
 
+// Only a job's first communicator reaches beyond a rank's first context.
+[[nodiscard, gnu::noinline]] inline int contexts_of(const group& ranks, int rank) noexcept {
+  int count = 1;
+  for (const peer* each = ranks.at(rank).first_context; ranks.context == 0 && (each = each->next_context) != nullptr;)
+    ++count;
+  return count;
+}
+
+[[nodiscard, gnu::cold, gnu::noinline]] inline refusal refuse_context(const group& ranks, int rank, int context) {
+  return refuse(errc::invalid_argument,
+                {"rank ", rank, " has no context ", context, "; its contexts are 0 to ", contexts_of(ranks, rank) - 1,
+                 ranks.context == 0 ? "" : " in a communicator from dup or split"});
+}
+
 [[nodiscard, gnu::noinline]] inline refusal check_send(const group& ranks, const destination& where,
                                                        std::size_t bytes) {
   if (ranks.home->suspended) return refuse_suspended();
@@ -47,8 +61,8 @@ struct refusal {
   if (!ranks.has(where.to)) return refuse_rank(ranks, where.to);
   if (where.tag < 0) return refuse_tag(where.tag);
   if (where.mode > send_mode::buffered) return refuse(errc::invalid_argument, {"there is no such send mode"});
-  if (context_at(ranks.at(where.to), where.context) == nullptr) {
-    return refuse(errc::invalid_argument, {"rank ", where.to, " has no context ", where.context});
+  if (where.context != 0 && (where.context < 0 || where.context >= contexts_of(ranks, where.to))) {
+    return refuse_context(ranks, where.to, where.context);
   }
   if (bytes > max_message_bytes) {
     return refuse(errc::limit_exceeded, {"a message of ", bytes, " bytes is past the limit of ", max_message_bytes});

@@ -13,6 +13,7 @@
 #include <array>
 #include <chrono>
 #include <span>
+#include <utility>
 
 namespace sennit::detail {
 
@@ -41,11 +42,28 @@ class condition_of final : public condition {
   Test test_;
 };
 
-// One wait may serve requests of this many separately made communicators.
-inline constexpr std::size_t max_engines_in_wait = 16;
+// One wait may serve requests of this many contexts and separately made communicators.
+inline constexpr std::size_t max_engines_in_wait = 64;
 
-[[gnu::cold, gnu::noinline]] inline void sleep(std::span<core* const> engines, condition& wanted, instant deadline) {
-  std::array<pollfd, max_engines_in_wait*(max_routes + 1)> watched;  // NOLINT(*-member-init): filled as far as `count`
+enum class awakening : std::uint8_t { plain, by_thread };
+
+// What a wait does at the points where another thread could have the engine, when there is no other.
+struct sole_thread {
+  // Tells whether others may have been in.
+  static bool share(bool /*moved*/) noexcept { return false; }
+  static void yield() noexcept { ::sched_yield(); }
+  // `watched` has room for one more.
+  static awakening block(pollfd* watched, std::size_t count, const timespec* timeout) noexcept {
+    ::ppoll(watched, count, timeout, nullptr);
+    return awakening::plain;
+  }
+};
+
+// Tells whether anything moved. Being woken by another thread starts the spin again, since more calls may follow.
+template <class Threads>
+[[gnu::cold, gnu::noinline]] bool sleep(std::span<core* const> engines, condition& wanted, instant deadline,
+                                        Threads& threads, instant& idle_since) {
+  std::array<pollfd, max_engines_in_wait*(max_routes + 1) + 1> watched;  // NOLINT(*-member-init): filled to `count`
   std::size_t count = 0;
   bool moved = false;
   const instant now = engines[0]->now();
@@ -67,29 +85,32 @@ inline constexpr std::size_t max_engines_in_wait = 16;
     } else {
       const auto nanoseconds = (deadline - now).count();
       const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-      ::ppoll(watched.data(), count, deadline == never ? nullptr : &timeout, nullptr);
+      if (threads.block(watched.data(), count, deadline == never ? nullptr : &timeout) == awakening::by_thread)
+        idle_since = never;
     }
   }
-  for (core* engine : engines) service(*engine, engine->now());
+  for (core* engine : engines) moved = (!engine->closed && service(*engine, engine->now())) || moved;
+  return moved;
 }
 
 // Lets another process have the CPU. If one takes it, the next waits do not spin.
-inline void yield(core& engine, instant now) {
+template <class Threads>
+void yield(core& engine, instant now, Threads& threads) {
   constexpr std::chrono::microseconds switched_away{20};
-  ::sched_yield();
+  threads.yield();
   if (engine.facts.sleeps && engine.now() - now > switched_away)
     engine.contended = std::min(2 * engine.contention + 1, 255);
   engine.contention = engine.contended;
 }
 
-// False if the deadline came first. `awaited`, if there is one, is the only thing that the condition depends on.
-[[gnu::noinline]] inline bool wait_until(std::span<core* const> engines, condition& wanted, instant deadline = never,
-                                         const operation* awaited = nullptr) {
+template <class Threads>
+[[gnu::always_inline]] inline bool poll_until(std::span<core* const> engines, condition& wanted, instant deadline,
+                                              const operation* awaited, Threads& threads) {
   constexpr std::chrono::microseconds plain_spin{50};
   core& first = *engines[0];
   instant idle_since = never;
-  for (;;) {
-    bool moved = false;
+  for (bool moved = true;;) {
+    if (threads.share(std::exchange(moved, false)) && wanted.met()) return true;
     for (core* engine : engines) {
       moved = (engines.size() == 1 ? engine->spin(awaited) : engine->poll()) || moved;
       moved = run_callbacks(*engine) || moved;
@@ -110,12 +131,23 @@ inline void yield(core& engine, instant now) {
     if (moved || (!skips_spin && idle < std::min<duration>(plain_spin, first.settings.spin_time))) continue;
     wanted.stalled();
     if (!first.facts.simulated && (!first.facts.sleeps || (!skips_spin && idle < first.settings.spin_time))) {
-      yield(first, now);
+      yield(first, now, threads);
     } else {
       if (first.contended != 0) --first.contended;
-      sleep(engines, wanted, deadline);
+      moved = sleep(engines, wanted, deadline, threads, idle_since);
     }
   }
+}
+
+// False if the deadline came first. `awaited`, if there is one, is the only thing that the condition depends on.
+[[gnu::noinline]] inline bool wait_until(std::span<core* const> engines, condition& wanted, instant deadline = never,
+                                         const operation* awaited = nullptr) {
+  if (const siblings* all = engines[0]->family; all != nullptr && all->closing) engines = all->engines;
+  for (const core* engine : engines) {
+    if (engine->facts.thread_safe) return engine->lock->wait(engines, wanted, deadline, awaited);
+  }
+  sole_thread alone;
+  return poll_until(engines, wanted, deadline, awaited, alone);
 }
 
 inline bool wait_until(core& engine, condition& wanted, instant deadline = never, const operation* awaited = nullptr) {
@@ -126,7 +158,8 @@ inline bool wait_until(core& engine, condition& wanted, instant deadline = never
 // Whether a wait for a message from any rank can never end. It watches one live rank at a time, so that such a wait
 // needs no connection to every rank.
 [[nodiscard, gnu::cold, gnu::noinline]] inline bool nobody_left(core& engine, const group& ranks) {
-  if (engine.open_ended) return false;
+  const bool only_first_context = engine.family != nullptr && !engine.family->in_use && !engine.facts.thread_safe;
+  if (engine.open_ended && !only_first_context) return false;
   for (const member& each : ranks.members) {
     if (each.first_context == engine.self || rank_is_lost(*each.first_context)) continue;
     want_watched(engine, *each.first_context);

@@ -15,6 +15,29 @@ namespace sennit::detail {
   return ranks.has(where.to) && where.tag >= 0 && where.mode == send_mode::standard && where.context == 0;
 }
 
+// Where threads share the engine, even its list of ranks may be read only under the lock.
+template <std::derived_from<core> Engine>
+[[nodiscard, gnu::always_inline]] inline bool is_unshared(const Engine& engine) noexcept {
+  if constexpr (std::same_as<Engine, core>) {
+    return !engine.facts.thread_safe;
+  } else {
+    return !Engine::type_facts.thread_safe;
+  }
+}
+
+template <std::derived_from<core> Engine>
+[[nodiscard, gnu::always_inline]] inline bool send_quickly(Engine& engine, const group& ranks, bytes_view data,
+                                                           destination where, bool blocking) {
+  if (!is_unshared(engine)) return false;
+  if constexpr (requires { requires Engine::most_contexts > 1; }) {
+    if (!is_plain(ranks, {where.to, where.tag, where.mode}) || (where.context != 0 && ranks.context != 0)) return false;
+    const member to{context_at(ranks.at(where.to), where.context), ranks.at(where.to).context};
+    return to.first_context != nullptr && engine.quick_send(to, where.tag, data, blocking);
+  } else {
+    return is_plain(ranks, where) && engine.quick_send(ranks.at(where.to), where.tag, data, blocking);
+  }
+}
+
 [[nodiscard, gnu::cold, gnu::noinline]] inline status refused(const refusal& no, const char* call) {
   if (call != nullptr) no.raise(call);
   return {.error = no.code};
@@ -43,6 +66,7 @@ template <std::derived_from<core> Engine>
 template <std::derived_from<core> Engine>
 [[gnu::noinline]] status send_slowly(Engine& engine, const group& ranks, const cursor& data, destination where,
                                      const char* call) {
+  const guard held(engine);
   if (const refusal no = check_send(ranks, where, data.size())) return refused(no, call);
   request handle = launch_send(engine, ranks, data, where);
   return request_access::wait(handle, call);
@@ -50,6 +74,7 @@ template <std::derived_from<core> Engine>
 
 template <std::derived_from<core> Engine>
 [[gnu::noinline]] request isend_slowly(Engine& engine, const group& ranks, const cursor& data, destination where) {
+  const guard held(engine);
   if (const refusal no = check_send(ranks, where, data.size())) no.raise("isend");
   request handle = launch_send(engine, ranks, data, where);
   // A full pool is the caller's to hear of now, like a bad argument.
@@ -62,6 +87,7 @@ template <std::derived_from<core> Engine>
 template <std::derived_from<core> Engine>
 [[gnu::noinline]] status receive_slowly(Engine& engine, const group& ranks, const cursor& data, selector which,
                                         const char* call) {
+  const guard held(engine);
   if (const refusal no = check_receive(ranks, which)) return refused(no, call);
   request handle = launch_receive(engine, ranks, data, which);
   const status result = request_access::wait(handle, call);
@@ -71,13 +97,14 @@ template <std::derived_from<core> Engine>
 
 template <std::derived_from<core> Engine>
 [[gnu::noinline]] request irecv_slowly(Engine& engine, const group& ranks, const cursor& data, selector which) {
+  const guard held(engine);
   if (const refusal no = check_receive(ranks, which)) no.raise("irecv");
   return launch_receive(engine, ranks, data, which);
 }
 
 template <std::derived_from<core> Engine>
 inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data, destination where, const char* call) {
-  if (is_plain(ranks, where) && engine.quick_send(ranks.at(where.to), where.tag, data, true)) [[likely]] {
+  if (send_quickly(engine, ranks, data, where, true)) [[likely]] {
     return {where.to, where.tag, data.size(), errc::ok};
   }
   return send_slowly(engine, ranks, {data.data(), data.size()}, where, call);
@@ -95,7 +122,7 @@ inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data,
 
 template <std::derived_from<core> Engine>
 inline request isend_bytes(Engine& engine, const group& ranks, mutable_bytes data, destination where) {
-  if (is_plain(ranks, where) && engine.quick_send(ranks.at(where.to), where.tag, data, false)) [[likely]] {
+  if (send_quickly(engine, ranks, data, where, false)) [[likely]] {
     const status result{where.to, where.tag, data.size(), errc::ok};
     return engine.unflushed ? bundled(engine, result) : request_access::done(result);
   }
@@ -106,8 +133,9 @@ template <std::derived_from<core> Engine>
 inline status receive_bytes(Engine& engine, const group& ranks, mutable_bytes buffer, selector which,
                             const char* call) {
   status result{.source = which.from};
-  if (ranks.has(which.from) && engine.quick_receive(*ranks.at(which.from).first_context,
-                                                    with_tag(ranks.context, which.tag), buffer, result)) [[likely]] {
+  if (is_unshared(engine) && ranks.has(which.from) &&
+      engine.quick_receive(*ranks.at(which.from).first_context, with_tag(ranks.context, which.tag), buffer, result))
+      [[likely]] {
     return result;
   }
   return receive_slowly(engine, ranks, {buffer.data(), buffer.size()}, which, call);

@@ -31,6 +31,7 @@ class [[nodiscard]] claimed_message {
   }
   ~claimed_message() {
     if (message_ == nullptr) return;
+    const detail::guard held(*ranks_->home);
     --ranks_->home->claims;
     detail::discard_held(*ranks_->home, *message_);
     ranks_->home->push();
@@ -72,6 +73,7 @@ class [[nodiscard]] claimed_message {
     if (message_ == nullptr)
       detail::fail(errc::invalid_state, {"recv: this claimed message is empty, or was received already"});
     detail::core& engine = *ranks_->home;
+    const detail::guard held(engine);
     detail::operation& op = detail::make_receive(*ranks_, data, {summary_.source, summary_.tag});
     request handle = detail::request_access::pending(op);
     detail::begin_observing(engine, op);

@@ -132,6 +132,7 @@ class multi_receive final : public carver {
 template <message_handler Handler>
 request receive_many(const group& ranks, mutable_bytes buffer, selector which, multi_receive_options settings,
                      Handler handler) {
+  const guard held(*ranks.home);
   if (const refusal no = check_receive(ranks, which)) no.raise("irecv_many");
   if (!std::has_single_bit(settings.alignment)) {
     fail(errc::invalid_argument, {"irecv_many: the alignment ", settings.alignment, " is not a power of two"});

@@ -45,7 +45,9 @@ struct split_wish {
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::shared_ptr<communicator_state> split(
     const char* call, const std::shared_ptr<communicator_state>& parent, std::uint64_t color, int key, bool valid) {
   core& engine = *parent->users.home;
+  const guard held(engine);
   if (engine.suspended) refuse_suspended().raise(call);
+  const group& old = parent->collectives();
   auto state = std::make_shared<communicator_state>(parent->first() ? parent->first() : parent);
   group& made = state->users;
   const bool numbers_left = engine.live_contexts.size() < std::size_t{1} << 31;
@@ -53,7 +55,6 @@ struct split_wish {
     engine.live_contexts.push_back(true);
     made.context = context_label(static_cast<std::uint32_t>(2 * (engine.live_contexts.size() - 1)));
   }
-  const group& old = parent->collectives();
   const std::vector<split_wish> wishes =
       gather_wishes(old, {color, static_cast<std::uint32_t>(key), context_of(made.context)});
   if (!valid) fail(errc::invalid_argument, {call, ": the color ", static_cast<std::int64_t>(color), " is negative"});

@@ -16,6 +16,11 @@ class communicator_state {
  public:
   // A job's first communicator, which owns the engine.
   [[gnu::cold]] explicit communicator_state(core* engine) noexcept { users.home = engine; }
+  // One of a rank's several contexts, whose engines belong to their set.
+  [[gnu::cold]] communicator_state(core* engine, communicator_state* const* all, int count) noexcept
+      : contexts_(all), context_count_(count) {
+    users.home = engine;
+  }
   [[gnu::cold]] explicit communicator_state(std::shared_ptr<communicator_state> first) noexcept
       : first_(std::move(first)) {
     users.home = first_->users.home;
@@ -24,9 +29,12 @@ class communicator_state {
   communicator_state& operator=(const communicator_state&) = delete;
 
   [[gnu::cold, gnu::noinline]] ~communicator_state() {
+    if (contexts_ != nullptr) return;
     const bool unwinding = std::uncaught_exceptions() > exceptions_;
     if (!first_) {
-      close(*users.home, unwinding);
+      begin_closing(*users.home);
+      wind_down(*users.home, unwinding);
+      shut(*users.home);
     } else if (users.context != 0) {
       close_context(*users.home, users.context, unwinding);
     }
@@ -41,12 +49,19 @@ class communicator_state {
 
   // The same ranks under the next number, which no user's receive can match. Added peers are not among them.
   [[nodiscard, gnu::noinline]] const group& collectives() {
+    const guard held(*users.home);
     if (collectives_.home != nullptr) return collectives_;
+    if (&context(0) != this) fail(errc::invalid_state, {"collective calls, windows, dup and split are for context 0"});
     group twin = users;
     twin.members.resize(static_cast<std::size_t>(users.size));
     twin.context += context_label(1);
     for (member& each : twin.members) each.context += context_label(1);
     return collectives_ = std::move(twin);
+  }
+
+  [[nodiscard]] int contexts() const noexcept { return context_count_; }
+  [[nodiscard]] communicator_state& context(int index) noexcept {
+    return contexts_ != nullptr ? *contexts_[index] : *this;
   }
 
   // Null in a job's first communicator.
@@ -57,6 +72,8 @@ class communicator_state {
  private:
   group collectives_;
   std::shared_ptr<communicator_state> first_;
+  communicator_state* const* contexts_ = nullptr;
+  int context_count_ = 1;
   int exceptions_ = std::uncaught_exceptions();
 };
 

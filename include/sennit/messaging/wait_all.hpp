@@ -38,28 +38,39 @@ class range_wait final : public condition {
 
   void stalled() override {
     for (Iterator each = first_; each != last_; ++each) {
-      if (request_access::complete(*each)) continue;
-      completion(*request_access::operation_of(*each), all_).stalled();
+      operation* const op = request_access::operation_of(*each);
+      if (op == nullptr) continue;
+      const guard held(*op->home);
+      if (op->now == stage::done) continue;
+      completion(*op, all_).stalled();
       if (all_) break;
     }
   }
 
   // False if the deadline came first.
   [[gnu::noinline]] bool run(const char* call, duration patience) {
-    std::array<core*, max_engines_in_wait> engines{};
+    std::array<core*, max_engines_in_wait> engines;  // NOLINT(*-member-init): filled as far as `count`
     std::size_t count = 0;
+    bool pending = false;
     for (Iterator each = first_; each != last_; ++each) {
-      if (request_access::complete(*each)) continue;
+      if (request_access::operation_of(*each) == nullptr) continue;
       core* const engine = request_access::operation_of(*each)->home;
+      const bool complete = request_access::complete(*each);
+      pending = pending || !complete;
+      // met() takes the lock even of a complete request, which it must not do while it holds another.
+      if (complete && !engine->facts.thread_safe) continue;
       if (std::find(engines.begin(), engines.begin() + count, engine) != engines.begin() + count) continue;
-      if (engine->suspended) refuse_suspended().raise(call);
+      if (!complete && engine->suspended) refuse_suspended().raise(call);
       if (count == engines.size()) {
         fail(errc::limit_exceeded, {call, ": the requests are of more than ", count, " separately made communicators"});
       }
       engines[count++] = engine;
     }
-    if (count == 0) return true;
-    return wait_until({engines.data(), count}, *this, patience == forever ? never : after(engines[0]->now(), patience));
+    if (!pending) return true;
+    const instant deadline = patience == forever ? never : after(engines[0]->now(), patience);
+    if (count != 1) return wait_until({engines.data(), count}, *this, deadline);
+    const guard held(*engines[0]);
+    return wait_until(*engines[0], *this, deadline);
   }
 
  private:
@@ -67,6 +78,14 @@ class range_wait final : public condition {
   End last_;
   bool all_;
 };
+
+// A short spin mostly does; the general wait has to look at every request first. Tells whether it is complete.
+[[gnu::noinline]] inline bool spin_for(const operation& op) {
+  core& engine = *op.home;
+  const guard held(engine);
+  if (op.now != stage::done && !engine.suspended && !engine.facts.thread_safe) engine.spin(&op);
+  return op.now == stage::done;
+}
 
 // Returns the first request that failed, or is still pending at the deadline; else null.
 template <class Range>
@@ -79,21 +98,28 @@ request* wait_for_all(Range& all, duration patience) {
     if (request_access::collect(one)) [[likely]] {
       continue;
     }
-    // A short spin mostly does; the general wait has to look at every request first.
-    operation& op = *request_access::operation_of(one);
-    if (!waited && op.now != stage::done && !op.home->suspended) op.home->spin(&op);
-    if (!waited && op.now != stage::done) {
+    if (!waited && !spin_for(*request_access::operation_of(one))) {
       waited = true;
       range_wait(each, last, true).run("wait_all", patience);
     }
-    if (op.now != stage::done) return &one;
+    if (!request_access::complete(one)) return &one;
     if (request_access::wait(one, nullptr).error != errc::ok && trouble == nullptr) trouble = &one;
   }
   return trouble;
 }
 
+// Another thread may have completed it since the deadline.
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_late(const char* call, const request& late) {
+  const operation& op = *request_access::operation_of(late);
+  const guard held(*op.home);
+  if (op.now != stage::done) throw_overdue(call, op);
+  fail(errc::timed_out, {call, ": timed out"});
+}
+
 [[gnu::cold, gnu::noinline]] inline void throw_trouble(request& trouble) {
-  if (!request_access::complete(trouble)) throw_overdue("wait_all", *request_access::operation_of(trouble));
+  const bool failed =
+      request_access::complete(trouble) && request_access::operation_of(trouble)->result.error != errc::ok;
+  if (!failed) throw_late("wait_all", trouble);
   request_access::wait(trouble, "wait_all");
 }
 
@@ -112,7 +138,7 @@ std::optional<std::size_t> wait_for_any(Range& all, duration patience) {
     }
     if (pending == nullptr) return std::nullopt;
     if (!range_wait(std::begin(all), std::end(all), false).run("wait_any", patience)) {
-      throw_overdue("wait_any", *request_access::operation_of(*pending));
+      throw_late("wait_any", *pending);
     }
   }
 }
@@ -127,7 +153,7 @@ void wait_all(Range&& all) {
 
 // Returns the status of the first failure, or one with errc::ok.
 template <request_range Range>
-status wait_all(Range&& all, std::nothrow_t /*no_exceptions*/) noexcept {
+status wait_all(Range&& all, std::nothrow_t /*no_exceptions*/) {
   try {
     request* trouble = detail::wait_for_all(all, detail::forever);
     return trouble != nullptr ? trouble->wait(std::nothrow) : status{};

@@ -14,4 +14,10 @@ struct single_endpoint {
   static constexpr int contexts = 1;
 };
 
+// Up to N contexts, each with its own queues and transports, for a thread each. options::contexts may choose fewer.
+template <int N>
+struct scalable {
+  static constexpr int contexts = N;
+};
+
 }  // namespace sennit
