@@ -23,7 +23,11 @@ parts = {
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()
   groups = []
   subdir(folder)
-  parts += {folder: parts.get(folder, []) + groups}
+  # A folder that has a stack's name joins that part.
+  foreach group : parts.get(folder, [])
+    groups += group in groups ? [] : [group]
+  endforeach
+  parts += {folder: groups}
 endforeach
 
 chosen = get_option('bench_parts')
