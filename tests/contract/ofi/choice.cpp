@@ -1,4 +1,4 @@
-// How a provider and an interface are chosen, and what is said when none will do.
+// How a provider, an interface and a way to sleep are chosen, and what is said when none will do.
 #include "rig.hpp"
 
 namespace sennit::test {
@@ -72,6 +72,24 @@ TEST_CASE("a peer on another provider, on another host or with a bad address is 
       EXPECT_ERROR(errc::mismatch, "malformed", one.wire->connect(1, {direct.self, address.substr(0, length)}));
     }
   });
+}
+
+TEST_CASE("a frame makes an armed descriptor readable, before and after a spell of activity") {
+  for (const char* provider : {"tcp", "tcp;ofi_rxm"}) {
+    in_a_process([&] {
+      ofi_node sender(on_provider(provider));
+      ofi_node sleeper(sender.settings);
+      introduce({&sender, &sleeper});
+      for (int spell = 0; spell < 3; ++spell) {
+        for (int round = 0; round < 50; ++round) deliver({&sender, &sleeper}, sender, 0, sleeper, 1, "awake");
+        pollfd armed{.fd = sleeper.wire->wait_fd(), .events = POLLIN, .revents = 0};
+        run_until({&sender, &sleeper}, [&] { return sleeper.wire->arm().count() != 0 && ::poll(&armed, 1, 0) == 0; });
+        EXPECT(sender.offer(1, "wake up") == post::done);
+        EXPECT_EQ(::poll(&armed, 1, 5000), 1);
+        run_until({&sleeper}, [&] { return sleeper.heard[0].back() == "wake up"; });
+      }
+    });
+  }
 }
 
 TEST_CASE("limits follow the device and the smaller of two peers") {

@@ -21,7 +21,7 @@ struct bare_device {
   }
 
   detail::ofi_domain domain{
-      detail::ofi_selection({.provider = "efa", .fabric = {}, .domain = {}, .interface = {}}).choose(), 1};
+      detail::ofi_selection({.provider = "efa", .fabric = {}, .domain = {}, .interface = {}}).choose(), 1, false};
   fid_ep* endpoint = domain.lane(0).sender;
   fid_cq* queue = domain.lane(0).queue.get();
   fi_addr_t self = domain.resolve(domain.name(), 0);

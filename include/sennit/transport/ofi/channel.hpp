@@ -33,7 +33,7 @@ class ofi_channel {
         own_(ofi_address_of(port_, lifeline_->describe())),
         outbox_(port_, links_, setup.settings.ofi),
         roster_(port_, links_, outbox_, lifeline_, saturated(setup.settings.cancel_timeout)),
-        sleeper_(port_.domain(), port_.lane(), lifeline_->fd()),
+        sleeper_(port_.domain(), port_.lane(), lifeline_->fd(), setup.settings.ofi.wait_descriptor),
         contexts_(setup.contexts) {}
   ofi_channel(const ofi_channel&) = delete;
   ofi_channel& operator=(const ofi_channel&) = delete;

@@ -55,7 +55,7 @@ class ofi_domain {
   static constexpr std::size_t max_posted = 1024;
 
   // More than one lane makes a scalable endpoint.
-  [[gnu::cold, gnu::noinline]] ofi_domain(ofi_owner<fi_info> info, std::size_t lanes)
+  [[gnu::cold, gnu::noinline]] ofi_domain(ofi_owner<fi_info> info, std::size_t lanes, bool wait_descriptor)
       : info_(std::move(info)), habits_(ofi_habits_of(*info_)), lanes_(lanes) {
     fabric_ = ofi_open<fid_fabric>("fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
     domain_ = ofi_open<fid_domain>("fi_domain",
@@ -66,7 +66,7 @@ class ofi_domain {
     addresses_ =
         ofi_open<fid_av>("fi_av_open", [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); });
     try {
-      for (ofi_lane& lane : lanes_) open_queue(lane);
+      for (ofi_lane& lane : lanes_) open_queue(lane, wait_descriptor && habits_.can_sleep && !habits_.wakes_by_domain);
       if (scalable()) {
         open_scalable();
       } else {
@@ -159,6 +159,15 @@ class ofi_domain {
     return lane.blocks.emplace_back(std::move(block));
   }
 
+  // A completion queue and its descriptor, or null.
+  [[nodiscard, gnu::cold]] ofi_owner<fid_cq> open_waitable(std::size_t size, int& descriptor) const noexcept {
+    fid_cq* made = nullptr;
+    ofi_owner<fid_cq> queue(open_queue(FI_WAIT_FD, size, &made) == 0 ? made : nullptr);
+    if (queue && fi_control(&queue->fid, FI_GETWAIT, &descriptor) == 0) return queue;
+    descriptor = -1;
+    return nullptr;
+  }
+
   // Ends all of a lane's operations, which is the only way that libfabric has to withdraw one.
   [[gnu::cold, gnu::noinline]] void shut(ofi_lane& lane) noexcept {
     lane.own_sender.reset();
@@ -179,20 +188,19 @@ class ofi_domain {
     return last_key_.fetch_add(1, std::memory_order_relaxed) & ((std::uint64_t{1} << bits) - 1);
   }
 
-  void open_queue(ofi_lane& lane) {
-    const auto open = [&](fi_wait_obj wait, fid_cq** out) {
-      fi_cq_attr wanted{};
-      wanted.size = 2 * max_posted;
-      wanted.format = FI_CQ_FORMAT_MSG;
-      wanted.wait_obj = wait;
-      return fi_cq_open(domain_.get(), &wanted, out, nullptr);
-    };
-    if (fid_cq* queue = nullptr; habits_.can_sleep && open(FI_WAIT_FD, &queue) == 0) {
-      lane.queue.reset(queue);
-      if (fi_control(&queue->fid, FI_GETWAIT, &lane.wait_fd) != 0) lane.wait_fd = -1;
-    } else {
-      lane.queue = ofi_open<fid_cq>("fi_cq_open", [&](auto out) { return open(FI_WAIT_NONE, out); });
-    }
+  int open_queue(fi_wait_obj wait, std::size_t size, fid_cq** out) const noexcept {
+    fi_cq_attr wanted{};
+    wanted.size = size;
+    wanted.format = FI_CQ_FORMAT_MSG;
+    wanted.wait_obj = wait;
+    return fi_cq_open(domain_.get(), &wanted, out, nullptr);
+  }
+
+  void open_queue(ofi_lane& lane, bool with_descriptor) const {
+    if (with_descriptor) lane.queue = open_waitable(2 * max_posted, lane.wait_fd);
+    if (lane.queue) return;
+    lane.queue =
+        ofi_open<fid_cq>("fi_cq_open", [&](auto out) { return open_queue(FI_WAIT_NONE, 2 * max_posted, out); });
   }
 
   void open_plain() {

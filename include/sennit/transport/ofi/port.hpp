@@ -113,7 +113,7 @@ class ofi_port {
     ofi_owner<fi_info> info = ofi_selection(wish).choose();
     const std::size_t lanes =
         wish.scalable ? std::min(static_cast<std::size_t>(setup.contexts), ofi_domain::lane_limit(*info)) : 1;
-    auto domain = std::make_shared<ofi_domain>(std::move(info), lanes);
+    auto domain = std::make_shared<ofi_domain>(std::move(info), lanes, settings.wait_descriptor);
     if (domain->scalable()) *setup.shared = domain;
     return {std::move(domain), 0};
   }

@@ -37,6 +37,8 @@ struct ofi_habits {
   bool defers_sends = false;
   // The completion queue's descriptor wakes a sleeper, and is quiet otherwise.
   bool can_sleep = true;
+  // Any completion queue's descriptor covers the whole domain, so one that is bound to nothing can serve for sleep.
+  bool wakes_by_domain = false;
   // A peer's death during a get or put does not crash this process.
   bool safe_rma = true;
   // A first message from an unknown sender that has gone since does not crash its receiver.
@@ -53,6 +55,7 @@ struct ofi_habits {
     habits.packet_bytes = 512 * kib + 64;
     habits.eager_bytes = 2 * mib;
     habits.rma_from = unlimited;
+    habits.wakes_by_domain = name == "tcp";
     habits.sends_in_place = habits.waits_for_receives = true;
   } else if (name.ends_with(";ofi_rxm")) {
     // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
