@@ -22,13 +22,13 @@ class [[nodiscard]] request {
   request() = default;
   request(request&& other) noexcept
       : op_(std::exchange(other.op_, nullptr)),
-        result_(other.result_),
+        result_(detail::by_fields(other.result_)),
         reported_(std::exchange(other.reported_, true)) {}
   request& operator=(request&& other) noexcept {
     if (this == &other) return *this;
     if (op_ != nullptr) drop(*op_);
     op_ = std::exchange(other.op_, nullptr);
-    result_ = other.result_;
+    result_ = detail::by_fields(other.result_);
     reported_ = std::exchange(other.reported_, true);
     return *this;
   }
@@ -65,6 +65,9 @@ class [[nodiscard]] request {
     return op_->now == detail::stage::done;
   }
 
+  // The same without a step of progress.
+  [[nodiscard]] bool done() const noexcept { return op_ == nullptr || op_->now == detail::stage::done; }
+
   // Asks. The operation ends either as it would have, or as errc::cancelled with no effect on either side.
   void cancel() {
     if (op_ == nullptr) return;
@@ -92,7 +95,7 @@ class [[nodiscard]] request {
   friend class persistent_request;
 
   explicit request(detail::operation& op) noexcept : op_(&op), reported_(false) {}
-  explicit request(const status& result) noexcept : result_(result), reported_(false) {}
+  explicit request(const status& result) noexcept : result_(detail::by_fields(result)), reported_(false) {}
 
   // `call` names the caller in an exception; with null there is none.
   [[gnu::always_inline]] status wait_as(const char* call) {
@@ -207,6 +210,8 @@ struct request_access {
   static request pending(operation& op) noexcept { return request(op); }
   static request done(const status& result) noexcept { return request(result); }
   static persistent_request prepared(operation& op) noexcept { return persistent_request(op); }
+
+  static operation& take(request& handle) noexcept { return *std::exchange(handle.op_, nullptr); }
 
   // Null if the request completed without one, or has given it back.
   static operation* operation_of(const request& handle) noexcept { return handle.op_; }

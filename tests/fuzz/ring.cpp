@@ -52,8 +52,8 @@ void sennit::fuzz::ring(std::string_view bytes) {
       static_cast<void>(reader.consume(frame));
     } else {
       honest = false;
-      const std::size_t line = in.number() % (memory.size() / detail::cache_line);
-      words[line * detail::cache_line / 8] = in.number(8);
+      const std::size_t line = in.number() % (memory.size() / layout::half_line);
+      words[line * layout::half_line / 8] = in.number(8);
     }
   }
 }

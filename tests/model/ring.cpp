@@ -14,9 +14,11 @@
 
 namespace {
 
-using sennit::detail::cache_line;
 using sennit::detail::ring_access;
 using sennit::detail::ring_layout;
+
+// Records start on half lines, so the model has a word and a payload for each.
+constexpr std::size_t half_line = ring_layout::half_line;
 
 // Relacy takes these names for macros.
 constexpr std::memory_order relaxed = std::memory_order_relaxed;
@@ -34,8 +36,8 @@ namespace {
 constexpr std::size_t longest = ring_layout::max_frame(ring_layout::min_bytes);
 constexpr std::array<std::array<std::size_t, 12>, 3> scripts{{
     {longest, longest, longest, longest, longest, longest, longest, longest, longest, longest, longest, 8},
-    {longest, longest, longest, 312, 8, longest, 8, longest, longest, 120, longest, longest},
-    {longest, 184, longest, longest, longest, 8, 8, 120, longest, longest, longest, 56},
+    {longest, longest, longest, 272, 8, longest, 8, longest, longest, 120, longest, longest},
+    {longest, 184, longest, longest, longest, 8, 40, 120, longest, longest, longest, 56},
 }};
 
 struct experiment {
@@ -49,16 +51,16 @@ struct experiment {
 
 experiment current;
 
-// What two processes share. Only the first word of a line is ever used atomically.
+// What two processes share. Only the first word of a half line is ever used atomically.
 struct shared_ring {
-  static constexpr std::size_t lines = ring_layout::min_bytes / cache_line;
+  static constexpr std::size_t lines = ring_layout::min_bytes / half_line;
 
-  alignas(cache_line) std::array<std::byte, ring_layout::min_bytes> addresses{};
+  alignas(half_line) std::array<std::byte, ring_layout::min_bytes> addresses{};
   std::array<rl::atomic<std::uint64_t>, lines> first_words;
   std::array<rl::var<std::size_t>, lines> payloads;
 
   [[nodiscard]] std::size_t line_of(const std::byte* address) const {
-    return static_cast<std::size_t>(address - addresses.data()) / cache_line;
+    return static_cast<std::size_t>(address - addresses.data()) / half_line;
   }
 };
 
@@ -82,7 +84,7 @@ struct model_memory {
   template <ring_access Access>
   static void store(std::byte* word, std::uint64_t value) noexcept {
     const std::size_t line = shared->line_of(word);
-    const bool erases = Access == ring_access::unordered && line >= ring_layout::records / cache_line;
+    const bool erases = Access == ring_access::unordered && line >= ring_layout::records / half_line;
     if (!erases || !current.keeps_false_stamps) shared->first_words[line].store(value, order<Access>(), RL_INFO);
   }
 };
@@ -142,7 +144,8 @@ class one_way : public rl::test_suite<one_way, 2> {
   // The worst payload: every line of it reads as a stamp of the next lap.
   void fill(const std::byte* frame, std::size_t number) {
     const std::size_t first = ring_.line_of(frame);
-    if (first == ring_layout::records / cache_line) lap_ = ring_layout::lap_after(number == 0 ? origin_ : lap_);
+    if (number == 0 || first <= previous_) lap_ = ring_layout::lap_after(number == 0 ? origin_ : lap_);
+    previous_ = first;
     for (std::size_t line = first; line <= ring_.line_of(frame + script_[number] - 1); ++line) {
       ring_.payloads[line](RL_INFO) = number;
       if (line == first) continue;
@@ -152,6 +155,7 @@ class one_way : public rl::test_suite<one_way, 2> {
 
   void read_all() {
     sennit::detail::ring_reader<model_memory> reader(ring_.addresses, origin_);
+    if (!current.sleeps) reader.spinning();
     for (std::size_t number = 0; number < script_.size(); ++number) {
       sennit::bytes_view frame = reader.peek();
       while (frame.data() == nullptr) {
@@ -178,6 +182,7 @@ class one_way : public rl::test_suite<one_way, 2> {
   std::span<const std::size_t> script_;
   std::uint32_t origin_ = 0;
   std::uint32_t lap_ = 0;
+  std::size_t previous_ = 0;
 };
 
 constexpr rl::test_result_e stuck = rl::test_result_deadlock;
@@ -194,7 +199,7 @@ constexpr std::array<experiment, 15> experiments{{
     {"find_room as acquire loses a wake-up", stuck, true, ring_access::find_room, rl::mo_acquire},
     {"writer_sleeps as release loses a wake-up", stuck, true, ring_access::writer_sleeps, rl::mo_release},
     {"writer_asleep as acquire loses a wake-up", stuck, true, ring_access::writer_asleep, rl::mo_acquire},
-    {"publish_record as relaxed races on the payload", race, false, ring_access::publish_record},
+    {"publish_unfenced as relaxed races on the payload", race, false, ring_access::publish_unfenced},
     {"find_record as relaxed races on the payload", race, false, ring_access::find_record},
     {"publish_room as relaxed races on the payload", race, false, ring_access::publish_room},
     {"find_room as relaxed races on the payload", race, false, ring_access::find_room},

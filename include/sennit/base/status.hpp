@@ -37,4 +37,14 @@ struct status {
   errc error = errc::ok;
 };
 
+namespace detail {
+
+// A copy made field by field. A wide load of fields that were just stored one by one waits until those stores, and any
+// before them into a peer's ring, have reached the cache.
+[[nodiscard, gnu::always_inline]] inline status by_fields(const status& from) noexcept {
+  return {from.source, from.tag, from.bytes, from.error};
+}
+
+}  // namespace detail
+
 }  // namespace sennit

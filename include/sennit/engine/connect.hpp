@@ -185,7 +185,8 @@ inline void lend(peer& other, allowance granted, allowance share) noexcept {
     core& engine = *engines[context];
     engine.me = first.me;
     engine.heap = first.heap;
-    engine.crowded = all.crowded;
+    // A seed must replay on any host, whatever its CPUs.
+    engine.crowded = all.crowded || engine.facts.simulated;
     engine.open_ended = engine.open_ended || engines.size() > 1 || engine.facts.thread_safe;
     open_routes(engine, setup_of(context), all.contexts - 1, own_cards);
   }

@@ -64,7 +64,7 @@ class core {
  public:
   [[gnu::cold]] core(const options& numbers, const stack_facts& type)
       : careful(type.observed || type.thread_safe),
-        slow_release(type.bundles || type.thread_safe),
+        slow_release(type.thread_safe),
         facts(type),
         settings(numbers),
         pool(numbers.unexpected_bytes) {}
@@ -122,6 +122,7 @@ class core {
     if (one_sided && !unexpected.empty() && one_sided->alarm.isolated()) ready.push_back(one_sided->alarm);
   }
 
+  [[nodiscard]] bool may_hold_bundles() const noexcept { return unflushed; }
   [[nodiscard]] bool has_callbacks() const noexcept { return !ready.empty() && (!suspended || closing); }
   [[nodiscard]] bool has_work() const noexcept { return !runnable.empty() || !busy.empty(); }
 
@@ -161,8 +162,9 @@ class core {
   instant last_service{};
   instant watch_at = never;
   int tick_stride = 0;
-  int contended = 0;   // waits that still skip the spin, since another process wanted this CPU
-  int contention = 0;  // how many it was last time
+  int contended = 0;        // waits that still skip the spin, since another process wanted this CPU
+  int contention = 0;       // how many it was last time
+  std::uint8_t marker = 0;  // the last step of a suspend that this rank has announced
   bool crowded = false;
   bool losses = false;      // some peer is lost but not yet cut
   bool open_ended = false;  // a message may come from beyond the job's other ranks

@@ -34,13 +34,14 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
   [[gnu::cold]] explicit engine(const options& numbers)
       : core(numbers, type_facts), open_route<Routes>(static_cast<core&>(*this))... {}
 
+  [[nodiscard]] bool may_hold_bundles() const noexcept { return type_facts.bundles && unflushed; }
   [[nodiscard]] observer_type& observer() noexcept { return observer_; }
 
   [[gnu::always_inline]] bool quick_send(const member& to, int tag, bytes_view data, bool blocking) override {
     if constexpr (!has_quick_paths) return false;
     peer& other = *to.first_context;
     const std::int64_t credit_left = other.credit.bytes - charge_for(data.size());
-    if (data.size() >= other.quick_below || credit_left < 0 || --until_tick < 0) [[unlikely]] {
+    if (data.size() >= other.quick_below || credit_left < 0) [[unlikely]] {
       return false;
     }
     bool sent = false;
@@ -55,6 +56,9 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
       return false;
     }
     other.credit.bytes = credit_left;
+    if (--until_tick < 0) [[unlikely]] {
+      tick(*this);  // a rank that only sends must still hear of a peer's end, and let others connect
+    }
     if (type_facts.bundles && blocking && unflushed) flush();
     return true;
   }
@@ -109,7 +113,10 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
       with_route(peer_at(awaited->key.source).route, [](auto& route) { route.stir(); });
     }
     for (int round = crowded || contended != 0 || type_facts.simulated ? 1 : spin_rounds_; round != 0; --round) {
-      if (!poll_routes(several_in_use_)) continue;
+      if (!poll_routes(several_in_use_)) {
+        relax();
+        continue;
+      }
       moved = true;
       if (awaited == nullptr || awaited->now == stage::done || !ready.empty()) break;
     }
@@ -179,8 +186,9 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
     std::string refusal;
     with_route(index, [&](auto& route) { refusal = route.connect(*this, other, card); });
     several_in_use_ = (int{open_route<Routes>::in_use()} + ...) > 1;
+    if (!slow_release) slow_release = ((open_route<Routes>::bundles && open_route<Routes>::in_use()) || ...);
     const bool all_costly = ((open_route<Routes>::bundles || !open_route<Routes>::in_use()) && ...);
-    spin_rounds_ = all_costly ? 32 : 512;
+    spin_rounds_ = all_costly ? 32 : 128;
     return refusal;
   }
 

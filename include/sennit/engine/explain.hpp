@@ -10,6 +10,8 @@ namespace sennit::detail {
 
 // "the receive from any rank with tag 7"
 [[gnu::cold, gnu::noinline]] inline void name_operation(std::string& out, const operation& op) {
+  if (op.sending && tag_of(op.key.what) == any_tag)
+    return append(out, {"the one-sided access to rank ", op.result.source});
   const int tag =
       op.sending || op.now == stage::posted || op.result.error != errc::truncated ? tag_of(op.key.what) : op.result.tag;
   append(out, {op.sending ? "the send to " : "the receive from "});
@@ -39,7 +41,8 @@ namespace sennit::detail {
   if (context_of(op.key.what) % 2 != 0) append(out, {" (of a collective)"});
   append(out, {", ", op.data.size(), " bytes: "});
   if (op.now == stage::posted) return append(out, {"no message has matched it\n"});
-  if (op.now == stage::draining) return append(out, {"waits for the messages that it has taken\n"});
+  if (op.now == stage::draining)
+    return append(out, {op.sending ? "waits for that rank\n" : "waits for the messages that it has taken\n"});
   if (op.now == stage::queued) return append(out, {op.other->starving ? "waits for credit\n" : "queued\n"});
   if (op.now == stage::closing) return append(out, {"waits for its buffer or for room to answer\n"});
   if (op.sending && op.now == stage::active && op.partner == 0)
@@ -110,8 +113,8 @@ namespace sennit::detail {
   std::string out;
   name_peer(out, engine, *engine.self);
   append(out, {" of the job, stack ", engine.fingerprint(), engine.facts.thread_safe ? ", locked" : "",
-               engine.suspended ? ", suspended" : "", engine.crowded ? ", more ranks than CPUs\n" : "\n",
-               engine.route_failures});
+               engine.suspended ? ", suspended" : "",
+               engine.crowded && !engine.facts.simulated ? ", more ranks than CPUs\n" : "\n", engine.route_failures});
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);
   return out;

@@ -50,8 +50,8 @@ class framer {
     } else {
       const std::size_t bytes = std::min(most, to.link_limits.frame_bytes - fixed);
       outcome = transport.try_send(to.index, fixed + bytes, [&](std::byte* frame) {
-        write_fixed(frame);
         if (bytes != 0) op->data.read(frame + fixed, bytes);
+        write_fixed(frame);  // last, since a reader may be polling the line that it lies in
       });
     }
     if (outcome != post::done && outcome != post::pending) return false;

@@ -10,8 +10,10 @@ namespace sennit::detail {
 
 // Safe inside a sink. push() then tells the transport, and calls fail_operations().
 [[gnu::cold, gnu::noinline]] inline void lose(core& engine, peer& gone, std::string_view cause) {
-  // A peer that has finished its part of a suspension closes its transports, and will be back.
-  if (gone.lost || (engine.suspended && gone.marker == last_marker)) return;
+  // A peer that has finished a suspension closes its transports, and will be back. It cannot have finished before this
+  // rank's last marker has left.
+  const bool parted = gone.marker == last_marker && engine.marker == last_marker && gone.replies.empty();
+  if (gone.lost || parted) return;
   gone.lost = gone.needs_care = engine.losses = true;
   gone.quick_below = gone.peek_spins = 0;
   gone.report_due = gone.starving = gone.starved = false;

@@ -1,6 +1,7 @@
 // One route of a running engine: its transport, and the quick paths that go straight to it.
 #pragma once
 
+#include <sennit/base/hints.hpp>
 #include <sennit/engine/credit.hpp>
 #include <sennit/engine/outbox.hpp>
 #include <sennit/engine/sink.hpp>
@@ -63,7 +64,7 @@ class open_route {
     if (link.overlap_bytes != 0) most = std::min(most, link.overlap_bytes);
     other.quick_limit = std::min(table::quick_below, most + 1);
     if (link.gather_bytes != 0) other.quick_limit = std::min(other.quick_limit, link.gather_from);
-    other.peek_spins = !peeks ? 0 : engine.crowded ? 1 : bundles ? 64 : 4096;
+    other.peek_spins = !peeks ? 0 : engine.crowded ? 1 : bundles ? 64 : 256;
     return {};
   }
 
@@ -82,10 +83,13 @@ class open_route {
 
   // The peer has credit for it, and the message is shorter than its quick_below.
   [[gnu::always_inline]] bool quick_send(peer& to, label what, bytes_view data) {
-    return transport().try_send(to.index, framer<Route>::header_bytes + data.size(), [&](std::byte* frame) {
-      const frame_header header = frame_header::make(first_protocol_kind, data.size(), what);
-      copy_small(framer<Route>::write_header(frame, to, header), data.data(), data.size());
-    }) == post::done;
+    return transport().try_send(to.index, framer<Route>::header_bytes + data.size(),
+                                [&to, what, data](std::byte* frame) __attribute__((always_inline)) {
+                                  const frame_header header =
+                                      frame_header::make(first_protocol_kind, data.size(), what);
+                                  copy_small(frame + framer<Route>::header_bytes, data.data(), data.size());
+                                  framer<Route>::write_header(frame, to, header);
+                                }) == post::done;
   }
 
   // Nothing is posted or held, so the peer's next message is the match if the receive covers it.
@@ -93,7 +97,10 @@ class open_route {
     if constexpr (peeks) {
       for (std::uint32_t spins = from.peek_spins; spins != 0; --spins) {
         const bytes_view frame = transport().peek(from.index);
-        if (frame.size() < frame_header::bytes) continue;
+        if (frame.size() < frame_header::bytes) {
+          relax();
+          continue;
+        }
         const frame_header header = frame_header::read(frame.data());
         const std::size_t bytes = frame.size() - frame_header::bytes;
         if (header.head != frame_header::make(first_protocol_kind, bytes, 0).head || bytes > buffer.size() ||

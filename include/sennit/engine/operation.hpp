@@ -76,7 +76,7 @@ struct operation_head : posted_node {
   std::uint8_t duties;
 };
 
-struct alignas(cache_line) operation : operation_head, transfer {
+struct operation : operation_head, transfer {
   peer* other;
   std::uint64_t id;       // generation and index; it changes each time that the operation meets a peer
   std::uint64_t partner;  // the other end's id, or 0 while unknown
@@ -148,7 +148,12 @@ class operation_table {
 
  private:
   static constexpr std::size_t chunk_slots = 16;
-  using chunk = std::array<operation, chunk_slots>;
+
+  // An odd number of cache lines, so that the first lines of many operations spread over all of the cache's sets.
+  struct alignas(cache_line) spaced : operation {
+    std::array<std::byte, (round_up(sizeof(operation), cache_line) | cache_line) - sizeof(operation)> gap;
+  };
+  using chunk = std::array<spaced, chunk_slots>;
 
   [[gnu::cold, gnu::noinline]] void grow() {
     const std::size_t first = size();

@@ -60,7 +60,9 @@ class port {
       if (op.exposed) out_.engine.conceal(op);
       // A persistent receive keeps its registration for messages of other lengths.
       const std::size_t bytes = (op.duties & persistent) != 0 ? op.data.size() : op.bytes();
-      op.exposed = out_.transport.expose(out_.to.index, mutable_bytes(op.data.base(), bytes), rights, op.memory);
+      const mutable_bytes near(op.data.base(), bytes);
+      const bool cached = out_.engine.registrations && out_.engine.registrations->lend(op, out_.to, near, rights);
+      op.exposed = cached || out_.transport.expose(out_.to.index, near, rights, op.memory);
       op.exposed_to = &out_.to;
       op.rights = rights;
       if (op.exposed) return &op.memory.key;
@@ -78,6 +80,9 @@ class port {
   }
 
   [[nodiscard]] bool mappable(const transfer& end) const noexcept {
+    if constexpr (requires { out_.transport.near(0); }) {
+      if (!out_.transport.near(out_.to.index)) return false;
+    }
     return mapping_transport<transport_type> && end.data.contiguous() &&
            out_.engine.heap->find({end.data.base(), end.data.size()}) != nullptr;
   }

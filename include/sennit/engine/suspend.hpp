@@ -30,6 +30,7 @@ template <class Test>
 }
 
 inline void exchange_markers(core& engine, std::uint8_t step) {
+  engine.marker = step;
   for (const auto& each : engine.peers) {
     if (each->route != no_route) send_notice(engine, *each, frame_header::make(marker_kind, step, 0));
   }
@@ -116,6 +117,7 @@ inline void check_suspendable(const core& engine, std::size_t job_size) {
     throw;
   }
   engine.suspended = engine.offline = false;
+  engine.marker = 0;
   engine.careful = engine.facts.observed || engine.facts.thread_safe;
   for (const auto& each : engine.peers) {
     each->gated = false;

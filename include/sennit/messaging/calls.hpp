@@ -63,9 +63,13 @@ template <std::derived_from<core> Engine>
   return handle;
 }
 
+// The general paths take contiguous data, or a cursor for the rest, and return operations, not requests. The quick
+// paths beside them then keep everything in registers.
+
 template <std::derived_from<core> Engine>
-[[gnu::noinline]] status send_slowly(Engine& engine, const group& ranks, const cursor& data, destination where,
-                                     const char* call) {
+[[gnu::noinline]] status send_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
+                                     destination where, const char* call) {
+  const cursor data = shaped != nullptr ? *shaped : cursor(flat.data(), flat.size());
   const guard held(engine);
   if (const refusal no = check_send(ranks, where, data.size())) return refused(no, call);
   request handle = launch_send(engine, ranks, data, where);
@@ -73,7 +77,9 @@ template <std::derived_from<core> Engine>
 }
 
 template <std::derived_from<core> Engine>
-[[gnu::noinline]] request isend_slowly(Engine& engine, const group& ranks, const cursor& data, destination where) {
+[[gnu::noinline]] operation& isend_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
+                                          destination where) {
+  const cursor data = shaped != nullptr ? *shaped : cursor(flat.data(), flat.size());
   const guard held(engine);
   if (const refusal no = check_send(ranks, where, data.size())) no.raise("isend");
   request handle = launch_send(engine, ranks, data, where);
@@ -81,25 +87,27 @@ template <std::derived_from<core> Engine>
   if (where.mode == send_mode::buffered && request_access::operation_of(handle)->result.error == errc::limit_exceeded) {
     request_access::wait(handle, "isend");
   }
-  return handle;
+  return request_access::take(handle);
 }
 
 template <std::derived_from<core> Engine>
-[[gnu::noinline]] status receive_slowly(Engine& engine, const group& ranks, const cursor& data, selector which,
-                                        const char* call) {
+[[gnu::noinline]] status receive_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
+                                        selector which, const char* call) {
   const guard held(engine);
   if (const refusal no = check_receive(ranks, which)) return refused(no, call);
-  request handle = launch_receive(engine, ranks, data, which);
+  request handle = launch_receive(engine, ranks, shaped != nullptr ? *shaped : cursor(flat.data(), flat.size()), which);
   const status result = request_access::wait(handle, call);
   allow_quick_receives(engine);
   return result;
 }
 
 template <std::derived_from<core> Engine>
-[[gnu::noinline]] request irecv_slowly(Engine& engine, const group& ranks, const cursor& data, selector which) {
+[[gnu::noinline]] operation& irecv_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
+                                          selector which) {
   const guard held(engine);
   if (const refusal no = check_receive(ranks, which)) no.raise("irecv");
-  return launch_receive(engine, ranks, data, which);
+  request handle = launch_receive(engine, ranks, shaped != nullptr ? *shaped : cursor(flat.data(), flat.size()), which);
+  return request_access::take(handle);
 }
 
 template <std::derived_from<core> Engine>
@@ -107,26 +115,27 @@ inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data,
   if (send_quickly(engine, ranks, data, where, true)) [[likely]] {
     return {where.to, where.tag, data.size(), errc::ok};
   }
-  return send_slowly(engine, ranks, {data.data(), data.size()}, where, call);
+  return send_slowly(engine, ranks, data, nullptr, where, call);
 }
 
 // A send that may sit in a bundle keeps a slot, through which waiting for it can flush.
-[[nodiscard, gnu::noinline]] inline request bundled(core& engine, const status& result) {
+[[nodiscard, gnu::noinline]] inline operation& bundled(core& engine, int to, int tag, std::size_t bytes) {
   operation& op = engine.operations.acquire();
   op.now = stage::done;
   op.duties = 0;
   op.owner = nullptr;
-  op.result = result;
-  return request_access::pending(op);
+  op.result = {to, tag, bytes, errc::ok};
+  return op;
 }
 
 template <std::derived_from<core> Engine>
-inline request isend_bytes(Engine& engine, const group& ranks, mutable_bytes data, destination where) {
+[[gnu::always_inline]] inline request isend_bytes(Engine& engine, const group& ranks, mutable_bytes data,
+                                                  destination where) {
   if (send_quickly(engine, ranks, data, where, false)) [[likely]] {
-    const status result{where.to, where.tag, data.size(), errc::ok};
-    return engine.unflushed ? bundled(engine, result) : request_access::done(result);
+    if (engine.may_hold_bundles()) return request_access::pending(bundled(engine, where.to, where.tag, data.size()));
+    return request_access::done({where.to, where.tag, data.size(), errc::ok});
   }
-  return isend_slowly(engine, ranks, {data.data(), data.size()}, where);
+  return request_access::pending(isend_slowly(engine, ranks, data, nullptr, where));
 }
 
 template <std::derived_from<core> Engine>
@@ -138,15 +147,16 @@ inline status receive_bytes(Engine& engine, const group& ranks, mutable_bytes bu
       [[likely]] {
     return result;
   }
-  return receive_slowly(engine, ranks, {buffer.data(), buffer.size()}, which, call);
+  return receive_slowly(engine, ranks, buffer, nullptr, which, call);
 }
 
 template <std::derived_from<core> Engine>
-inline request irecv_bytes(Engine& engine, const group& ranks, mutable_bytes buffer, selector which) {
+[[gnu::always_inline]] inline request irecv_bytes(Engine& engine, const group& ranks, mutable_bytes buffer,
+                                                  selector which) {
   if (operation* op = quick_post(ranks, buffer, which)) [[likely]] {
     return request_access::pending(*op);
   }
-  return irecv_slowly(engine, ranks, {buffer.data(), buffer.size()}, which);
+  return request_access::pending(irecv_slowly(engine, ranks, buffer, nullptr, which));
 }
 
 // These sort data by kind. Wrong data gets its sentence and nothing else.
@@ -159,7 +169,8 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return send_bytes(engine, ranks, bytes_of(data), where, call);
   } else {
-    return send_slowly(engine, ranks, cursor_of(data), where, call);
+    const cursor shaped = cursor_of(data);
+    return send_slowly(engine, ranks, {}, &shaped, where, call);
   }
 }
 
@@ -170,7 +181,8 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return isend_bytes(engine, ranks, bytes_of(data), where);
   } else {
-    return isend_slowly(engine, ranks, cursor_of(data), where);
+    const cursor shaped = cursor_of(data);
+    return request_access::pending(isend_slowly(engine, ranks, {}, &shaped, where));
   }
 }
 
@@ -182,7 +194,8 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return receive_bytes(engine, ranks, bytes_of(data), which, call);
   } else {
-    return receive_slowly(engine, ranks, cursor_of(data), which, call);
+    const cursor shaped = cursor_of(data);
+    return receive_slowly(engine, ranks, {}, &shaped, which, call);
   }
 }
 
@@ -193,7 +206,8 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return irecv_bytes(engine, ranks, bytes_of(data), which);
   } else {
-    return irecv_slowly(engine, ranks, cursor_of(data), which);
+    const cursor shaped = cursor_of(data);
+    return request_access::pending(irecv_slowly(engine, ranks, {}, &shaped, which));
   }
 }
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <utility>
 
@@ -49,6 +50,17 @@ class mapping {
   }
   ~mapping() {
     if (*this) ::munmap(bytes_.data(), bytes_.size());
+  }
+
+  // Makes the first `bytes` present, so that touching them is no page fault, and a shortage is an error now instead of
+  // SIGBUS later. False with errno set. Linux before 5.14 cannot, and is forgiven.
+  [[nodiscard]] bool populate(std::size_t bytes) const noexcept {
+    constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
+    while (::madvise(data(), bytes < size() ? bytes : size(), populate_write) != 0) {
+      if (errno == EFAULT) errno = ENOMEM;
+      if (errno != EINTR) return errno != ENOMEM;
+    }
+    return true;
   }
 
   [[nodiscard]] std::byte* data() const noexcept { return bytes_.data(); }

@@ -47,7 +47,7 @@ struct port_archetype {
   // Between equal offsets of the two buffers, at most link().rma_bytes. A failure also sets rma_failed.
   post get(transfer& end, const remote_key& far, std::size_t offset, std::size_t bytes);
   post put(transfer& end, const remote_key& far, std::size_t offset, std::size_t bytes);
-  // Whether the peer could map this buffer, and whether the peer's can be mapped here.
+  // Whether it would pay for the peer to map this buffer, and whether the peer's can be mapped here.
   [[nodiscard]] bool mappable(const transfer& end) const;
   [[nodiscard]] bool mappable(const remote_key& far, std::size_t bytes);
 };

@@ -77,7 +77,7 @@ concept transport =
       typename std::bool_constant<T::ordered>;
       // This transport's address, as bytes.
       { t.describe() } -> std::convertible_to<std::string>;
-      // Learns of a peer, without waiting for it. No frame or connection comes from a peer before this call.
+      // Learns of a peer, without waiting for it. The peer may have sent already, but nothing is polled before this.
       t.connect(peer, card);
       // The reference stays valid until the next connect().
       { t.limits_to(peer) } -> std::same_as<const limits&>;
@@ -111,7 +111,7 @@ template <class T>
 concept watching_transport = transport<T> && requires(T& t, int peer) { t.watch(peer); };
 
 // Keeps slow work (new connections, liveness, timers, draining wait_fd) out of poll(). service() runs after every
-// arm(), and about every 100 microseconds while the caller polls.
+// sleep, or the poll that made one needless, and about every 100 microseconds while the caller polls.
 template <class T>
 concept serviced_transport = transport<T> && requires(T& t, detail::sink_archetype& sink) {
   { t.service(sink) } -> std::same_as<bool>;
@@ -153,6 +153,7 @@ concept rma_transport = transport<T> && requires(T& t, int peer, mutable_bytes n
 };
 
 // Can map some exposed memory into this process. map() gives null for the rest. The address stays valid until abort().
+// It may also have `bool near(peer)`: false while frames would beat copying between two mapped buffers.
 template <class T>
 concept mapping_transport = rma_transport<T> && requires(T& t, int peer, const remote_key& far, std::size_t bytes) {
   { t.map(peer, far, bytes) } -> std::same_as<std::byte*>;

@@ -1,161 +1,93 @@
 // A one-way queue of frames in memory that two processes share, with the flags that let either end sleep.
 //
-// A record starts on a cache line with one word, {size, lap}, so a small frame and its ready stamp cross together.
+// A record starts with one word, {size, lap}, so a small frame and its ready stamp cross together.
 // Records never wrap: a marker sends the reader back to the start, and the last line is kept for it. Each end keeps
 // its own place privately and trusts nothing that the other wrote.
 //
 // Sleep: one end stores its flag and then looks for work; the other stores work and then looks at the flag. All four
-// accesses are sequentially consistent, so at least one end sees the other.
+// accesses are sequentially consistent, so at least one end sees the other. That fence would double the cost of a small
+// frame, so a busy reader can waive it by declaring that it spins. A record written as it takes that back can miss the
+// flag, and so a reader that has ever spun must look again from time to time: see shm::arm().
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/transport/ring_layout.hpp>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
 namespace sennit::detail {
-
-// Every shared access of the ring, by name, so that a model checker can watch and weaken each.
-enum class ring_access : std::uint8_t {
-  publish_record,
-  find_record,
-  publish_room,
-  find_room,
-  reader_sleeps,
-  reader_asleep,
-  writer_sleeps,
-  writer_asleep,
-  unordered,  // needs atomicity alone
-};
-
-struct hardware_memory {
-  template <ring_access Access>
-  static constexpr auto order =
-      Access == ring_access::unordered ? std::memory_order_relaxed : std::memory_order_seq_cst;
-
-  template <ring_access Access>
-  [[gnu::always_inline]] static std::uint64_t load(std::byte* word) noexcept {
-    return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(word)).load(order<Access>);
-  }
-  template <ring_access Access>
-  [[gnu::always_inline]] static void store(std::byte* word, std::uint64_t value) noexcept {
-    std::atomic_ref(*reinterpret_cast<std::uint64_t*>(word)).store(value, order<Access>);
-  }
-};
-
-// The control words lie before the records, apart far enough that the prefetcher does not pair their lines.
-struct ring_layout {
-  static constexpr std::size_t consumed = 0;  // how far the reader has come, counting the skipped end of each lap
-  static constexpr std::size_t reader_asleep = 128;
-  static constexpr std::size_t writer_asleep = 256;
-  static constexpr std::size_t spare = 384;  // for the ring's owner
-  static constexpr std::size_t records = 512;
-
-  static constexpr std::size_t min_bytes = 2048;
-  static constexpr std::size_t stamp_bytes = 8;
-  static constexpr std::uint32_t wrap_marker = UINT32_MAX;
-
-  // With the reader's report at most an eighth late, a quarter always fits once it has caught up.
-  [[nodiscard]] static constexpr std::size_t max_frame(std::size_t ring_bytes) noexcept {
-    return (ring_bytes - records) / 4 / cache_line * cache_line - stamp_bytes;
-  }
-  [[nodiscard]] static constexpr std::size_t record_bytes(std::size_t frame) noexcept {
-    return round_up(stamp_bytes + frame, cache_line);
-  }
-  // Never 0, which is what fresh memory holds.
-  [[nodiscard]] static constexpr std::uint32_t lap_after(std::uint32_t lap) noexcept {
-    return lap == UINT32_MAX ? 1 : lap + 1;
-  }
-};
-
-// One end's place in a ring: zeroed memory of a whole number of cache lines, from min_bytes to 1 GiB.
-struct ring_place {
-  ring_place() = default;
-  ring_place(mutable_bytes memory, std::uint32_t origin) noexcept
-      : at(memory.data() + ring_layout::records),
-        lap(ring_layout::lap_after(origin)),
-        base(memory.data()),
-        last_line(memory.data() + memory.size() - cache_line) {}
-
-  [[nodiscard]] std::byte* start() const noexcept { return base + ring_layout::records; }
-  [[nodiscard]] std::size_t capacity() const noexcept {
-    return static_cast<std::size_t>(last_line - start()) + cache_line;
-  }
-  [[nodiscard]] std::uint64_t position() const noexcept {
-    return lap_position + static_cast<std::size_t>(at - start());
-  }
-
-  void wrap() noexcept {
-    lap_position += capacity();
-    lap = ring_layout::lap_after(lap);
-    at = start();
-  }
-
-  std::byte* at = nullptr;
-  std::uint32_t lap = 0;
-  std::byte* base = nullptr;
-  std::byte* last_line = nullptr;
-  std::uint64_t lap_position = 0;
-};
 
 template <class Memory = hardware_memory>
 class ring_writer {
  public:
   // Never has room.
   ring_writer() = default;
-  ring_writer(mutable_bytes memory, std::uint32_t origin) noexcept : place_(memory, origin) {}
+  // It wraps after `used_bytes` of the memory, until widen().
+  ring_writer(mutable_bytes memory, std::uint32_t origin, std::size_t used_bytes = unlimited) noexcept
+      : place_(memory, origin), turn_(memory.data() + std::min(memory.size(), used_bytes) - cache_line) {}
+
+  [[nodiscard, gnu::always_inline]] bool is_short(std::size_t frame) const noexcept { return place_.is_short(frame); }
+  [[nodiscard]] bool narrow() const noexcept { return turn_ != place_.last_line; }
+  [[nodiscard]] bool would_wrap(std::size_t frame) const noexcept {
+    return place_.record_bytes(frame) > static_cast<std::size_t>(turn_ - place_.at);
+  }
+  void widen() noexcept { turn_ = place_.last_line; }
 
   [[nodiscard, gnu::always_inline]] bool has_room(std::size_t frame) const noexcept {
-    return ring_layout::record_bytes(frame) <= room_;
+    return place_.record_bytes(frame) <= room_;
   }
 
-  // Looks how far the reader has come. The frame is at most max_frame().
+  // Looks how far the reader has come. The frame is at most max_frame() of the part in use.
   [[nodiscard, gnu::noinline]] bool make_room(std::size_t frame) noexcept {
-    const std::size_t needed = ring_layout::record_bytes(frame);
     const std::uint64_t consumed = Memory::template load<ring_access::find_room>(place_.base + ring_layout::consumed);
     // The line after a record must be the writer's too, for erase_false_stamp().
-    const std::size_t usable = place_.capacity() - cache_line;
+    const std::size_t usable = place_.capacity - cache_line;
     std::size_t free = usable - std::min(place_.position() - consumed, usable);
-    auto ahead = static_cast<std::size_t>(place_.last_line - place_.at);
-    if (ahead < needed) {
-      if (free < ahead + cache_line + needed) return false;
-      free -= ahead + cache_line;
+    if (would_wrap(frame)) {
+      const std::size_t skipped = static_cast<std::size_t>(place_.last_line - place_.at) + cache_line;
+      if (free < skipped + place_.record_bytes(frame) + cache_line) return false;  // it may be longer when not skewed
+      free -= skipped;
       std::byte* const marker = place_.at;
       const std::uint64_t word = stamp(ring_layout::wrap_marker);
       place_.wrap();
       erase_false_stamp(place_.at);
       Memory::template store<ring_access::publish_record>(marker, word);
-      ahead = usable;
     }
-    room_ = std::min(free, ahead);
-    return needed <= room_;
+    room_ = std::min(free, static_cast<std::size_t>(turn_ - place_.at));
+    return has_room(frame);
   }
 
   // Needs has_room(). Returns whether the reader must be woken.
   template <class Fill>
   [[nodiscard, gnu::always_inline]] bool write(std::size_t frame, Fill&& fill) {
     std::byte* const record = place_.at;
-    const std::size_t bytes = ring_layout::record_bytes(frame);
+    std::byte* const flag = place_.base + ring_layout::reader_asleep;
+    const std::size_t bytes = place_.record_bytes(frame);
     const std::uint64_t word = stamp(frame);
+    std::byte* const start = place_.frame_start(frame);
     place_.at = record + bytes;
     room_ -= bytes;
     erase_false_stamp(record + bytes);
-    fill(record + ring_layout::stamp_bytes);
+    fill(start);
+    Memory::template store<ring_access::publish_unfenced>(record, word);
+    if (Memory::template load<ring_access::unordered>(flag) == ring_layout::spinning) [[likely]] {
+      return false;
+    }
     Memory::template store<ring_access::publish_record>(record, word);
-    return Memory::template load<ring_access::reader_asleep>(place_.base + ring_layout::reader_asleep) != 0;
+    return Memory::template load<ring_access::reader_asleep>(flag) == ring_layout::asleep;
   }
 
   // Call it before waking the reader, so that one sleep costs one wake-up.
   void waking_reader() noexcept {
-    Memory::template store<ring_access::unordered>(place_.base + ring_layout::reader_asleep, 0);
+    Memory::template store<ring_access::unordered>(place_.base + ring_layout::reader_asleep, ring_layout::awake);
   }
 
   // Try make_room() once more after this, and then sleep.
   void prepare_to_sleep() noexcept {
-    Memory::template store<ring_access::writer_sleeps>(place_.base + ring_layout::writer_asleep, 1);
+    Memory::template store<ring_access::writer_sleeps>(place_.base + ring_layout::writer_asleep, ring_layout::asleep);
   }
 
  private:
@@ -170,6 +102,7 @@ class ring_writer {
 
   std::size_t room_ = 0;  // known to be free, from place_.at on
   ring_place place_;
+  std::byte* turn_ = nullptr;  // the last line in use
 };
 
 template <class Memory = hardware_memory>
@@ -187,56 +120,78 @@ class ring_reader {
   [[nodiscard, gnu::always_inline]] bytes_view peek() noexcept {
     const std::uint64_t word = Memory::template load<ring_access::find_record>(place_.at);
     if (static_cast<std::uint32_t>(word) != place_.lap) return {};
-    if (!fits(word >> 32)) [[unlikely]] {
-      return wrap_and_peek(word >> 32);
+    if (!place_.is_short(word >> 32)) [[unlikely]] {
+      return peek_long(word >> 32);
     }
     return {place_.at + ring_layout::stamp_bytes, word >> 32};
   }
 
   // Returns whether the writer must be woken.
   [[nodiscard, gnu::always_inline]] bool consume(bytes_view frame) noexcept {
-    place_.at += ring_layout::record_bytes(frame.size());
-    return reinterpret_cast<std::uintptr_t>(place_.at) >= report_at_ && report();
+    place_.at += place_.record_bytes(frame.size());
+    return place_.at >= report_at_ && report();
   }
 
-  // The writer claimed a frame that runs past the end. Nothing more will be read.
+  // The writer has put a record past the end. Nothing more will be read.
   [[nodiscard]] bool broken() const noexcept { return broken_; }
+  [[nodiscard]] bool past(std::size_t offset) const noexcept {
+    return static_cast<std::size_t>(place_.at - place_.base) >= offset;
+  }
 
   // Try peek() once more after this, and then sleep.
   void prepare_to_sleep() noexcept {
-    Memory::template store<ring_access::reader_sleeps>(place_.base + ring_layout::reader_asleep, 1);
+    Memory::template store<ring_access::reader_sleeps>(place_.base + ring_layout::reader_asleep, ring_layout::asleep);
   }
-  void awake() noexcept { Memory::template store<ring_access::unordered>(place_.base + ring_layout::reader_asleep, 0); }
+  void awake() noexcept { announce(ring_layout::awake); }
+  void spinning() noexcept { announce(ring_layout::spinning); }
 
  private:
-  [[nodiscard]] bool fits(std::size_t frame) const noexcept {
-    return ring_layout::stamp_bytes + frame <= static_cast<std::size_t>(place_.last_line - place_.at);
+  void announce(std::uint64_t state) noexcept {
+    Memory::template store<ring_access::unordered>(place_.base + ring_layout::reader_asleep, state);
   }
 
-  [[gnu::noinline]] bytes_view wrap_and_peek(std::size_t size) noexcept {
-    broken_ = broken_ || size != ring_layout::wrap_marker;
-    if (broken_) return {};
-    place_.wrap();
-    report_at_ = 0;  // a frame always follows the marker, and its consume() reports the skipped end
-    const std::uint64_t word = Memory::template load<ring_access::find_record>(place_.at);
-    if (static_cast<std::uint32_t>(word) != place_.lap) return {};
-    broken_ = !fits(word >> 32);
-    return broken_ ? bytes_view{} : bytes_view{place_.at + ring_layout::stamp_bytes, word >> 32};
+  [[gnu::noinline]] bytes_view peek_long(std::size_t size) noexcept {
+    if (size == ring_layout::wrap_marker) {
+      place_.wrap();
+      report_at_ = place_.at;  // a frame always follows the marker, and its consume() reports the skipped end
+      const std::uint64_t word = Memory::template load<ring_access::find_record>(place_.at);
+      if (static_cast<std::uint32_t>(word) != place_.lap) return {};
+      size = word >> 32;
+      if (place_.is_short(size)) return {place_.frame_start(size), size};
+    }
+    if (static_cast<std::ptrdiff_t>(place_.record_bytes(size)) > place_.last_line - place_.at) {
+      stop();
+      return {};
+    }
+    for (std::size_t line = cache_line; line < std::min(size, 2 * kib); line += cache_line)
+      __builtin_prefetch(place_.at + line);
+    return {place_.frame_start(size), size};
   }
 
   [[gnu::noinline]] bool report() noexcept {
+    if (place_.at > place_.last_line) return stop(), false;
     plan_report();
     Memory::template store<ring_access::publish_room>(place_.base + ring_layout::consumed, place_.position());
     std::byte* const flag = place_.base + ring_layout::writer_asleep;
-    if (Memory::template load<ring_access::writer_asleep>(flag) == 0) return false;
-    Memory::template store<ring_access::unordered>(flag, 0);
+    if (Memory::template load<ring_access::writer_asleep>(flag) == ring_layout::awake) return false;
+    Memory::template store<ring_access::unordered>(flag, ring_layout::awake);
     return true;
   }
 
-  void plan_report() noexcept { report_at_ = reinterpret_cast<std::uintptr_t>(place_.at) + place_.capacity() / 8; }
+  // At the latest on passing the start of the last line, which is what keeps short frames inside the ring.
+  void plan_report() noexcept {
+    const auto left = static_cast<std::size_t>(place_.last_line - place_.at) + 1;
+    report_at_ = place_.at + std::min(left, std::min(place_.capacity, ring_layout::narrow_bytes) / 8);
+  }
+
+  void stop() noexcept {
+    broken_ = true;
+    place_.at = ring_reader().place_.at;
+    place_.lap = 1;
+  }
 
   ring_place place_;
-  std::uintptr_t report_at_ = 0;
+  const std::byte* report_at_ = nullptr;
   bool broken_ = false;
 };
 

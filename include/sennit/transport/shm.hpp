@@ -9,7 +9,9 @@
 #include <sennit/wire/record.hpp>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -56,7 +58,7 @@ class shm {
     to.ring_bytes = bytes;
     to.bounds = {.frame_bytes = detail::ring_layout::max_frame(bytes),
                  .eager_bytes = 256 * detail::kib,
-                 .segment_bytes = 32 * detail::kib,
+                 .segment_bytes = 16 * detail::kib,
                  .overlap_bytes = 4 * detail::kib,
                  .rma_bytes = 8 * detail::mib,
                  // Two overlapped copies beat the kernel's one, unless they have to share a CPU.
@@ -66,10 +68,10 @@ class shm {
   [[nodiscard]] const limits& limits_to(int peer) noexcept { return board_.at(peer).bounds; }
 
   template <class Fill>
-  [[gnu::always_inline]] post try_send(int peer, std::size_t size, Fill&& fill) {
+  [[gnu::always_inline]] post try_send(int peer, std::size_t size, Fill fill) {
     link& to = board_.at(peer);
-    if (!to.writer.has_room(size)) [[unlikely]] {
-      if (const post outcome = make_room(peer, size); outcome != post::done) return outcome;
+    if (!to.writer.is_short(size) || !to.writer.has_room(size)) [[unlikely]] {
+      return send_slowly(peer, size, Fill(fill));  // a copy, so that the original can stay in registers
     }
     if (to.writer.write(size, fill)) [[unlikely]] {
       wake(to);
@@ -109,14 +111,22 @@ class shm {
 
   [[gnu::noinline]] detail::duration arm() noexcept {
     armed_ = true;
-    for (const int peer : board_.readable) board_.at(peer).reader.prepare_to_sleep();
+    for (const int peer : board_.readable) {
+      link& from = board_.at(peer);
+      from.reader.prepare_to_sleep();
+      if (std::exchange(from.spinning, false)) stopped_spinning_ = detail::clock::now();
+    }
     if (std::exchange(blocked_, false)) {
       for (link& to : board_.links) {
         if (std::exchange(to.blocked, false) && to.state == link::phase::open) to.writer.prepare_to_sleep();
       }
     }
     if (board_.ending) return {};
-    return board_.retrying ? std::chrono::milliseconds(1) : detail::forever;
+    constexpr std::chrono::milliseconds nap{1};
+    if (board_.retrying) return nap;
+    if (stopped_spinning_ == detail::never) return detail::forever;
+    // An unfenced record shows within microseconds. Looking again ever more rarely costs nothing and needs no bound.
+    return nap + 16 * (detail::clock::now() - stopped_spinning_);
   }
 
   [[nodiscard]] int wait_fd() const noexcept { return board_.fd(); }
@@ -127,6 +137,8 @@ class shm {
     remote_.withdraw(peer);
     board_.close(peer);
   }
+
+  [[nodiscard]] bool near(int peer) noexcept { return !board_.at(peer).bypass.chosen(); }
 
   bool expose(int peer, mutable_bytes bytes, access rights, region& made) noexcept {
     return remote_.expose(peer, bytes, rights, made);
@@ -149,7 +161,7 @@ class shm {
   [[nodiscard, gnu::cold]] std::string report(int peer) {
     const link& to = board_.at(peer);
     return detail::text({"ring of ", to.ring_bytes, " bytes", to.out.socket ? "" : " not made yet",
-                         to.blocked ? ", full" : "",
+                         to.blocked ? ", full" : "", to.bypass.chosen() ? ", written around the cache" : "",
                          to.reads_refused ? ", cross-process reads refused, so copying" : "",
                          to.writes_refused ? ", cross-process writes refused, so copying" : ""});
   }
@@ -158,13 +170,15 @@ class shm {
   using link = detail::shm_link;
 
   static constexpr int frames_in_turn = 64;
+  static constexpr std::size_t stage_bytes = 20 * detail::kib;
   static constexpr std::size_t min_ring = 4 * detail::kib;
   static constexpr std::size_t max_ring = 1024 * detail::mib;
   static constexpr bool big_endian = std::endian::native == std::endian::big;
 
   static std::size_t ring_bytes_for(const transport_setup& setup) noexcept {
     const shm_options& wanted = setup.settings.shm;
-    const std::size_t share = wanted.ring_budget / static_cast<std::size_t>(std::max(setup.local_peers, 1));
+    const auto peers = static_cast<std::size_t>(std::max(setup.local_peers, 1));
+    const std::size_t share = wanted.ring_budget / (peers * (peers + 1));
     return std::bit_floor(
         std::clamp(std::min(wanted.ring_bytes, std::max(share, 16 * detail::kib)), min_ring, max_ring));
   }
@@ -180,11 +194,42 @@ class shm {
     to.out.ring_doorbell();
   }
 
+  // A frame that goes around the cache is filled in the stage, which stays in the first-level cache.
+  template <class Fill>
+  [[gnu::noinline]] post send_slowly(int peer, std::size_t size, const Fill& fill) {
+    link& to = board_.at(peer);
+    if (!to.writer.has_room(size)) {
+      if (const post outcome = make_room(peer, size); outcome != post::done) return outcome;
+    }
+    constexpr std::size_t lead = detail::cache_line - detail::ring_layout::long_offset;
+    const bool asleep = to.writer.write(size, [&](std::byte* frame) {
+      const bool long_enough = size >= detail::cache_bypass::min_bytes && size <= stage_bytes;
+      const auto turn = long_enough ? to.bypass.begin() : detail::cache_bypass::turn{};
+      std::byte* const place = turn.around ? stage_.data() + detail::ring_layout::long_offset : frame;
+      fill(place);
+      if (turn.around) {
+        detail::copy_around_cache(frame + lead, place + lead, detail::round_up(size - lead, detail::cache_line));
+        std::memcpy(frame, place, lead);
+      }
+      to.bypass.end(turn, size);
+    });
+    if (asleep) wake(to);
+    return post::done;
+  }
+
   [[gnu::noinline]] post make_room(int peer, std::size_t size) noexcept {
     link& to = board_.at(peer);
     if (to.state == link::phase::open && !to.out.socket) board_.open(peer);
     if (to.state != link::phase::open) return post::failed;
     if (!to.out.socket) return post::again;
+    // Small frames that the reader keeps up with stay in the narrow part, which is cheap to set up and to cache.
+    const bool cramped = to.writer.narrow() && to.writer.would_wrap(size) &&
+                         (size > detail::ring_layout::short_frame || !to.writer.make_room(size));
+    if (cramped && !to.out.memory.populate(detail::unlimited)) {
+      board_.end(to, "cannot widen the ring to it", errno);
+      return post::failed;
+    }
+    if (cramped) to.writer.widen();
     to.blocked = !to.writer.make_room(size);
     blocked_ = blocked_ || to.blocked;
     return to.blocked ? post::again : post::done;
@@ -194,7 +239,15 @@ class shm {
     const bool was_armed = std::exchange(armed_, false);
     for (const int peer : board_.readable) {
       link& from = board_.at(peer);
-      if (was_armed) from.reader.awake();
+      if (was_armed) {
+        from.reader.awake();
+      } else if (!crowded_ && !std::exchange(from.spinning, true)) {
+        from.reader.spinning();
+      }
+      if (!from.in_wide && !from.reader.broken() && from.reader.past(detail::ring_layout::narrow_bytes)) {
+        from.in_wide = true;
+        static_cast<void>(from.in.memory.populate(detail::unlimited));
+      }
       if (from.reader.broken()) board_.end(from, "it wrote a malformed ring record");
     }
     const bool ring_came = board_.handle_events();
@@ -228,9 +281,11 @@ class shm {
   detail::shm_remote_memory remote_;
   const identity& self_;
   std::size_t ring_bytes_;  // of rings into this rank
+  detail::instant stopped_spinning_ = detail::never;
   bool crowded_;
   bool armed_ = false;
   bool blocked_ = false;  // some link is
+  alignas(detail::cache_line) std::array<std::byte, stage_bytes + 2 * detail::cache_line> stage_{};
 };
 
 }  // namespace sennit

@@ -9,6 +9,7 @@
 #include <sennit/os/mapping.hpp>
 #include <sennit/transport/limits.hpp>
 #include <sennit/transport/ring.hpp>
+#include <sennit/transport/shm/cache_bypass.hpp>
 #include <sennit/wire/little_endian.hpp>
 
 #include <sys/socket.h>
@@ -52,11 +53,14 @@ struct shm_link {
 
   ring_writer<> writer;
   ring_reader<> reader;
+  cache_bypass bypass;
   shm_channel out;
   shm_channel in;
   phase state = phase::absent;
   bool blocked = false;  // a frame was refused for lack of room
   bool watched = false;
+  bool spinning = false;  // as its writer has been told
+  bool in_wide = false;   // all pages of the inbound ring are mapped
   bool reads_refused = false;
   bool writes_refused = false;
   std::uint32_t chunks_sent = 0;  // a bit for each

@@ -77,7 +77,7 @@ class shm_remote_memory {
   [[gnu::noinline]] bool put(int peer, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
     shm_link& link = board_.at(peer);
     if (std::byte* const to = map(peer, far, offset, near.size())) {
-      std::memcpy(to, near.data(), near.size());
+      copy_to_peer(link.bypass, to, near);
       return true;
     }
     if (!link.in.socket) board_.accept();
@@ -86,6 +86,19 @@ class shm_remote_memory {
   }
 
  private:
+  static void copy_to_peer(cache_bypass& bypass, std::byte* to, bytes_view from) noexcept {
+    constexpr std::size_t step = 32 * kib;
+    while (!from.empty()) {
+      const std::size_t odd = (0 - reinterpret_cast<std::uintptr_t>(to)) % cache_line;
+      const std::size_t bytes = from.size() < step ? from.size() : odd != 0 ? odd : step;
+      const auto turn = bytes == step && odd == 0 ? bypass.begin() : cache_bypass::turn{};
+      turn.around ? copy_around_cache(to, from.data(), bytes) : void(std::memcpy(to, from.data(), bytes));
+      bypass.end(turn, bytes);
+      to += bytes;
+      from = from.subspan(bytes);
+    }
+  }
+
   [[gnu::cold]] bool share(shm_link& link, const heap_chunk& chunk) noexcept {
     const std::uint32_t bit = 1U << chunk.index;
     if ((link.chunks_sent & bit) == 0 &&

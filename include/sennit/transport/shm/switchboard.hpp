@@ -45,7 +45,8 @@ class shm_switchboard {
     if (who.uid != self_.where.user) return end(link, "another user holds its address");
     const descriptor file = make_sealed_memory("sennit-ring", link.ring_bytes);
     // Reserved now, so that a shortage is an error and not SIGBUS in the middle of a frame.
-    const bool reserved = file && ::fallocate(file.get(), 0, 0, static_cast<off_t>(link.ring_bytes)) == 0;
+    const std::size_t used = std::min(link.ring_bytes, ring_layout::narrow_bytes);
+    const bool reserved = file && ::fallocate(file.get(), 0, 0, static_cast<off_t>(used)) == 0;
     mapping memory = reserved ? mapping(file.get(), link.ring_bytes) : mapping();
     if (!memory) return cannot_open(link, "cannot make a ring to it");
     if (!send_note(socket.get(), link, shm_note::ring, origin_, file.get()) ||
@@ -53,7 +54,7 @@ class shm_switchboard {
       return cannot_open(link, "cannot pass a ring to it");
     }
     link.process = who.pid;
-    link.writer = ring_writer<>({memory.data(), memory.size()}, origin_);
+    link.writer = ring_writer<>({memory.data(), memory.size()}, origin_, used);
     link.out = {std::move(socket), std::move(memory)};
   }
 
