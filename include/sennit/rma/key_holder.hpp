@@ -15,8 +15,9 @@ class key_holder {
   [[gnu::cold, gnu::noinline]] key_holder(const char* call, any_communicator& comm, int first, int count, bool lone)
       : user_(call, comm),
         engine_(user_.engine()),
-        service_(one_sided_service::of(engine_)),
+        service_(user_.service(call)),
         ways_(static_cast<std::size_t>(count)),
+        quick_ways_(engine_.facts.thread_safe ? 0 : ways_.size()),
         first_(first),
         unnamed_(lone ? first : INT_MIN) {}
   key_holder(const key_holder&) = delete;
@@ -24,19 +25,19 @@ class key_holder {
   [[gnu::cold]] ~key_holder() { settle(); }
 
   [[gnu::cold]] void open(int rank, const key_fields& key) {
+    const guard held(engine_);
     passage& way = ways_[static_cast<std::size_t>(rank - first_)];
     way.rank = rank;
     way.open(engine_, service_.grants, *user_.ranks().at(rank).first_context, key);
   }
 
-  // Null if there is no such rank.
+  // For the quick paths. Null whenever the general one is needed.
   [[nodiscard, gnu::always_inline]] const passage* find(int rank) const noexcept {
-    const unsigned index = static_cast<unsigned>(rank == INT_MIN ? unnamed_ : rank) - static_cast<unsigned>(first_);
-    return index < ways_.size() ? &ways_[index] : nullptr;
+    return index_of(rank) < quick_ways_ ? &ways_[index_of(rank)] : nullptr;
   }
 
   [[nodiscard, gnu::noinline]] const passage& at(const char* call, int rank) const {
-    if (const passage* const found = find(rank)) return *found;
+    if (index_of(rank) < ways_.size()) return ways_[index_of(rank)];
     if (rank == INT_MIN) fail(errc::invalid_argument, {call, ": no rank is given. Set .to or .from."});
     if (unnamed_ != INT_MIN)
       fail(errc::invalid_argument, {call, ": the region is rank ", first_, "'s, not rank ", rank, "'s"});
@@ -51,10 +52,11 @@ class key_holder {
   }
 
   [[nodiscard]] core& engine() const noexcept { return engine_; }
-  [[nodiscard]] bool settled() const noexcept { return account_.unsettled == 0; }
+  [[nodiscard]] bool settled() const noexcept { return quick_ways_ != 0 && account_.unsettled == 0; }
 
   // With `may_return`, a short put may be left to flush().
   [[nodiscard, gnu::noinline]] request start(const char* call, int rank, access_order& order, bool may_return) {
+    const guard held(engine_);
     const passage& way = at(call, rank);
     check(call, way, order);
     keep_moving();
@@ -81,6 +83,8 @@ class key_holder {
   }
 
   [[gnu::noinline]] void flush() {
+    const guard held(engine_);
+    keep_moving();
     wait_for_jobs();
     if (account_.failure == errc::ok) return;
     const ledger past = std::exchange(account_, {});
@@ -90,6 +94,7 @@ class key_holder {
 
   // Completes what is pending, or gives it up while an exception unwinds.
   [[gnu::cold, gnu::noinline]] void settle() noexcept {
+    const guard held(engine_);
     try {
       if (!user_.unwinding()) wait_for_jobs();
     } catch (...) {  // NOLINT(bugprone-empty-catch): a callback threw, and a destructor has nobody to tell
@@ -98,6 +103,10 @@ class key_holder {
   }
 
  private:
+  [[nodiscard]] unsigned index_of(int rank) const noexcept {
+    return static_cast<unsigned>(rank == INT_MIN ? unnamed_ : rank) - static_cast<unsigned>(first_);
+  }
+
   void wait_for_jobs() {
     condition_of done([&] { return account_.unsettled == (account_.failure != errc::ok ? 1 : 0); });
     if (!done.met()) wait_until(engine_, done);
@@ -146,6 +155,7 @@ class key_holder {
   core& engine_;
   one_sided_service& service_;
   std::vector<passage> ways_;
+  std::size_t quick_ways_;  // none under a lock, since a gate admits one thread at a time
   int first_;
   int unnamed_;
   ledger account_;

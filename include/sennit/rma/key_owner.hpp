@@ -40,7 +40,7 @@ template <class Data>
 class key_owner {
  public:
   [[gnu::cold]] key_owner(const char* call, any_communicator& comm, mutable_bytes memory, int holders)
-      : user_(call, comm), table_(one_sided_service::of(user_.engine()).grants), memory_(memory) {
+      : user_(call, comm), table_(user_.service(call).grants), memory_(memory) {
     grants_.reserve(static_cast<std::size_t>(holders));
   }
   key_owner(const key_owner&) = delete;
@@ -55,15 +55,18 @@ class key_owner {
 
   // At most as often as there are holders.
   [[nodiscard, gnu::cold]] region_key admit(int rank, access rights) {
+    const guard held(user_.engine());
     if (!user_.ranks().has(rank)) refuse_rank(user_.ranks(), rank).raise("exposed_region");
     return {grants_.emplace_back(&table_.open(*user_.ranks().at(rank).first_context, memory_, rights))->key};
   }
 
   [[gnu::cold, gnu::noinline]] void revoke() noexcept {
+    const guard held(user_.engine());
     for (grant* each : std::exchange(grants_, {})) table_.close(*each);
   }
 
   [[gnu::noinline]] std::int64_t wait_signal(awaited_signal which, duration patience) {
+    const guard held(user_.engine());
     const bool aligned = (reinterpret_cast<std::uintptr_t>(memory_.data()) + which.byte_offset) % 8 == 0;
     if (!fits(which.byte_offset, 8, memory_.size()) || !aligned) {
       fail(errc::invalid_argument, {"wait_signal: byte_offset ", static_cast<std::ptrdiff_t>(which.byte_offset),
@@ -74,8 +77,8 @@ class key_owner {
     core& engine = user_.engine();
     signal_wait wanted(*this, which, patience == forever);
     // A store to mapped memory moves nothing that a poll would notice, so the word itself is watched first.
-    const bool spins =
-        !engine.crowded && engine.contended == 0 && !engine.facts.simulated && patience > duration::zero();
+    const bool spins = !engine.facts.thread_safe && !engine.crowded && engine.contended == 0 &&
+                       !engine.facts.simulated && patience > duration::zero();
     for (int round = spins ? 256 : 0; round != 0 && !wanted.met(); --round) {
       engine.poll();
       run_callbacks(engine);
@@ -91,11 +94,6 @@ class key_owner {
   struct signal_wait final : condition {
     signal_wait(key_owner& waiter, awaited_signal wanted, bool endless) noexcept
         : self(waiter), which(wanted), forever(endless) {}
-    signal_wait(const signal_wait&) = delete;
-    signal_wait& operator=(const signal_wait&) = delete;
-    ~signal_wait() {
-      if (announced) announce(false);
-    }
 
     [[nodiscard]] bool met() override {
       seen = std::atomic_ref(*reinterpret_cast<std::int64_t*>(self.memory_.data() + which.byte_offset)).load();
@@ -103,7 +101,8 @@ class key_owner {
     }
 
     void stalled() override {
-      announce(true);
+      // Only a holder clears this, at the cost of one needless wake-up, since another wait may still need it.
+      for (grant* each : self.grants_) each->door->owner_sleeps.store(true);
       core& engine = self.user_.engine();
       const peer* const named = which.from != any_source ? self.user_.ranks().at(which.from).first_context : nullptr;
       const peer* gone = nullptr;
@@ -117,19 +116,14 @@ class key_owner {
         fail(errc::peer_lost, {"wait_signal: the signal is at ", seen, ", short of ", which.at_least, ", and rank ",
                                self.user_.ranks().rank_of(gone->rank), " on ", gone->host, " is lost: ", gone->cause});
       }
-      if (forever) fail(errc::invalid_state, {"wait_signal: no other rank holds a key with which to signal"});
-    }
-
-    void announce(bool sleeping) noexcept {
-      announced = sleeping;
-      for (grant* each : self.grants_) each->door->owner_sleeps.store(sleeping);
+      if (forever && !engine.facts.thread_safe)
+        fail(errc::invalid_state, {"wait_signal: no other rank holds a key with which to signal"});
     }
 
     key_owner& self;
     awaited_signal which;
     std::int64_t seen = 0;
     bool forever;
-    bool announced = false;
   };
   // NOLINTEND(misc-non-private-member-variables-in-classes)
 

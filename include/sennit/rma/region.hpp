@@ -60,6 +60,7 @@ class remote_region : public remote_memory {
   [[gnu::cold, gnu::noinline]] remote_region(any_communicator& comm, const region_key& key) {
     const detail::group& ranks = detail::communicator_access::ranks(comm);
     const detail::core& engine = *ranks.home;
+    const detail::guard held(engine);
     if (key.fields.check != key.fields.digest()) refuse("this is not a key: it is blank or damaged");
     if (key.fields.holder != engine.me.id) refuse("the key was made for another rank or communicator");
     for (int rank = 0; ranks.has(rank); ++rank) {

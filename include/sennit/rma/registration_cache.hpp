@@ -174,6 +174,7 @@ class registration_cache {
   [[gnu::cold]] registration_cache(any_communicator& comm, std::size_t limit_bytes)
       : user_("registration_cache", comm) {
     detail::core& engine = user_.engine();
+    const detail::guard held(engine);
     if (limit_bytes == 0) detail::fail(errc::invalid_argument, {"registration_cache: the limit is 0 bytes"});
     if (!engine.registrations) engine.registrations = std::make_unique<detail::registration_store>(engine);
     if (store().in_use()) detail::fail(errc::invalid_state, {"registration_cache: this communicator has one already"});
@@ -181,16 +182,23 @@ class registration_cache {
   }
   registration_cache(const registration_cache&) = delete;
   registration_cache& operator=(const registration_cache&) = delete;
-  [[gnu::cold]] ~registration_cache() { store().end(); }
+  [[gnu::cold]] ~registration_cache() {
+    const detail::guard held(user_.engine());
+    store().end();
+  }
 
   // Forgets every registration that overlaps the memory. One that a transfer is using goes when that ends.
   template <class Data>
     requires detail::flat<Data>
   void invalidate(Data&& memory) noexcept {
+    const detail::guard held(user_.engine());
     store().invalidate(detail::bytes_of(memory));
   }
 
-  [[nodiscard]] registration_counts counts() const noexcept { return store().counts(); }
+  [[nodiscard]] registration_counts counts() const noexcept {
+    const detail::guard held(user_.engine());
+    return store().counts();
+  }
 
  private:
   [[nodiscard]] detail::registration_store& store() const noexcept {

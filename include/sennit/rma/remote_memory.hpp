@@ -83,10 +83,7 @@ class remote_memory {
   void flush() {
     detail::key_holder& holder = live("flush");
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    if (!holder.settled()) [[unlikely]] {
-      holder.flush();
-    }
-    holder.keep_moving();
+    holder.settled() ? holder.keep_moving() : holder.flush();
   }
 
   // These return the error instead.

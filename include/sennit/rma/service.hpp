@@ -20,6 +20,7 @@ class one_sided_service final : public lookout {
   }
 
   [[nodiscard, gnu::cold, gnu::noinline]] static one_sided_service& of(core& engine) {
+    const guard held(engine);
     if (!engine.one_sided) {
       const label context = context_label(static_cast<std::uint32_t>(2 * engine.live_contexts.size()));
       engine.live_contexts.push_back(true);
@@ -38,14 +39,23 @@ class one_sided_service final : public lookout {
 class memory_user {
  public:
   [[gnu::cold]] memory_user(const char* call, any_communicator& comm) : comm_(comm) {
+    const guard held(engine());
     if (engine().suspended) refuse_suspended().raise(call);
     ++engine().memory_users;
   }
   memory_user(const memory_user&) = delete;
   memory_user& operator=(const memory_user&) = delete;
-  ~memory_user() { --engine().memory_users; }
+  ~memory_user() {
+    const guard held(engine());
+    --engine().memory_users;
+  }
 
-  [[nodiscard]] const any_communicator& comm() const noexcept { return comm_; }
+  // Keys name ranks, and so their first contexts.
+  [[nodiscard]] one_sided_service& service(const char* call) const {
+    if (engine().self->index != engine().self->rank) fail(errc::invalid_state, {call, ": it is for context 0 only"});
+    return one_sided_service::of(engine());
+  }
+
   [[nodiscard]] const group& ranks() const noexcept { return communicator_access::ranks(comm_); }
   [[nodiscard]] core& engine() const noexcept { return *ranks().home; }
   [[nodiscard]] bool unwinding() const noexcept { return std::uncaught_exceptions() > exceptions_; }

@@ -76,6 +76,7 @@ class window : public remote_memory {
     holder_ = std::move(holder);
     if (missing < 0) return;
     // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
+    const detail::guard held(owner_->user().engine());
     take_leave(false);
     const detail::peer& other = *owner_->user().ranks().at(missing).first_context;
     detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host, ": ",
@@ -110,6 +111,7 @@ class window : public remote_memory {
   // Each rank tells each other that it has done with that one's key. The message is named after the key, so it meets
   // neither a collective nor another window's, in whatever order ranks leave.
   [[gnu::cold, gnu::noinline]] void take_leave(bool waits) {
+    const detail::guard held(owner_->user().engine());
     const detail::memory_user& user = owner_->user();
     detail::core& engine = user.engine();
     std::vector<request> letters;

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -45,6 +46,30 @@ TEST_CASE("concurrent fetch_add through a mapping, over tcp and by the owner los
       added[static_cast<std::size_t>(comm.rank())] = count;
     }
     if (comm.rank() == 0) EXPECT_EQ(words[0], added[0] + added[1] + added[2] + added[3]);
+  });
+}
+
+TEST_CASE("threads share a locked window, and a progress thread serves it while its owner makes no call") {
+  const test::shared_flag done;
+  test::run_ranks(2, [&](job& ranks) {
+    communicator<shm, progress_thread> comm{ranks};
+    auto mapped = comm.allocate<std::int64_t>(2);
+    std::array<std::int64_t, 2> plain{};
+    for (const std::span<std::int64_t> words : {std::span<std::int64_t>(mapped), std::span<std::int64_t>(plain)}) {
+      window win{comm, words};
+      if (comm.rank() == 1 && words.data() == plain.data()) done.wait();
+      if (comm.rank() == 1) continue;
+      const auto add = [&] {
+        for (int round = 0; round < 100; ++round) win.fetch_add(1, {.to = 1});
+        win.put_signal(std::int64_t{1}, {.to = 0, .byte_offset = 8}, {});
+      };
+      {
+        const std::array<std::jthread, 2> adders{std::jthread(add), std::jthread(add)};
+        win.wait_signal({.at_least = 2});
+      }
+      EXPECT_EQ(win.fetch_add(0, {.to = 1}), 200);
+      if (words.data() == plain.data()) done.set();
+    }
   });
 }
 
