@@ -92,7 +92,7 @@ class network {
   [[nodiscard]] testing::traffic traffic(int rank) { return state(rank).counts; }
 
  private:
-  static const conditions& checked(const conditions& rules) {
+  static conditions checked(const conditions& rules) {
     const auto need = [](bool kept, const char* rule) {
       if (!kept) detail::fail(errc::invalid_argument, {"network: ", rule});
     };

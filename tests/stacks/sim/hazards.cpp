@@ -112,9 +112,9 @@ TEST_CASE("messages keep their order across the wrap of every counter") {
     const scene wrap{.rules = {.stragglers = 0.3}, .settings = {.counter_origin = UINT32_MAX - below}};
     stage(wrap, [&](any_communicator& comm, testing::network&) {
       std::vector<octets> messages;
-      std::vector<request> sends;
-      for (std::size_t number = 0; number < 20; ++number) {
-        sends.push_back(comm.isend(messages.emplace_back(numbered(number, size_of(number))), {.to = 1 - comm.rank()}));
+      std::vector<request> sends(20);
+      for (std::size_t number = 0; number < sends.size(); ++number) {
+        sends[number] = comm.isend(messages.emplace_back(numbered(number, size_of(number))), {.to = 1 - comm.rank()});
       }
       for (const octets& expected : messages) expect_next(comm, {}, expected);
       wait_all(sends);
@@ -359,6 +359,7 @@ TEST_CASE("long messages cross under a window of one and the smallest budgets, a
     std::vector<octets> in(12, octets(1000));
     std::vector<octets> out;
     std::vector<request> all;
+    all.reserve(2 * in.size());
     for (std::size_t number = 0; number < in.size(); ++number) {
       all.push_back(comm.isend(out.emplace_back(numbered(number, 1000)), {.to = 1 - comm.rank()}));
     }
