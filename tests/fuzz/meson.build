@@ -1,4 +1,5 @@
 suites += {
+  'name': 'replay',
   'sources': files(
     'addresses.cpp', 'dispatch.cpp', 'ofi_wire.cpp', 'pmi.cpp', 'replay.cpp', 'ring.cpp', 'settings.cpp',
     'tcp_framing.cpp', 'tcp_handshake.cpp',
