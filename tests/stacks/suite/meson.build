@@ -3,6 +3,7 @@ libraries += {
   'whole': true,
   'sources': files(
     'cancellation.cpp',
+    'collectives.cpp',
     'communicators.cpp',
     'failure.cpp',
     'flow_control.cpp',
