@@ -460,3 +460,22 @@ TEST_CASE("a receive destroyed in the middle of a message frees its buffer, and 
     EXPECT(bytes == octets(1000));
   });
 }
+
+TEST_CASE("a suspend ends although its peer dies at any step, even with a message half moved") {
+  for (std::uint64_t step = 4; step < 60; ++step) {
+    scene fatal{.settings = {.window_segments = 1}, .seeds = 1};
+    fatal.rules.limits = {};
+    fatal.faults = [&](testing::network& net) { net.kill(0, {.at_step = step}); };
+    stage(fatal, [](any_communicator& comm, testing::network& net) {
+      octets bytes(1000);
+      request own = comm.rank() == 0 ? comm.isend(bytes, {.to = 1, .mode = send_mode::synchronous}) : request();
+      if (comm.rank() == 1) {
+        own = comm.irecv(bytes, {.from = 0});
+        // Its marker then leaves ahead of its answer to the offer.
+        net.compute(1ms);
+      }
+      comm.suspend();
+      EXPECT(comm.rank() == 0 || own.test());
+    });
+  }
+}

@@ -35,8 +35,10 @@ class witness {
       explained = asked_to_cancel || there.drops_receives;
       sent.end = there.drops_receives ? fate::uncertain : fate::withdrawn;
     } else if (code == errc::peer_lost) {
-      explained = box_.cut_off[at(sent.route.to)] || (there.drops_receives && there.closing);
-      sent.end = fate::uncertain;
+      // A rank that closes does not wait to confirm a withdrawal.
+      const bool doubtful = box_.cut_off[at(sent.route.to)] || (there.drops_receives && there.closing);
+      explained = doubtful || (asked_to_cancel && there.closing);
+      sent.end = doubtful ? fate::uncertain : fate::withdrawn;
     } else {
       explained = code == errc::limit_exceeded && sent.route.mode == send_mode::buffered;
       sent.end = fate::withdrawn;
