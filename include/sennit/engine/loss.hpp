@@ -21,7 +21,11 @@ namespace sennit::detail {
   gone.incoming = {};
   gone.partial = {};
   engine.activate(gone);
-  gone.cause.append(cause);
+  try {
+    gone.cause.append(cause);
+  } catch (const std::bad_alloc&) {
+    gone.cause = "out of memory";  // short enough to need none
+  }
 }
 
 [[gnu::cold, gnu::noinline]] inline void lose_to_bad_frame(core& engine, peer& from, const char* what) {
