@@ -1,0 +1,121 @@
+// What a rank allocates: nothing in steady state, a bounded amount under a flood, and no crash when there is no more.
+#include "heap.hpp"
+#include "rig.hpp"
+
+namespace sennit::test {
+namespace {
+
+void flood(int messages, std::size_t budget) {
+  const shared_counter sent;
+  run_ranks(4, [&](job& ranks) {
+    any_communicator comm = open_default(ranks, {.unexpected_bytes = budget});
+    if (comm.rank() != 0) {
+      for (std::int64_t number = 0; number < messages; ++number, sent.add()) comm.send(number, {.to = 0});
+      return;
+    }
+    const std::size_t before = heap().live_bytes;
+    // Each sender ends up in a send that it had to offer.
+    const auto fits = static_cast<int>(3 * (budget / 3 / (8 + detail::message_charge)));
+    keep_moving_until(comm, [&] { return sent.value() >= fits; });
+    for (int step = 0; step < 200; ++step) {
+      if (!comm.progress()) ::usleep(100);
+    }
+    EXPECT_EQ(sent.value(), fits);
+    EXPECT(heap().live_bytes - before <= budget + 64 * kib);
+    std::array<std::int64_t, 4> next{};
+    for (int count = 0; count < 3 * messages; ++count) {
+      std::int64_t number = -1;
+      const auto from = static_cast<std::size_t>(comm.recv(number).source);
+      EXPECT_EQ(number, next[from]++);
+    }
+    EXPECT(heap().live_bytes - before <= budget + 64 * kib);
+  });
+}
+
+TEST_CASE("a flood stops at the receiver's budget, and then arrives in order") { flood(10'000, 1 * mib); }
+
+TEST_CASE("three floods of a million messages stop at the default budget", "[.long]") {
+  flood(1'000'000, options{}.unexpected_bytes);
+}
+
+TEST_CASE("steady traffic stops allocating, whatever its size, mode and order") {
+  run_ranks(2, [](job& ranks) {
+    any_communicator comm = open_default(ranks);
+    const int other = 1 - comm.rank();
+    words out(64 * kib);
+    words in(out.size());
+    std::uint64_t ready = 0;
+    const auto round = [&] {
+      for (const std::size_t count : {std::size_t{1}, kib, 16 * kib, out.size()}) {
+        for (const send_mode mode : {send_mode::standard, send_mode::synchronous, send_mode::buffered}) {
+          for (const bool arrives_first : {true, false}) {
+            std::array<request, 2> both;
+            if (!arrives_first) both[0] = comm.irecv(std::span(in).first(count), {.tag = 1});
+            comm.sendrecv(out[0], {.to = other, .tag = 2}, ready, {.from = other, .tag = 2});
+            both[1] = comm.isend(std::span(out).first(count), {.to = other, .tag = 1, .mode = mode});
+            if (arrives_first) {
+              comm.probe({.tag = 1});
+              both[0] = comm.irecv(std::span(in).first(count), {.tag = 1});
+            }
+            wait_all(both);
+          }
+        }
+      }
+    };
+    for (int warm = 0; warm < 20; ++warm) round();
+    const std::size_t before = heap().allocations;
+    for (int again = 0; again < 50; ++again) round();
+    // A rare interleaving may need one more block at once than any before it. One for each message would be 2,400.
+    EXPECT(heap().allocations - before <= 4);
+  });
+}
+
+TEST_CASE("32,768 communicators live at once on the same descriptors, and each keeps its own message") {
+  run_ranks(2, [](job& ranks) {
+    constexpr int count = 32'768;
+    any_communicator first = open_default(ranks);
+    const int descriptors = open_descriptors();
+    std::vector<any_communicator> all;
+    all.reserve(count);
+    for (int index = 0; index < count; ++index) all.push_back(first.dup());
+    EXPECT(open_descriptors() <= descriptors + 3);
+    for (int index = 0; index < count && first.rank() == 0; ++index) {
+      all[static_cast<std::size_t>(index)].send(index, {.to = 1});
+    }
+    for (int index = count - 1, got = -1; index >= 0 && first.rank() == 1; --index) {
+      all[static_cast<std::size_t>(index)].recv(got);
+      EXPECT_EQ(got, index);
+    }
+  });
+}
+
+TEST_CASE("a receiver with no memory for a message loses that sender, and says why") {
+  run_ranks(3, [](job& ranks) {
+    any_communicator comm = open_default(ranks);
+    words data(kib);
+    if (comm.rank() != 0) {
+      EXPECT_EQ(swap_checked(comm, 0, 8, 1), errc::ok);
+      if (comm.rank() == 2) return EXPECT_EQ(swap_checked(comm, 0, mib, 2), errc::ok);
+      comm.recv(data[0], {.from = 0, .tag = 1});
+      comm.send(data, {.to = 0, .tag = 2});
+      return EXPECT_EQ(comm.recv(data, {.from = 0}, std::nothrow).error, errc::peer_lost);
+    }
+    EXPECT_EQ(swap_checked(comm, 1, 8, 1), errc::ok);
+    request other_tag = comm.irecv(data, {.from = 1, .tag = 3});
+    EXPECT(!comm.iprobe({.from = 1}));
+    comm.send(0, {.to = 0, .tag = 9});
+    comm.recv(data, {.from = 0, .tag = 9});  // has passed the posted receive by, so the matcher has its table
+    EXPECT_EQ(swap_checked(comm, 2, 8, 1), errc::ok);
+    comm.probe({.from = 2});
+    comm.send(data[0], {.to = 1, .tag = 1});
+    {
+      const famine from_now(0);
+      EXPECT(other_tag.wait(std::nothrow).error == errc::peer_lost);
+    }
+    EXPECT_ERROR(errc::peer_lost, "out of memory", other_tag.wait());
+    EXPECT_EQ(swap_checked(comm, 2, mib, 2), errc::ok);
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test

@@ -1,0 +1,14 @@
+suites += {
+  'sources': files(
+    'confinement.cpp',
+    'death.cpp',
+    'heap.cpp',
+    'load.cpp',
+    'memory.cpp',
+    'observers.cpp',
+    'rig.cpp',
+    'sleep.cpp',
+    'strangers.cpp',
+  ),
+  'timeout': 300,
+}

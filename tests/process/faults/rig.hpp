@@ -1,0 +1,75 @@
+// What the tests of real faults share: two stacks on shared memory, checked payloads, and a process's view of itself.
+#pragma once
+
+#include <sennit/policy/counters.hpp>
+#include <sennit/policy/trace.hpp>
+#include <sennit/sennit.hpp>
+
+#include "support/ranks.hpp"
+
+#include <sys/un.h>
+
+#include <functional>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sennit::test {
+
+using detail::kib;
+using detail::mib;
+
+[[nodiscard]] any_communicator open_default(job& ranks, const options& settings = {});
+
+struct both_observers {
+  void record(const event& completed) noexcept {
+    totals.record(completed);
+    timeline.record(completed);
+  }
+
+  counters totals;
+  trace timeline;
+};
+
+struct observed_communicator {
+  any_communicator comm;
+  both_observers& seen;
+};
+
+// Its long messages try cross-process reads, then cross-process writes, then frames.
+[[nodiscard]] observed_communicator open_observed(job& ranks, options settings = {});
+
+using words = std::vector<std::uint64_t>;
+
+// Each word depends on its place and on `salt`.
+void stamp(std::span<std::uint64_t> data, std::uint64_t salt);
+[[nodiscard]] bool is_stamped(std::span<const std::uint64_t> data, std::uint64_t salt);
+
+// Sends `bytes` to a rank that does the same, and checks what comes. Returns the first failure.
+[[nodiscard]] errc swap_checked(any_communicator& comm, int other, std::size_t bytes, std::uint64_t salt,
+                                bool allocated = false);
+
+void keep_moving_until(any_communicator& comm, const std::function<bool()>& done);
+
+[[nodiscard]] inline bool mentions(std::string_view all, std::string_view part) {
+  return all.find(part) != std::string_view::npos;
+}
+
+[[nodiscard]] std::string file_text(const char* path);
+[[nodiscard]] int open_descriptors();
+[[nodiscard]] std::size_t resident_bytes();
+[[nodiscard]] std::chrono::nanoseconds processor_time();
+
+struct listener_address {
+  sockaddr_un name;
+  socklen_t length;
+};
+
+// Of this process's one communicator.
+[[nodiscard]] listener_address own_listener();
+
+// Whether `attempt` returns true in a child process.
+[[nodiscard]] bool works_here(const std::function<bool()>& attempt);
+
+}  // namespace sennit::test

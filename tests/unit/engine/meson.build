@@ -1,0 +1,1 @@
+suites += {'sources': files('matcher.cpp', 'sequencer.cpp', 'shared_heap.cpp')}
