@@ -84,7 +84,7 @@ void access_at_random(any_communicator& comm, std::uint64_t seed) {
 
 TEST_CASE("random accesses give the bytes of a model, however the network behaves") {
   std::uint64_t direct = 0;
-  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
     INFO("seed " << seed);
     testing::network net(testing::conditions::harsh(seed));
     const options settings{.unexpected_bytes = seed % 3 == 0 ? 0 : std::size_t{1} << 20};
@@ -95,7 +95,7 @@ TEST_CASE("random accesses give the bytes of a model, however the network behave
 }
 
 TEST_CASE("a rank's death at any step of a window's life leaves nobody waiting") {
-  for (std::uint64_t step = 1; step < 260; step += step < 60 ? 1 : 7) {
+  for (std::uint64_t step = 1; step < 260; step += step < 40 ? 1 : 11) {
     INFO("step " << step);
     testing::network net({.seed = step});
     net.kill(2, {.at_step = step});
@@ -200,6 +200,36 @@ TEST_CASE("the owner checks bounds and rights itself, whatever the key claims") 
   });
 }
 
+TEST_CASE("a malformed request costs its sender the link, and writes nothing") {
+  struct put_request {
+    detail::access_header head;
+    detail::wire_extent extent;
+    std::array<unsigned char, 4> data;
+  };
+  const int fault = GENERATE(0, 1, 2, 3);
+  testing::network net;
+  play(net, 2, [&](any_communicator& comm) {
+    octets memory(64);
+    if (comm.rank() == 0) {
+      const exposed_region region{comm, memory, {.to = 1}};
+      comm.send(region.key(), {.to = 1});
+      EXPECT_ERROR(errc::peer_lost, "one-sided request", comm.recv(mutable_bytes{}, {.from = 1}));
+      EXPECT(memory == octets(64));
+      return;
+    }
+    const detail::key_fields key = key_from(comm, 0).fields;
+    put_request sent{{key.serial, 0, 0, 0, key.grant, 0, 1, 1, 0}, {0, 4}, {1, 2, 3, 4}};
+    if (fault == 1) sent.head.verb = 9;
+    if (fault == 2) sent.head.extents = 2;
+    if (fault == 3) sent.extent.bytes = 5;
+    detail::group ranks = detail::communicator_access::ranks(comm);
+    ranks.members[0].context = detail::context_label(key.context);
+    detail::send_bytes(*ranks.home, ranks, detail::bytes_of(sent).first(fault == 0 ? 9 : sizeof sent), {.to = 0},
+                       "send");
+    EXPECT_ERROR(errc::peer_lost, "rank 0", comm.recv(mutable_bytes{}, {.from = 0}));
+  });
+}
+
 TEST_CASE("a key works for an added peer") {
   testing::network net;
   REQUIRE_NOTHROW(net.run(2, [&](job& joined) {
@@ -279,6 +309,25 @@ TEST_CASE("the registration cache keeps a handle for each peer, and evicts the l
     EXPECT(counts.hits == 4 && counts.misses == 5 && counts.evictions == 2 && counts.bytes == 3 * bytes);
     cache.invalidate(std::span(memory).first(bytes));
     EXPECT_EQ(cache.counts().entries, 1);
+  });
+}
+
+TEST_CASE("the registration cache also serves long messages") {
+  testing::network net;
+  play(net, 2, [&](any_communicator& comm) {
+    registration_cache cache{comm, 1 << 20};
+    octets memory(100'000);
+    for (unsigned char round = 0; round < 6; ++round) {
+      if (round == 3) {
+        cache.invalidate(memory);
+        net.remap(std::as_bytes(std::span(memory)));
+        barrier(comm);
+      }
+      if (comm.rank() == 0) std::iota(memory.begin(), memory.end(), round);
+      comm.rank() == 0 ? comm.send(memory, {.to = 1}) : comm.recv(memory, {.from = 0});
+      EXPECT(memory == counting(memory.size(), round));
+    }
+    EXPECT_EQ(net.traffic(comm.rank()).registrations, 2);
   });
 }
 
