@@ -27,7 +27,7 @@ struct ofi_options {
   // Whether to use get and put where the provider has them.
   bool rma = true;
   // Whether to sleep on the completion queue's descriptor. Having one slows every message on some providers; without
-  // it, a rank that has been idle for long notices a message up to 5 ms late.
+  // it, a rank that has been idle for long notices a message up to 10 ms late.
   bool wait_descriptor = true;
   // Whether a rank's contexts share a scalable endpoint where the provider has one.
   bool scalable_endpoint = true;

@@ -31,7 +31,7 @@ class ofi_outbox {
         pool_(port.domain(), port.lane(), port.packet_bytes()),
         most_(std::clamp<std::size_t>(port.domain().info().tx_attr->size, 1, ofi_domain::max_posted)),
         share_(std::clamp<std::size_t>(std::min(most_ / 4, 16 * mib / port.packet_bytes()), 1, settings.operations)),
-        peer_share_(std::min({settings.operations_per_peer, share_, std::max<std::size_t>(share_ / 4, 4)})) {
+        peer_share_(std::min({settings.operations_per_peer, port.domain().habits().peer_operations, share_, std::max<std::size_t>(share_ / 4, 4)})) {
     pool_.grow(growth);
     outcomes_.reserve(most_);
   }
@@ -157,8 +157,6 @@ class ofi_outbox {
 
  private:
   static constexpr std::size_t growth = 16;
-  // A provider may queue injected packets without end. Giving some a completion brings them under the peer's share.
-  static constexpr std::uint32_t longest_injected_run = 32;
 
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
 
@@ -233,7 +231,7 @@ class ofi_outbox {
   // False if the provider has no room now.
   bool offer(ofi_link& to, ofi_operation& work) {
     const bool injects = !work.borrows() && work.bytes <= port_.inject_bytes() && to.state != phase::greeting &&
-                         to.injected < longest_injected_run;
+                         to.injected < port_.domain().habits().injected_run;
     const long result = injects ? port_.inject(work, to) : port_.post(work, to);
     if (result == -FI_EAGAIN) return false;
     to.injected = injects ? to.injected + 1 : 0;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace sennit {
@@ -25,6 +26,10 @@ struct ofi_habits {
   std::size_t packet_bytes = 64 * kib;
   std::size_t eager_bytes = 64 * kib;
   std::size_t rma_from = 256 * kib;
+  // The most operations in flight to one peer.
+  std::size_t peer_operations = unlimited;
+  // A provider may queue injected packets without end. Giving one a completion after this many bounds them too.
+  std::uint32_t injected_run = 32;
   // A send from any memory completes without the receiver's help, so lending it the caller's memory stalls nobody.
   bool sends_in_place = false;
   // A message for which no receive is posted waits at little cost.
@@ -62,6 +67,12 @@ struct ofi_habits {
     habits.packet_bytes = 16 * kib;
     // The tcp provider of 1.17 frees a get twice if its connection ends halfway.
     habits.safe_rma = name != "tcp;ofi_rxm" || fi_version() >= FI_VERSION(1, 18);
+  } else if (name == "udp;ofi_rxd") {
+    // Its window is larger than a UDP socket's buffer, and after one lost datagram it sends the whole window again.
+    habits.packet_bytes = 8 * kib;
+    habits.rma_from = unlimited;
+    habits.peer_operations = 8;
+    habits.injected_run = 3;
   } else if (name == "efa") {
     habits.connectionless = true;
     habits.rma_from = mib;

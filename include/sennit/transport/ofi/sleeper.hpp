@@ -60,7 +60,7 @@ class ofi_sleeper {
 
  private:
   static constexpr duration shortest_nap = std::chrono::microseconds(20);
-  static constexpr duration longest_nap = std::chrono::milliseconds(5);
+  static constexpr duration longest_nap = std::chrono::milliseconds(10);
   // Providers have timers and connection steps that their descriptor does not cover.
   static constexpr duration longest_sleep = std::chrono::milliseconds(50);
   // Some providers leave the descriptor readable with nothing to read.
