@@ -74,8 +74,9 @@ struct device_window {
   };
 
   std::uint64_t life;
-  std::array<std::uint64_t, most_peers> known;               // the lives in its address vector
-  std::array<std::atomic<std::uint8_t>, queue_depth> taken;  // set by the receiver of each send
+  std::array<std::uint64_t, most_peers> known;                // the lives in its address vector
+  std::array<std::atomic<std::uint8_t>, queue_depth> taken;   // set by the receiver of each send
+  std::array<std::atomic<std::uint8_t>, most_peers> writing;  // set by each of `known` during its write
   std::array<key, most_keys> keys;
 };
 

@@ -49,6 +49,12 @@ int close_registration(fid* handle) {
   require(memory.users == 0, "a region stays open while a send or receive uses it");
   if (memory.bound != nullptr) --memory.bound->bound_memory;
   memory.parent->window->keys[memory.entry.value % most_keys] = {};
+  // No write lands after a device has closed the region. A writer that died never clears its flag, hence the bound.
+  for (std::atomic<std::uint8_t>& writing : memory.parent->window->writing) {
+    for (int naps = 0; writing.fetch_or(0) != 0; ::usleep(100)) {
+      if (++naps == 10'000) writing.store(0);
+    }
+  }
   memory.parent->registrations.erase(&memory);
   return close_child<registration>(handle);
 }

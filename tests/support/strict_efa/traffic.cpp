@@ -183,6 +183,27 @@ ssize_t read_one(fid_ep* handle, void* buffer, std::size_t bytes, void* descript
   return transfer(FI_READ, handle, &wanted, 0);
 }
 
+// Raised before the key is read. The owner withdraws the key before it reads the flag, so one of them sees the other.
+class writing_flag {
+ public:
+  writing_flag(const address& peer, std::size_t place, bool raised)
+      : peer_(peer), far_(raised ? peer.window + offsetof(device_window, writing) + place : 0) {
+    set(1);
+  }
+  writing_flag(const writing_flag&) = delete;
+  writing_flag& operator=(const writing_flag&) = delete;
+  ~writing_flag() { set(0); }
+
+ private:
+  void set(std::uint8_t value) const {
+    if (far_ != 0) copy(peer_, true, &value, far_, 1);
+    shared_state().written_bytes += 0;  // a full barrier
+  }
+
+  address peer_;
+  std::uint64_t far_;
+};
+
 // Gives the error number. The target's process takes no part.
 int carry_out(endpoint& self, work& job) {
   const bool writes = job.action == FI_WRITE;
@@ -190,7 +211,10 @@ int carry_out(endpoint& self, work& job) {
     return FI_EINVAL;
   if (!is_open(job.peer)) return FI_ECONNABORTED;
   const auto known = peek<decltype(device_window::known)>(job.peer, offsetof(device_window, known));
-  if (std::find(known.begin(), known.end(), self.name.life) == known.end()) return FI_EHOSTUNREACH;
+  const auto place_of_self =
+      static_cast<std::size_t>(std::find(known.begin(), known.end(), self.name.life) - known.begin());
+  if (place_of_self == known.size()) return FI_EHOSTUNREACH;
+  const writing_flag flag(job.peer, place_of_self, writes);
   const std::size_t place = offsetof(device_window, keys) + job.far.key % most_keys * sizeof(device_window::key);
   const auto key = peek<device_window::key>(job.peer, place);
   const std::uint64_t offset = job.far.addr - key.origin;

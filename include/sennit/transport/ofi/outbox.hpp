@@ -31,7 +31,8 @@ class ofi_outbox {
         pool_(port.domain(), port.lane(), port.packet_bytes()),
         most_(std::clamp<std::size_t>(port.domain().info().tx_attr->size, 1, ofi_domain::max_posted)),
         share_(std::clamp<std::size_t>(std::min(most_ / 4, 16 * mib / port.packet_bytes()), 1, settings.operations)),
-        peer_share_(std::min({settings.operations_per_peer, port.domain().habits().peer_operations, share_, std::max<std::size_t>(share_ / 4, 4)})) {
+        peer_share_(std::min({settings.operations_per_peer, port.domain().habits().peer_operations, share_,
+                              std::max<std::size_t>(share_ / 4, 4)})) {
     pool_.grow(growth);
     outcomes_.reserve(most_);
   }
