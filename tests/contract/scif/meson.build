@@ -1,0 +1,1 @@
+suites += {'sources': files('contract.cpp', 'strictness.cpp'), 'deps': [scif_double_dep]}
