@@ -71,13 +71,16 @@ class scif_listener {
     other.secret = who.secret;
     other.port = port;
     other.ring_bytes = ring_bytes;
+    ring(work_);
   }
 
   // Its connections close, and new ones are turned away.
   [[gnu::cold]] void forget(int peer) noexcept {
     const std::lock_guard lock(mutex_);
     release_waiting(at(peer));
+    const std::uint64_t id = at(peer).id;
     at(peer) = {};
+    at(peer).id = id;
     ring(work_);
   }
 
@@ -121,6 +124,7 @@ class scif_listener {
 
  private:
   static constexpr int backlog = 4096;
+  static constexpr int max_silent = 256;  // connections that have not greeted; the oldest makes way
 
   enum class step : std::uint8_t { idle, wanted, connecting, greeted, over };
 
@@ -150,6 +154,8 @@ class scif_listener {
     scif_endpoint line;
     greeting words{};
     std::size_t heard = 0;
+
+    [[nodiscard]] bool has_greeted() const noexcept { return heard == sizeof words; }
   };
 
   static void ring(const descriptor& bell) noexcept { ::eventfd_write(bell.get(), 1); }
@@ -195,7 +201,9 @@ class scif_listener {
     accept();
     std::erase_if(strangers_, [&](stranger& each) { return hear(each); });
     if (port_) watched.push_back({port_.fd(), POLLIN, 0});
-    for (const stranger& each : strangers_) watched.push_back({each.line.fd(), POLLIN, 0});
+    for (const stranger& each : strangers_) {
+      if (!each.has_greeted()) watched.push_back({each.line.fd(), POLLIN, 0});
+    }
     for (party& each : parties_) {
       call(each);
       if (each.line)
@@ -210,7 +218,10 @@ class scif_listener {
       if (::scif_accept(port_.get(), &from, &accepted, 0) != 0) return is_shortage(errno) ? stop_listening() : void();
       scif_endpoint line(accepted);
       ::fcntl(line.fd(), F_SETFD, FD_CLOEXEC);
-      if (strangers_.size() > parties_.size() + 32) strangers_.erase(strangers_.begin());
+      const auto silent = [](const stranger& each) { return !each.has_greeted(); };
+      if (std::count_if(strangers_.begin(), strangers_.end(), silent) >= max_silent) {
+        strangers_.erase(std::find_if(strangers_.begin(), strangers_.end(), silent));
+      }
       strangers_.push_back({std::move(line)});
     }
   }
@@ -224,15 +235,17 @@ class scif_listener {
     }
   }
 
-  // False while the greeting is incomplete.
+  // False while the greeting is incomplete, or is from a rank that was quicker to learn of this one.
   bool hear(stranger& caller) noexcept {
-    if (!caller.line.listen_for(caller.words, caller.heard)) return true;
-    if (caller.heard < sizeof caller.words) return false;
+    if (!caller.has_greeted() && !caller.line.listen_for(caller.words, caller.heard)) return true;
+    if (!caller.has_greeted()) return false;
     if (caller.words.secret[0] != self_.secret[0] || caller.words.secret[1] != self_.secret[1]) return true;
     for (party& each : parties_) {
-      if (each.known && !each.admitted && each.id == caller.words.sender) admit(each, caller);
+      if (each.id != caller.words.sender) continue;
+      if (each.known && !each.admitted) admit(each, caller);
+      return true;
     }
-    return true;
+    return false;
   }
 
   void admit(party& other, stranger& caller) noexcept {
