@@ -12,6 +12,7 @@ TRANSPORTS = {"shm": "shm", "tcp": "tcp", "ofi": "ofi", "efa": "ofi", "scif": "s
 CORNERS = {
     "boost/": ("sennit/transport/tcp", "sennit/asio"),
     "rdma/": ("sennit/transport/ofi", "sennit/transport/efa"),
+    "cuda": ("sennit/iov/device/cuda",),
     "scif.h": ("sennit/transport/scif",),
     "ime_native.h": ("sennit/file/ime",),
 }

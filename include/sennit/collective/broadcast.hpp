@@ -34,8 +34,13 @@ inline void flow_down(call& current, mutable_bytes data, int root) {
   call current(comm, kind::broadcast, root);
   const scratch packed(current, data.size());
   if (current.rank() == root) data.read(packed.all().data(), packed.all().size());
+  const auto check_copy = [&] {
+    if (data.failed()) current.spoil(errc::io_error, {device_copy_failed});
+  };
+  check_copy();
   flow_down(current, packed.all(), root);
   if (current.rank() != root && !current.spoiled()) data.write(packed.all().data(), packed.all().size());
+  if (current.rank() != root) check_copy();
   current.finish();
 }
 

@@ -31,7 +31,9 @@ namespace sennit::detail {
 [[nodiscard, gnu::cold, gnu::noinline]] inline bool continue_from_copy(core& engine, operation& op) {
   operation& heir = engine.operations.acquire();
   void* const block = engine.pool.take(op.data.size());
-  if (block == nullptr) {
+  if (block != nullptr) op.data.read(static_cast<std::byte*>(block) + op.moved, op.data.remaining());
+  if (block == nullptr || op.data.failed()) {
+    if (block != nullptr) engine.pool.give_back(block, op.data.size());
     engine.operations.release(heir);
     return false;
   }
@@ -44,7 +46,6 @@ namespace sennit::detail {
   heir.owner = nullptr;
   heir.data.reset(block, op.data.size());
   heir.data.seek(op.moved);
-  op.data.read(heir.data.base() + op.moved, op.data.remaining());
   heir.insert_before(op);
   op.unlink();
   complete(engine, op);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/engine/core.hpp>
+#include <sennit/engine/staging.hpp>
 #include <sennit/wire/frame.hpp>
 
 #include <algorithm>
@@ -15,7 +16,14 @@ namespace sennit::detail {
   engine.operations.release(op);
 }
 
+inline void note_failure(operation& op, errc outcome, const char* why) noexcept {
+  op.result.error = outcome;
+  op.result.bytes = 0;
+  op.why = why;
+}
+
 [[gnu::noinline]] inline void discharge_duties(core& engine, operation& op) noexcept {
+  if ((op.duties & staged) != 0 && !settle_staging(op.data)) note_failure(op, errc::io_error, device_copy_failed);
   if ((op.duties & observed) != 0) {
     engine.record(
         {op.sending ? operation_kind::send : operation_kind::receive, op.method, op.result, op.started, engine.now()});
@@ -37,12 +45,6 @@ namespace sennit::detail {
   if (op.duties != 0) [[unlikely]] {
     discharge_duties(engine, op);
   }
-}
-
-inline void note_failure(operation& op, errc outcome, const char* why) noexcept {
-  op.result.error = outcome;
-  op.result.bytes = 0;
-  op.why = why;
 }
 
 // For an operation that has not met a peer.

@@ -70,7 +70,10 @@ class core {
         pool(numbers.unexpected_bytes) {}
   core(const core&) = delete;
   core& operator=(const core&) = delete;
-  [[gnu::cold]] virtual ~core() { delete lock; }
+  [[gnu::cold]] virtual ~core() {
+    delete lock;
+    delete stagers;
+  }
 
   // The quick paths. They answer false, having done nothing, whenever the general path is needed.
   virtual bool quick_send(const member& to, int tag, bytes_view data, bool blocking) = 0;
@@ -151,7 +154,8 @@ class core {
   identity me;
   std::shared_ptr<chunk_table> heap;
   std::unique_ptr<registrar> registrations;
-  std::size_t memory_users = 0;  // live windows, regions and registration caches, which cannot outlast a suspend
+  device_stager* stagers = nullptr;  // owned; one for each memory policy in use
+  std::size_t memory_users = 0;      // live windows, regions and registration caches, which cannot outlast a suspend
   attendant* extra = nullptr;
   std::vector<bool> live_contexts{true};  // by a communicator's number over two
   std::vector<peer*> to_watch;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <sennit/engine/core.hpp>
+#include <sennit/engine/loss.hpp>
+#include <sennit/iov/pack.hpp>
 #include <sennit/transport/concept.hpp>
 #include <sennit/wire/frame.hpp>
 
@@ -33,6 +35,11 @@ class framer {
   // One frame, with as much of `op`'s payload as fits, up to `most` bytes.
   [[gnu::noinline]] bool send(frame_header header, bytes_view body = {}, operation* op = nullptr,
                               std::size_t most = 0) {
+    if (most != 0 && op->data.on_device()) [[unlikely]] {
+      most = stage_ahead(op->data, most);
+      // The receiver may have part of the message, and nothing but the link's end can tell it that no more will come.
+      if (most == 0) return lose(engine, to, "this rank could not copy a message for it from the device"), false;
+    }
     const std::size_t fixed = header_bytes + body.size();
     const auto write_fixed = [&](std::byte* frame) {
       copy_small(write_header(frame, to, header), body.data(), body.size());
@@ -43,7 +50,7 @@ class framer {
         outcome = transport.try_gather(to.index, transfer_token{op->id}, [&](batch& frame) {
           write_fixed(frame.bounce(fixed));
           frame.limit(most);
-          Route::aggregation_type::plan(op->data, frame);
+          op->data.on_device() ? pack::plan(op->data, frame) : Route::aggregation_type::plan(op->data, frame);
         });
         if (outcome == post::pending) ++op->in_flight;
       }

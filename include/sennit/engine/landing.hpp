@@ -49,7 +49,7 @@ inline void on_part(core& engine, peer& from, bytes_view part) {
     scratch.reset(from.incoming.held->payload() + from.incoming.offset, from.incoming.left);
     return &scratch;
   }
-  return op != nullptr && op->data.remaining() != 0 ? &op->data : nullptr;
+  return op != nullptr && op->data.remaining() != 0 && !op->data.on_device() ? &op->data : nullptr;
 }
 
 inline void on_landed(core& engine, peer& from, std::size_t bytes) {

@@ -63,6 +63,7 @@ inline void hand_to_protocol(core& engine, operation& op) noexcept {
     operation* const send = engine.operations.find(head.partner, from);
     if (send == nullptr) return complete_with(engine, op, errc::cancelled, "its sender gave it up");
     copy(send->data, op.data, head.bytes);
+    if (send->data.failed()) note_failure(op, errc::io_error, device_copy_failed);
     complete(engine, *send);
     complete(engine, op);
   } else {

@@ -43,6 +43,7 @@ enum duty : std::uint8_t {
   persistent = 16,  // keeps its slot and its registration between starts
   buffered = 32,    // its copy counts against options::buffered_bytes
   takes_many = 64,  // a receive that is carved into others
+  staged = 128,     // its data is on a device
 };
 
 // Runs from the ready list, never inside a poll.

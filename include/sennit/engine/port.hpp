@@ -54,15 +54,14 @@ class port {
   [[gnu::noinline]] const remote_key* expose(transfer& end, access rights) {
     if constexpr (rma_transport<transport_type>) {
       operation& op = whole(end);
-      if (link().rma_bytes == 0 || !op.data.contiguous() || op.data.size() == 0) return nullptr;
+      const bool one_run = op.data.contiguous() || (device_transport<transport_type> && op.data.on_device());
+      if (link().rma_bytes == 0 || !one_run || op.data.size() == 0) return nullptr;
       const bool enough = op.exposed && op.exposed_to == &out_.to && (op.rights == rights || rights == access::local);
       if (enough) return &op.memory.key;
       if (op.exposed) out_.engine.conceal(op);
       // A persistent receive keeps its registration for messages of other lengths.
       const std::size_t bytes = (op.duties & persistent) != 0 ? op.data.size() : op.bytes();
-      const mutable_bytes near(op.data.base(), bytes);
-      const bool cached = out_.engine.registrations && out_.engine.registrations->lend(op, out_.to, near, rights);
-      op.exposed = cached || out_.transport.expose(out_.to.index, near, rights, op.memory);
+      op.exposed = expose_bytes(op, {op.data.base(), bytes}, rights);
       op.exposed_to = &out_.to;
       op.rights = rights;
       if (op.exposed) return &op.memory.key;
@@ -93,6 +92,18 @@ class port {
 
  private:
   static operation& whole(transfer& end) noexcept { return static_cast<operation&>(end); }
+
+  bool expose_bytes(operation& op, mutable_bytes bytes, access rights) {
+    if constexpr (device_transport<transport_type>) {
+      if (op.data.on_device()) {
+        const device_place& place = op.data.device();
+        return out_.transport.expose_device(out_.to.index, bytes, rights, op.memory, place.calls->interface,
+                                            place.ordinal);
+      }
+    }
+    const bool cached = out_.engine.registrations && out_.engine.registrations->lend(op, out_.to, bytes, rights);
+    return cached || out_.transport.expose(out_.to.index, bytes, rights, op.memory);
+  }
 
   bool wait_as(blockage kind) noexcept {
     blocked_ = kind;

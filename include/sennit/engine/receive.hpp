@@ -37,6 +37,7 @@ namespace sennit::detail {
   op.now = stage::done;
   op.data = data;
   op.result = {which.from, which.tag, 0, errc::ok};
+  if (data.on_device()) use_staging(*ranks.home, op);
   return op;
 }
 

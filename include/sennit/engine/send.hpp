@@ -85,6 +85,7 @@ struct refusal {
   op.result = {where.to, where.tag, data.size(), errc::ok};
   op.other = context_at(to, where.context);
   op.mode = where.mode;
+  if (data.on_device()) use_staging(*ranks.home, op);
   return op;
 }
 
@@ -109,6 +110,7 @@ inline void begin_observing(core& engine, operation& op) {
   if (message == nullptr) return complete_with(engine, op, errc::limit_exceeded, "this rank is out of memory");
   if (!head.carries) return;
   op.data.read(message->payload(), head.bytes);
+  message->head.broken = op.data.failed();
   complete(engine, op);
 }
 
@@ -140,13 +142,18 @@ inline void begin_observing(core& engine, operation& op) {
         "the pool for buffered sends has no room for it. Raise options::buffered_bytes, or let earlier "
         "buffered messages be received.");
   }
+  op.data.read(static_cast<std::byte*>(block), bytes);
+  if (op.data.on_device() && !settle_staging(op.data)) {
+    engine.pool.give_back(block, bytes);
+    engine.operations.release(heir);
+    return complete_with(engine, op, errc::io_error, device_copy_failed);
+  }
   const std::uint64_t id = heir.id;
   heir = op;
   heir.id = id;
   heir.duties = detached | owns_copy | buffered;
   heir.owner = nullptr;
   heir.data.reset(block, bytes);
-  op.data.read(heir.data.base(), bytes);
   engine.buffered_bytes += charge;
   enqueue(engine, heir);
 }

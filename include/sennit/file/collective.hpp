@@ -53,6 +53,7 @@ std::size_t write_all(any_communicator& comm, file<Backend, Aggregation>& target
 template <class Backend, class Aggregation, class Data>
 std::size_t write_all(any_communicator& comm, file<Backend, Aggregation>& target, Data&& data,
                       const file_layout& places, const collective_file_options& options = {}) {
+  static_assert(!detail::device_data<Data>, "sennit: write_all does not take device memory. Use file::write.");
   if constexpr (detail::check_sendable<Data>()) {
     return detail::file_internals::transfer_all(comm, target, detail::file_direction::write, options,
                                                 detail::cursor_of(data), places);
@@ -71,6 +72,7 @@ std::size_t read_all(any_communicator& comm, file<Backend, Aggregation>& source,
 template <class Backend, class Aggregation, class Data>
 std::size_t read_all(any_communicator& comm, file<Backend, Aggregation>& source, Data&& data, const file_layout& places,
                      const collective_file_options& options = {}) {
+  static_assert(!detail::device_data<Data>, "sennit: read_all does not take device memory. Use file::read.");
   if constexpr (detail::check_receivable<Data>()) {
     return detail::file_internals::transfer_all(comm, source, detail::file_direction::read, options,
                                                 detail::cursor_of(data), places);

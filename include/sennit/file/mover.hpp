@@ -63,16 +63,24 @@ class file_mover {
   void move(cursor& data, std::uint64_t offset, std::size_t bytes) {
     constexpr std::size_t longest_call = 1024 * mib;  // Linux stops just short of 2 GiB
     const std::size_t end = data.position() + bytes;
+    if (data.on_device() && file_.bounce.empty()) {
+      fail(errc::invalid_argument, offset, 0, "device memory needs file_options::bounce_bytes above 0");
+    }
+    const auto check_copy = [&] {
+      if (data.failed()) fail(errc::io_error, offset, EIO, "a copy between the host and the device failed");
+    };
     while (data.position() != end && offset < end_of_file_) {
       batch next(file_.entries, file_.bounce, std::min(end - data.position(), longest_call));
       if (way_ == file_direction::write) {
         file_.plan(data, next);
+        check_copy();
         complete(next, offset, nullptr);
       } else {
         cursor ahead = data;
         next.set_inbound();
         file_.plan(ahead, next);
         complete(next, offset, &data);
+        check_copy();
       }
       offset += next.bytes();
     }

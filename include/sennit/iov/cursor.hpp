@@ -1,10 +1,12 @@
 // A position in a user's data, whatever its layout, seen as one sequence of bytes. It borrows the memory.
 // position() <= size(), and unless they are equal the position lies inside a piece that is not empty.
+// Memory on a device has no pieces, and is reached only through read() and write().
 #pragma once
 
 #include <sennit/base/bytes.hpp>
 #include <sennit/iov/copy.hpp>
 #include <sennit/iov/copy_blocks.hpp>
+#include <sennit/iov/device_hooks.hpp>
 #include <sennit/iov/grid.hpp>
 
 #include <sys/uio.h>
@@ -23,6 +25,11 @@ class cursor {
   cursor(void* base, const detail::grid& shape) noexcept;
   // The lengths in `list` add up to `bytes`. The list is borrowed.
   cursor(const iovec* list, std::size_t count, std::size_t bytes) noexcept;
+  cursor(mutable_bytes memory, const detail::device_calls& calls, int device) noexcept
+      : base_(memory.data()),
+        size_(memory.size()),
+        kind_(kind::device),
+        walk_{nullptr, 0, {.device = {&calls, nullptr, nullptr, device, false}}} {}
 
   // Like assigning cursor(base, bytes), but stores four words only.
   void reset(void* base, std::size_t bytes) noexcept {
@@ -36,10 +43,16 @@ class cursor {
   [[nodiscard]] std::size_t position() const noexcept { return position_; }
   [[nodiscard]] std::size_t remaining() const noexcept { return size_ - position_; }
   [[nodiscard]] bool contiguous() const noexcept { return kind_ == kind::contiguous; }
-  // The byte at position 0, if contiguous.
+  // The byte at position 0, if contiguous or on a device.
   [[nodiscard]] std::byte* base() const noexcept { return base_; }
 
-  // The contiguous run at the position. It is empty only at the end.
+  [[nodiscard]] bool on_device() const noexcept { return kind_ == kind::device; }
+  // Needs on_device().
+  [[nodiscard]] detail::device_place& device() noexcept { return walk_.device; }
+  // Whether a copy to or from the device has failed, so that bytes are missing.
+  [[nodiscard]] bool failed() const noexcept { return on_device() && walk_.device.failed; }
+
+  // The contiguous run at the position. It is empty only at the end, or on a device.
   [[nodiscard]] mutable_bytes piece() const noexcept {
     if (contiguous()) return {base_ + position_, remaining()};
     return {walk_.at, walk_.left};
@@ -79,7 +92,7 @@ class cursor {
   }
 
  private:
-  enum class kind : std::uint8_t { contiguous, strided, pieces };
+  enum class kind : std::uint8_t { contiguous, strided, pieces, device };
   enum class direction : bool { gather, scatter };
 
   struct nothing {};
@@ -93,6 +106,7 @@ class cursor {
     std::size_t left;  // in this piece
     union {
       strided_place strided;
+      detail::device_place device;
       const iovec* entry;  // holds `at`; at the end, any entry whose end is the end of the data
     };
   };
@@ -173,6 +187,7 @@ inline void cursor::skip_blocks(std::size_t count) noexcept {
 [[gnu::noinline]] inline void cursor::seek_scattered(std::size_t position) noexcept {
   const std::size_t before = position_;
   position_ = position;
+  if (on_device()) return;
   if (kind_ == kind::strided) {
     return walk_.left != 0 && position == before + walk_.left ? skip_blocks(1) : locate_in_grid();
   }
@@ -233,8 +248,11 @@ inline void cursor::copy_pieces(std::byte* flat, std::size_t bytes, direction wa
                                                             direction way) noexcept {
   if (kind_ == kind::strided) {
     copy_strided(flat, bytes, way);
-  } else {
+  } else if (kind_ == kind::pieces) {
     copy_pieces(flat, bytes, way);
+  } else if (bytes != 0) {
+    walk_.device.calls->copy(walk_.device, {base_, size_}, position_, {flat, bytes}, way == direction::gather);
+    position_ += bytes;
   }
   return bytes;
 }

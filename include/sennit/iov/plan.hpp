@@ -13,6 +13,10 @@ namespace sennit::detail {
 // Copies pieces under `threshold` bytes and passes the rest. When the means for one runs out the batch ends, since the
 // next will have it again. Only a batch that lacks it from the start gets the other treatment.
 [[gnu::noinline]] inline void plan_by_length(cursor& data, batch& out, std::size_t threshold) noexcept {
+  if (data.on_device()) {
+    const std::size_t bytes = std::min(data.remaining(), out.bounce_room());
+    return bytes != 0 ? out.bounce_from(data, bytes) : void();
+  }
   if (out.bounce_room() == 0) threshold = 0;
   if (out.free_entries() == 0) threshold = unlimited;
   while (data.remaining() != 0 && out.room() != 0) {

@@ -152,6 +152,13 @@ concept rma_transport = transport<T> && requires(T& t, int peer, mutable_bytes n
   { t.put(peer, near, own, far, offset, token) } -> std::same_as<post>;
 };
 
+// Like expose(), for memory on the numbered device. The transport must not touch it from the host.
+template <class T>
+concept device_transport = rma_transport<T> && requires(T& t, int peer, mutable_bytes near, access rights, region& own,
+                                                        device_interface driver, int device) {
+  { t.expose_device(peer, near, rights, own, driver, device) } -> std::same_as<bool>;
+};
+
 // Can map some exposed memory into this process. map() gives null for the rest. The address stays valid until abort().
 // It may also have `bool near(peer)`: false while frames would beat copying between two mapped buffers.
 template <class T>

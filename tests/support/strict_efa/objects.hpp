@@ -94,6 +94,7 @@ struct domain {
   const personality* kind = nullptr;
   int memory_mode = 0;
   bool has_rma = false;
+  bool has_hmem = false;
   bool has_endpoint = false;
   device_window* window = nullptr;
   std::set<const registration*> registrations{};
@@ -106,6 +107,7 @@ struct registration {
   fid_mr handle{};
   domain* parent = nullptr;
   device_window::key entry{};
+  std::uint64_t distance = 0;  // from the addresses that its owner uses to entry.start
   endpoint* bound = nullptr;
   bool enabled = false;
   int users = 0;  // posted sends and receives

@@ -78,8 +78,13 @@ int register_memory(fid* handle, const fi_mr_attr* wanted, std::uint64_t /*flags
   if (taken()) return -FI_ENOKEY;
   const auto start = reinterpret_cast<std::uintptr_t>(wanted->mr_iov->iov_base);
   const std::uint64_t origin = (parent.memory_mode & FI_MR_VIRT_ADDR) != 0 ? start : 0;
-  auto* made =
-      new registration{.parent = &parent, .entry = {key, start, origin, wanted->mr_iov->iov_len, wanted->access}};
+  const bool on_device = wanted->iface != FI_HMEM_SYSTEM;
+  require(!on_device || parent.has_hmem, "device memory is registered only where FI_HMEM was granted");
+  if (on_device) ++shared_state().device_registrations;
+  const std::uint64_t distance = on_device ? shared_state().device_distance.load() : 0;
+  auto* made = new registration{.parent = &parent,
+                                .entry = {key, start + distance, origin, wanted->mr_iov->iov_len, wanted->access},
+                                .distance = distance};
   made->handle = {{FI_CLASS_MR, nullptr, table_of<fi_ops>([](fi_ops& calls) {
                      calls.close = close_registration;
                      calls.bind = [](fid* memory, fid* to, std::uint64_t) {
@@ -247,6 +252,7 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
                           .kind = kind,
                           .memory_mode = info->domain_attr->mr_mode,
                           .has_rma = (info->caps & FI_RMA) != 0,
+                          .has_hmem = (info->caps & FI_HMEM) != 0,
                           .window = static_cast<device_window*>(window)};
   made->handle = {{FI_CLASS_DOMAIN, nullptr, table_of<fi_ops>([](fi_ops& calls) {
                      calls.close = [](fid* closing) {
@@ -287,7 +293,9 @@ std::uint64_t capabilities() {
 
 bool suits(const personality& kind, const fi_info& hints) {
   const char* name = hints.fabric_attr->name;
-  return (name == nullptr || std::string_view(name) == kind.fabric) && (hints.caps & ~capabilities()) == 0 &&
+  const bool hmem = shared_state().device_distance != 0 && (hints.domain_attr->mr_mode & FI_MR_HMEM) != 0;
+  return (name == nullptr || std::string_view(name) == kind.fabric) &&
+         (hints.caps & ~(capabilities() | (hmem ? FI_HMEM : 0))) == 0 &&
          (hints.ep_attr->type == FI_EP_RDM || hints.ep_attr->type == FI_EP_UNSPEC) && (kind.mode & ~hints.mode) == 0 &&
          (kind.memory_mode & ~hints.domain_attr->mr_mode) == 0 && hints.tx_attr->msg_order == 0;
 }
@@ -306,6 +314,10 @@ fi_info* describe(const personality& kind, const fi_info* hints) {
   info->ep_attr->max_msg_size = rma ? std::max(kind.send_bytes, rma_bytes) : kind.send_bytes;
   info->domain_attr->name = ::strdup("strict-test-double");
   info->domain_attr->mr_mode = kind.memory_mode | (hints != nullptr ? hints->domain_attr->mr_mode & FI_MR_LOCAL : 0);
+  if (hints != nullptr && (hints->caps & FI_HMEM) != 0) {
+    info->caps = info->tx_attr->caps = info->rx_attr->caps |= FI_HMEM;
+    info->domain_attr->mr_mode |= FI_MR_HMEM;
+  }
   info->domain_attr->mr_key_size = 4;
   info->domain_attr->tx_ctx_cnt = info->domain_attr->rx_ctx_cnt = 1024;
   info->domain_attr->max_ep_tx_ctx = info->domain_attr->max_ep_rx_ctx = 1;

@@ -24,12 +24,15 @@ struct state {
   std::atomic<std::uint64_t> read_bytes{0};
   std::atomic<std::uint64_t> written_bytes{0};
   std::atomic<std::uint64_t> registrations{0};
+  std::atomic<std::uint64_t> device_registrations{0};
   std::atomic<std::uint64_t> refusals{0};     // -FI_EAGAIN
   std::atomic<std::uint64_t> overtakings{0};  // messages delivered ahead of an earlier one
 
   // For tests to set.
   std::atomic<bool> refuse_registration{false};
   std::atomic<bool> has_rma{true};
+  // From an address on the emulated device to its bytes. With 0 there is no device, and no FI_HMEM.
+  std::atomic<std::uint64_t> device_distance{0};
 };
 
 [[gnu::visibility("default")]] state& shared_state() noexcept;

@@ -39,10 +39,12 @@ Value peek(const address& peer, std::size_t offset) {
 bool is_open(const address& peer) { return peek<std::uint64_t>(peer, offsetof(device_window, life)) == peer.life; }
 
 registration* check_descriptor(endpoint& self, const iovec& piece, void* descriptor, std::uint64_t right) {
-  if ((self.parent->memory_mode & FI_MR_LOCAL) == 0) return nullptr;
+  if ((self.parent->memory_mode & FI_MR_LOCAL) == 0 && (!self.parent->has_hmem || descriptor == nullptr))
+    return nullptr;
   auto* memory = static_cast<registration*>(descriptor);
   require(self.parent->registrations.contains(memory), "every local buffer needs the descriptor of an open region");
-  const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(piece.iov_base) - memory->entry.start;
+  const std::uint64_t offset =
+      reinterpret_cast<std::uintptr_t>(piece.iov_base) + memory->distance - memory->entry.start;
   require(offset <= memory->entry.bytes && piece.iov_len <= memory->entry.bytes - offset,
           "a buffer lies inside the region of its descriptor");
   require((memory->entry.rights & right) != 0, "a region is registered for what is done with it");
@@ -162,6 +164,8 @@ ssize_t transfer(std::uint64_t action, fid_ep* handle, const fi_msg_rma* wanted,
   work posted{.action = action, .context = wanted->context, .near = *wanted->msg_iov, .far = *wanted->rma_iov};
   require(posted.near.iov_len == posted.far.len && posted.far.len <= rma_bytes, "a transfer is of at most 1 GiB");
   posted.memory[0] = check_descriptor(self, posted.near, wanted->desc ? *wanted->desc : nullptr, action);
+  if (posted.memory[0] != nullptr)
+    posted.near.iov_base = static_cast<std::byte*>(posted.near.iov_base) + posted.memory[0]->distance;
   posted.peer = peer_at(self, wanted->addr).name;
   if (refuses(self)) return -FI_EAGAIN;
   accept(self, posted);

@@ -26,6 +26,9 @@ struct ofi_options {
   std::size_t operations_per_peer = 32;
   // Whether to use get and put where the provider has them.
   bool rma = true;
+  // Whether to ask for FI_HMEM, so that gets and puts reach device memory. Some providers are then slower on the
+  // host's.
+  bool device_memory = false;
   // Whether to sleep on the completion queue's descriptor. Having one slows every message on some providers; without
   // it, a rank that has been idle for long notices a message up to 10 ms late.
   bool wait_descriptor = true;

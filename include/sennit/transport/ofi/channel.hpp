@@ -141,6 +141,11 @@ class ofi_channel {
   bool expose(int peer, mutable_bytes near, access rights, region& own) {
     return link(peer).bounds.rma_bytes != 0 && port_.memory().expose(near, rights, own);
   }
+  bool expose_device(int peer, mutable_bytes near, access rights, region& own, device_interface driver, int device) {
+    const ofi_placement where{ofi_interface_of(driver), device};
+    return where.interface != FI_HMEM_SYSTEM && link(peer).bounds.rma_bytes != 0 &&
+           port_.memory().expose(near, rights, own, where);
+  }
   void conceal(int /*peer*/, region& own, bool /*early*/) noexcept { port_.memory().conceal(own); }
 
   // A software provider goes on with a put whose region has been closed.

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/iov/device_hooks.hpp>
 #include <sennit/os/random.hpp>
 #include <sennit/transport/ofi/api.hpp>
 #include <sennit/transport/ofi/profile.hpp>
@@ -46,8 +47,19 @@ struct ofi_lane {
 // Where memory lies. Other interfaces than the system's need the capability FI_HMEM.
 struct ofi_placement {
   fi_hmem_iface interface = FI_HMEM_SYSTEM;
-  std::uint64_t device = 0;
+  int device = 0;
 };
+
+// FI_HMEM_SYSTEM if libfabric cannot be told of it.
+[[nodiscard]] constexpr fi_hmem_iface ofi_interface_of(device_interface driver) noexcept {
+  switch (driver) {
+    case device_interface::cuda: return FI_HMEM_CUDA;
+    case device_interface::rocr: return FI_HMEM_ROCR;
+    case device_interface::neuron: return FI_HMEM_NEURON;
+    case device_interface::synapse_ai: return FI_HMEM_SYNAPSEAI;
+    default: return FI_HMEM_SYSTEM;
+  }
+}
 
 class ofi_domain {
  public:
@@ -131,7 +143,7 @@ class ofi_domain {
     wanted.iov_count = 1;
     wanted.access = (info_->caps & FI_RMA) != 0 ? rights : rights & (FI_SEND | FI_RECV);
     wanted.iface = where.interface;
-    wanted.device.reserved = where.device;
+    wanted.device.cuda = where.device;  // the other drivers' numbers lie in the same place
     fid_mr* made = nullptr;
     int result = -FI_ENOKEY;
     for (int attempt = 0; attempt < 8 && result == -FI_ENOKEY; ++attempt) {

@@ -60,10 +60,12 @@ class ofi_memory {
     return own.handle != 0 ? regions_[own.handle - 1].descriptor : nullptr;
   }
 
-  [[gnu::noinline]] bool expose(mutable_bytes bytes, access rights, region& out) {
+  [[gnu::noinline]] bool expose(mutable_bytes bytes, access rights, region& out, ofi_placement where = {}) {
     out = {};
     if (stamps_ == nullptr) return false;
-    if (bytes.empty() || (rights == access::local && !domain_.needs(FI_MR_LOCAL))) return true;
+    const bool on_host = where.interface == FI_HMEM_SYSTEM;
+    if (!on_host && (domain_.info().caps & FI_HMEM) == 0) return false;
+    if (bytes.empty() || (on_host && rights == access::local && !domain_.needs(FI_MR_LOCAL))) return true;
     if (free_.empty()) {
       free_.reserve(regions_.size() + 1 > free_.capacity() ? 2 * regions_.size() + 16 : 0);
       regions_.emplace_back();
@@ -83,8 +85,8 @@ class ofi_memory {
     if (!borrowed) {
       const std::uint64_t wanted = FI_READ | FI_WRITE | (reads ? FI_REMOTE_READ : 0) | (writes ? FI_REMOTE_WRITE : 0);
       // Memory that peers only read may be constant, which a device refuses to register for writing.
-      if (domain_.register_memory(bytes, wanted, made.own) != 0 &&
-          (writes || domain_.register_memory(bytes, wanted & ~FI_READ, made.own) != 0)) {
+      if (domain_.register_memory(bytes, wanted, made.own, where) != 0 &&
+          (writes || domain_.register_memory(bytes, wanted & ~FI_READ, made.own, where) != 0)) {
         return false;
       }
       registration = made.own.get();

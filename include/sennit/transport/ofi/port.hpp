@@ -109,6 +109,7 @@ class ofi_port {
                         .interface = setting("SENNIT_INTERFACE"),
                         .loopback = setup.loopback_only,
                         .rma = settings.rma,
+                        .device_memory = settings.device_memory,
                         .scalable = may_share && context == 0};
     ofi_owner<fi_info> info = ofi_selection(wish).choose();
     const std::size_t lanes =

@@ -24,6 +24,7 @@ struct ofi_wish {
   std::string_view interface;  // as in SENNIT_INTERFACE; it binds only providers that use IP
   bool loopback = true;
   bool rma = true;
+  bool device_memory = false;
   bool scalable = false;  // threads will share the domain, if it has scalable endpoints
 };
 
@@ -56,6 +57,10 @@ class ofi_selection {
     if (wish_.rma) chosen = best(list(hints(FI_MSG | FI_RMA).get()).get());
     if (!chosen) chosen = best(list(hints(FI_MSG).get()).get());
     if (!chosen) fail(errc::unsupported, {explanation()});
+    if (wish_.device_memory && (chosen->caps & FI_RMA) != 0) {
+      const ofi_owner<fi_info> wanted = hints(FI_MSG | FI_RMA | FI_HMEM, ofi_name(chosen->fabric_attr->prov_name));
+      if (ofi_owner<fi_info> reaching = best(list(wanted.get()).get())) chosen = std::move(reaching);
+    }
     if (chosen->domain_attr->max_ep_rx_ctx > 1) {
       if (ofi_owner<fi_info> named = with_contexts(*chosen)) return named;
     }
@@ -84,7 +89,7 @@ class ofi_selection {
     hints->caps = capabilities;
     hints->mode = ofi_modes;
     hints->ep_attr->type = FI_EP_RDM;
-    hints->domain_attr->mr_mode = ofi_memory_modes;
+    hints->domain_attr->mr_mode = ofi_memory_modes | ((capabilities & FI_HMEM) != 0 ? FI_MR_HMEM : 0);
     hints->domain_attr->av_type = FI_AV_TABLE;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
@@ -97,7 +102,8 @@ class ofi_selection {
   // Even a rank with one context must be able to name the receive contexts of its peers.
   [[nodiscard]] ofi_owner<fi_info> with_contexts(const fi_info& plain) const {
     const ofi_owner<fi_info> wanted =
-        hints(FI_MSG | FI_NAMED_RX_CTX | (plain.caps & FI_RMA), ofi_name(plain.fabric_attr->prov_name));
+        hints(FI_MSG | FI_NAMED_RX_CTX | (plain.caps & (wish_.device_memory ? FI_RMA | FI_HMEM : FI_RMA)),
+              ofi_name(plain.fabric_attr->prov_name));
     if (wish_.scalable) {
       wanted->domain_attr->threading = FI_THREAD_SAFE;
       // These contexts share connections, and one that is not polled would hold up the messages of the others.
