@@ -22,20 +22,29 @@ constexpr std::size_t many_chunks = 12 * chunk + 5;
 emulated_device::state& device() { return emulated_device::shared_state(); }
 auto view(memory buffer) { return on_device<emulated_device>(buffer); }
 
+// Its period is a prime, so a misplaced chunk or segment shows.
 std::vector<unsigned char> pattern(std::size_t bytes, std::size_t salt = 0) {
   std::vector<unsigned char> made(bytes);
-  for (std::size_t at = 0; at < bytes; ++at) made[at] = static_cast<unsigned char>(1 + (at + at / 4099 + salt) % 251);
+  std::size_t done = 0;
+  for (; done < std::min<std::size_t>(bytes, 4099); ++done)
+    made[done] = static_cast<unsigned char>(1 + (done + salt) % 251);
+  for (; done < bytes; done *= 2) std::copy_n(made.begin(), std::min(done, bytes - done), &made[done]);
   return made;
+}
+
+void fill(memory buffer, std::size_t salt) {
+  std::copy_n(pattern(buffer.size(), salt).data(), buffer.size(), emulated_device::inside(buffer).data());
 }
 
 memory filled(std::size_t bytes, std::size_t salt = 0) {
   const memory buffer = emulated_device::allocate(bytes);
-  std::ranges::copy(pattern(bytes, salt), emulated_device::inside(buffer).begin());
+  fill(buffer, salt);
   return buffer;
 }
 
 bool holds(memory buffer, std::size_t salt = 0) {
-  return std::ranges::equal(emulated_device::inside(buffer), pattern(buffer.size(), salt));
+  const std::vector<unsigned char> expected = pattern(buffer.size(), salt);
+  return std::equal(expected.begin(), expected.end(), emulated_device::inside(buffer).data());
 }
 
 enum class carrier : std::uint8_t { shm, tcp, efa_staged, efa_registered };
@@ -108,7 +117,7 @@ TEST_CASE("device buffers work with every send mode, with persistent requests, a
              const send_mode mode : {send_mode::standard, send_mode::synchronous, send_mode::buffered}) {
           auto send = comm.send_init(view(out), {.to = to, .mode = mode});
           for (int round = 0; round < 2; ++round) {
-            std::ranges::copy(pattern(bytes, ++salt), emulated_device::inside(out).begin());
+            fill(out, ++salt);
             if (round == 0) receive.start();
             send.start();
             if (round == 1) receive.start();
@@ -134,7 +143,7 @@ TEST_CASE("a truncated receive leaves the rest of the device's memory alone, and
     EXPECT_EQ(comm.recv(view(whole.first(kept)), {}, std::nothrow).error, errc::truncated);
     const std::vector<unsigned char> before = pattern(many_chunks, 1);
     EXPECT(holds(whole.first(kept)));
-    EXPECT(std::ranges::equal(emulated_device::inside(whole).subspan(kept), std::span(before).subspan(kept)));
+    EXPECT(std::memcmp(&emulated_device::inside(whole)[kept], &before[kept], many_chunks - kept) == 0);
     std::vector<unsigned char> spread(6000);
     comm.recv(strided(spread.data(), {.count = 3000, .block = 1, .stride = 2}));
     EXPECT_EQ(spread[2 * 2999UL], pattern(3000).back());
