@@ -95,7 +95,7 @@ struct bus_memory {
 
   template <ring_access Access>
   static void store(std::byte* word, std::uint64_t value) noexcept {
-    if constexpr (Access == ring_access::publish_record) {
+    if constexpr (Access == ring_access::publish_record || Access == ring_access::publish_unfenced) {
       std::atomic_thread_fence(std::memory_order_seq_cst);
       static_cast<void>(hardware_memory::load<ring_access::find_room>(word));
     }

@@ -96,7 +96,7 @@ class scif_listener {
   [[nodiscard, gnu::cold]] bool hold(int peer, std::size_t size, Fill& fill) {
     const std::lock_guard lock(mutex_);
     party& other = at(peer);
-    const std::size_t total = other.waiting_bytes + ring_layout::record_bytes(size);
+    const std::size_t total = other.waiting_bytes + ring_layout::long_record_bytes(size, other.ring_bytes);
     if (other.call == step::over || total > ring_layout::max_frame(other.ring_bytes)) return false;
     std::byte* const fragment = pool_.take(size);
     if (fragment == nullptr) return false;
