@@ -25,27 +25,27 @@ class basic_communicator : public any_communicator {
   ~basic_communicator() = default;
 
   template <class Data>
-  status send(Data&& data, destination where) {
+  [[gnu::always_inline]] status send(Data&& data, destination where) {
     return detail::send<Data>(engine(), ranks(), data, where, "send");
   }
   template <class Data>
-  status send(Data&& data, destination where, std::nothrow_t /*no_exceptions*/) {
+  [[gnu::always_inline]] status send(Data&& data, destination where, std::nothrow_t /*no_exceptions*/) {
     return detail::send<Data>(engine(), ranks(), data, where, nullptr);
   }
   template <class Data>
-  status recv(Data&& data, selector which = {}) {
+  [[gnu::always_inline]] status recv(Data&& data, selector which = {}) {
     return detail::receive<Data>(engine(), ranks(), data, which, "recv");
   }
   template <class Data>
-  status recv(Data&& data, selector which, std::nothrow_t /*no_exceptions*/) {
+  [[gnu::always_inline]] status recv(Data&& data, selector which, std::nothrow_t /*no_exceptions*/) {
     return detail::receive<Data>(engine(), ranks(), data, which, nullptr);
   }
   template <class Data>
-  request isend(Data&& data, destination where) {
+  [[gnu::always_inline]] request isend(Data&& data, destination where) {
     return detail::isend<Data>(engine(), ranks(), data, where);
   }
   template <class Data>
-  request irecv(Data&& data, selector which = {}) {
+  [[gnu::always_inline]] request irecv(Data&& data, selector which = {}) {
     return detail::irecv<Data>(engine(), ranks(), data, which);
   }
 

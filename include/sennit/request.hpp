@@ -122,6 +122,10 @@ class [[nodiscard]] request {
     if (op_ == nullptr) return result_;
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
+    if (!engine.slow_release && !engine.careful && op.now != detail::stage::done) {
+      engine.spin(&op);
+      if (!engine.has_callbacks() && collect()) return result_;
+    }
     const detail::guard held(engine);
     if (engine.unflushed) engine.flush();
     if (op.now != detail::stage::done) {

@@ -37,7 +37,16 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
   [[nodiscard]] bool may_hold_bundles() const noexcept { return type_facts.bundles && unflushed; }
   [[nodiscard]] observer_type& observer() noexcept { return observer_; }
 
-  [[gnu::always_inline]] bool quick_send(const member& to, int tag, bytes_view data, bool blocking) override {
+  [[gnu::noinline]] bool quick_send(const member& to, int tag, bytes_view data, bool blocking) override {
+    return send_within<reach::short_frames>(to, tag, data, blocking) ||
+           send_within<reach::any_frame>(to, tag, data, blocking);
+  }
+  [[gnu::noinline]] bool quick_receive(peer& from, label wanted, mutable_bytes buffer, status& result) override {
+    return receive_within<reach::any_frame>(from, wanted, buffer, result);
+  }
+
+  template <reach How>
+  [[gnu::always_inline]] bool send_within(const member& to, int tag, bytes_view data, bool blocking) {
     if constexpr (!has_quick_paths) return false;
     peer& other = *to.first_context;
     const std::int64_t credit_left = other.credit.bytes - charge_for(data.size());
@@ -46,16 +55,17 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
     }
     bool sent = false;
     with_route(other.route, [&]<class Route>(Route& route) __attribute__((always_inline)) {
-      sent = route.quick_send(other, with_tag(to.context, tag), data);
-      if constexpr (Route::bundles) {
+      other.credit.bytes = credit_left;
+      sent = route.template quick_send<How>(other, with_tag(to.context, tag), data);
+      if constexpr (Route::bundles && How == reach::any_frame) {
         route.stir();
         unflushed = true;
       }
     });
     if (!sent) [[unlikely]] {
+      other.credit.bytes += charge_for(data.size());
       return false;
     }
-    other.credit.bytes = credit_left;
     if (--until_tick < 0) [[unlikely]] {
       tick(*this);  // a rank that only sends must still hear of a peer's end, and let others connect
     }
@@ -63,7 +73,8 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
     return true;
   }
 
-  [[gnu::always_inline]] bool quick_receive(peer& from, label wanted, mutable_bytes buffer, status& result) override {
+  template <reach How>
+  [[gnu::always_inline]] bool receive_within(peer& from, label wanted, mutable_bytes buffer, status& result) {
     if constexpr (!has_quick_paths) return false;
     if (--quick_receives < 0) [[unlikely]] {
       return false;
@@ -71,13 +82,13 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
     if (type_facts.bundles && unflushed) flush();
     bool received = false;
     with_route(from.route, [&](auto& route) __attribute__((always_inline)) {
-      received = route.quick_receive(from, wanted, buffer, result);
+      received = route.template quick_receive<How>(from, wanted, buffer, result);
     });
     if (!received) [[unlikely]] {
       return false;
     }
     // What starves a peer is held here, and a quick receive passes by nothing that is held.
-    if ((from.until_report -= charge_for(result.bytes)) < 0) [[unlikely]] {
+    if (from.until_report < 0) [[unlikely]] {
       report_now(from);
     }
     return true;

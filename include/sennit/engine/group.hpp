@@ -24,7 +24,12 @@ struct group {
   int size = 0;
   std::vector<int> by_job_rank;  // the ranks, sorted by their ranks in the job; empty if those are the same
 
-  [[nodiscard]] bool has(int rank_here) const noexcept { return static_cast<unsigned>(rank_here) < members.size(); }
+  [[nodiscard]] bool has(int rank_here) const noexcept {
+    if (static_cast<unsigned>(rank_here) < static_cast<unsigned>(size)) [[likely]] {
+      return true;
+    }
+    return static_cast<unsigned>(rank_here) < members.size();
+  }
   [[nodiscard]] const member& at(int rank_here) const noexcept { return members[static_cast<unsigned>(rank_here)]; }
 
   // any_source for a rank that is no member.

@@ -27,6 +27,32 @@ namespace sennit::detail {
   return link;
 }
 
+// Copies out a frame that is one whole `eager` message, if the receive covers it and has room.
+[[nodiscard, gnu::always_inline]] inline bool take_if_wanted(bytes_view frame, peer& from, label wanted,
+                                                             mutable_bytes buffer, status& result) noexcept {
+  // A frame shorter than its header wraps around to a length that no buffer has.
+  const std::size_t bytes = frame.size() - frame_header::bytes;
+  const std::size_t room = buffer.size();
+  if (bytes > room) return false;
+  const frame_header header = frame_header::read(frame.data());
+  if (header.head != frame_header::make(first_protocol_kind, bytes, 0).head || tag_of(header.word) < 0) return false;
+  if (header.word != wanted) [[unlikely]] {
+    if (with_tag(header.word, any_tag) != wanted) return false;
+  }
+  if (__builtin_constant_p(room) != 0 && bytes == room) [[likely]] {
+    copy_small(buffer.data(), frame.data() + frame_header::bytes, room);
+  } else {
+    copy_small(buffer.data(), frame.data() + frame_header::bytes, bytes);
+  }
+  result.tag = tag_of(header.word);
+  result.bytes = bytes;
+  from.until_report -= charge_for(bytes);
+  return true;
+}
+
+// The quick paths come in two sizes: one to inline into each call, and one behind a call of its own.
+enum class reach : bool { short_frames, any_frame };
+
 template <class Route>
 class open_route {
  public:
@@ -35,6 +61,7 @@ class open_route {
 
   static constexpr bool bundles = bundling_transport<transport_type>;
   static constexpr bool peeks = peeking_transport<transport_type> && transport_type::ordered && table::quick_below != 0;
+  static constexpr bool inlines = peeks && inlining_transport<transport_type>;
 
   explicit open_route(core& engine) noexcept : sink_(engine) {}
 
@@ -82,38 +109,37 @@ class open_route {
   }
 
   // The peer has credit for it, and the message is shorter than its quick_below.
+  template <reach How>
   [[gnu::always_inline]] bool quick_send(peer& to, label what, bytes_view data) {
-    return transport().try_send(to.index, framer<Route>::header_bytes + data.size(),
-                                [&to, what, data](std::byte* frame) __attribute__((always_inline)) {
-                                  const frame_header header =
-                                      frame_header::make(first_protocol_kind, data.size(), what);
-                                  copy_small(frame + framer<Route>::header_bytes, data.data(), data.size());
-                                  framer<Route>::write_header(frame, to, header);
-                                }) == post::done;
+    const std::size_t size = framer<Route>::header_bytes + data.size();
+    const auto fill = [&](std::byte* frame) __attribute__((always_inline)) {
+      copy_small(frame + framer<Route>::header_bytes, data.data(), data.size());
+      framer<Route>::write_header(frame, to, frame_header::make(first_protocol_kind, data.size(), what));
+    };
+    if constexpr (How == reach::any_frame) {
+      return transport().try_send(to.index, size, fill) == post::done;
+    } else if constexpr (inlines) {
+      return transport().try_send_short(to.index, size, fill);
+    }
+    return false;
   }
 
   // Nothing is posted or held, so the peer's next message is the match if the receive covers it.
+  template <reach How>
   [[gnu::always_inline]] bool quick_receive(peer& from, label wanted, mutable_bytes buffer, status& result) {
-    if constexpr (peeks) {
-      for (std::uint32_t spins = from.peek_spins; spins != 0; --spins) {
-        const bytes_view frame = transport().peek(from.index);
-        if (frame.size() < frame_header::bytes) {
-          relax();
-          continue;
-        }
-        const frame_header header = frame_header::read(frame.data());
-        const std::size_t bytes = frame.size() - frame_header::bytes;
-        if (header.head != frame_header::make(first_protocol_kind, bytes, 0).head || bytes > buffer.size() ||
-            tag_of(header.word) < 0 || (header.word != wanted && with_tag(header.word, any_tag) != wanted))
-            [[unlikely]] {
-          return false;
-        }
-        copy_small(buffer.data(), frame.data() + frame_header::bytes, bytes);
-        transport().consume(from.index, frame);
-        result.tag = tag_of(header.word);
-        result.bytes = bytes;
-        return true;
-      }
+    if (from.peek_spins == 0) return false;
+    const auto take = [&](bytes_view frame) __attribute__((always_inline)) {
+      return take_if_wanted(frame, from, wanted, buffer, result);
+    };
+    if constexpr (How == reach::short_frames && inlines) {
+      return transport().take_short(from.index, from.peek_spins, take);
+    } else if constexpr (How == reach::any_frame && peeks) {
+      bytes_view frame;
+      for (std::uint32_t spins = from.peek_spins; (frame = transport().peek(from.index)).empty() && --spins != 0;)
+        relax();
+      if (!take(frame)) return false;
+      transport().consume(from.index, frame);
+      return true;
     }
     return false;
   }

@@ -86,7 +86,7 @@ inline void allow_quick_receives(core& engine) {
   if (engine.careful) return;
   if (engine.quick_receives < 0 || --engine.until_tick < 0) tick(engine);
   const bool calm = engine.posted.empty() && engine.unexpected.empty() && !engine.has_work() && engine.ready.empty();
-  engine.quick_receives = calm ? 4 * engine.tick_stride : 0;
+  engine.quick_receives = calm ? 16 * engine.tick_stride : 0;
 }
 
 // Looks for the message that a receive would take.

@@ -2,6 +2,7 @@
 // calls are direct, or `core`, whose calls are indirect. A null `call` means that errors are returned, not thrown.
 #pragma once
 
+#include <sennit/engine/open_route.hpp>
 #include <sennit/engine/receive.hpp>
 #include <sennit/engine/send.hpp>
 #include <sennit/iov/data.hpp>
@@ -11,7 +12,7 @@
 
 namespace sennit::detail {
 
-[[nodiscard, gnu::always_inline]] inline bool is_plain(const group& ranks, destination where) noexcept {
+[[nodiscard, gnu::always_inline]] inline bool is_plain(const group& ranks, const destination& where) noexcept {
   return ranks.has(where.to) && where.tag >= 0 && where.mode == send_mode::standard && where.context == 0;
 }
 
@@ -25,16 +26,26 @@ template <std::derived_from<core> Engine>
   }
 }
 
-template <std::derived_from<core> Engine>
+// With `Inline`, only as much of the quick path as belongs in every call; the general path then tries the rest.
+template <bool Inline, std::derived_from<core> Engine>
 [[nodiscard, gnu::always_inline]] inline bool send_quickly(Engine& engine, const group& ranks, bytes_view data,
-                                                           destination where, bool blocking) {
+                                                           const destination& where, bool blocking) {
   if (!is_unshared(engine)) return false;
+  const auto send_to = [&](const member& to) __attribute__((always_inline)) {
+    if constexpr (std::same_as<Engine, core>) {
+      return Inline && engine.quick_send(to, where.tag, data, blocking);
+    } else if constexpr (Inline) {
+      return engine.template send_within<reach::short_frames>(to, where.tag, data, blocking);
+    } else {
+      return engine.quick_send(to, where.tag, data, blocking);
+    }
+  };
   if constexpr (requires { requires Engine::most_contexts > 1; }) {
     if (!is_plain(ranks, {where.to, where.tag, where.mode}) || (where.context != 0 && ranks.context != 0)) return false;
     const member to{context_at(ranks.at(where.to), where.context), ranks.at(where.to).context};
-    return to.first_context != nullptr && engine.quick_send(to, where.tag, data, blocking);
+    return to.first_context != nullptr && send_to(to);
   } else {
-    return is_plain(ranks, where) && engine.quick_send(ranks.at(where.to), where.tag, data, blocking);
+    return is_plain(ranks, where) && send_to(ranks.at(where.to));
   }
 }
 
@@ -63,12 +74,39 @@ template <std::derived_from<core> Engine>
   return handle;
 }
 
+template <bool Inline, std::derived_from<core> Engine>
+[[nodiscard, gnu::always_inline]] inline bool receive_quickly(Engine& engine, const group& ranks, mutable_bytes buffer,
+                                                              const selector& which, status& result) {
+  if (!is_unshared(engine) || !ranks.has(which.from)) return false;
+  peer& from = *ranks.at(which.from).first_context;
+  const label wanted = with_tag(ranks.context, which.tag);
+  if constexpr (std::same_as<Engine, core>) {
+    return Inline && engine.quick_receive(from, wanted, buffer, result);
+  } else if constexpr (Inline) {
+    return engine.template receive_within<reach::short_frames>(from, wanted, buffer, result);
+  } else {
+    return engine.quick_receive(from, wanted, buffer, result);
+  }
+}
+
+// A send that may sit in a bundle keeps a slot, through which waiting for it can flush.
+[[nodiscard, gnu::noinline]] inline operation& bundled(core& engine, int to, int tag, std::size_t bytes) {
+  operation& op = engine.operations.acquire();
+  op.now = stage::done;
+  op.duties = 0;
+  op.owner = nullptr;
+  op.result = {to, tag, bytes, errc::ok};
+  return op;
+}
+
 // The general paths take contiguous data, or a cursor for the rest, and return operations, not requests. The quick
-// paths beside them then keep everything in registers.
+// paths beside them then keep everything in registers. A send that has finished has no operation.
 
 template <std::derived_from<core> Engine>
 [[gnu::noinline]] status send_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
                                      destination where, const char* call) {
+  if (shaped == nullptr && send_quickly<false>(engine, ranks, flat, where, true))
+    return {where.to, where.tag, flat.size(), errc::ok};
   const cursor data = shaped != nullptr ? *shaped : cursor(flat.data(), flat.size());
   const guard held(engine);
   if (const refusal no = check_send(ranks, where, data.size())) return refused(no, call);
@@ -77,8 +115,11 @@ template <std::derived_from<core> Engine>
 }
 
 template <std::derived_from<core> Engine>
-[[gnu::noinline]] operation& isend_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
+[[gnu::noinline]] operation* isend_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
                                           destination where) {
+  if (shaped == nullptr && send_quickly<false>(engine, ranks, flat, where, false)) {
+    return engine.may_hold_bundles() ? &bundled(engine, where.to, where.tag, flat.size()) : nullptr;
+  }
   const cursor data = shaped != nullptr ? *shaped : cursor(flat.data(), flat.size());
   const guard held(engine);
   if (const refusal no = check_send(ranks, where, data.size())) no.raise("isend");
@@ -87,12 +128,15 @@ template <std::derived_from<core> Engine>
   if (where.mode == send_mode::buffered && request_access::operation_of(handle)->result.error == errc::limit_exceeded) {
     request_access::wait(handle, "isend");
   }
-  return request_access::take(handle);
+  return &request_access::take(handle);
 }
 
 template <std::derived_from<core> Engine>
 [[gnu::noinline]] status receive_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
                                         selector which, const char* call) {
+  if (status found{.source = which.from};
+      shaped == nullptr && receive_quickly<false>(engine, ranks, flat, which, found))
+    return by_fields(found);
   const guard held(engine);
   if (const refusal no = check_receive(ranks, which)) return refused(no, call);
   request handle = launch_receive(engine, ranks, shaped != nullptr ? *shaped : cursor(flat.data(), flat.size()), which);
@@ -111,43 +155,35 @@ template <std::derived_from<core> Engine>
 }
 
 template <std::derived_from<core> Engine>
-inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data, destination where, const char* call) {
-  if (send_quickly(engine, ranks, data, where, true)) [[likely]] {
+[[gnu::always_inline]] inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data,
+                                                destination where, const char* call) {
+  if (send_quickly<true>(engine, ranks, data, where, true)) [[likely]] {
     return {where.to, where.tag, data.size(), errc::ok};
   }
-  return send_slowly(engine, ranks, data, nullptr, where, call);
-}
-
-// A send that may sit in a bundle keeps a slot, through which waiting for it can flush.
-[[nodiscard, gnu::noinline]] inline operation& bundled(core& engine, int to, int tag, std::size_t bytes) {
-  operation& op = engine.operations.acquire();
-  op.now = stage::done;
-  op.duties = 0;
-  op.owner = nullptr;
-  op.result = {to, tag, bytes, errc::ok};
-  return op;
+  return send_slowly(engine, ranks, data, nullptr, by_fields(where), call);
 }
 
 template <std::derived_from<core> Engine>
 [[gnu::always_inline]] inline request isend_bytes(Engine& engine, const group& ranks, mutable_bytes data,
                                                   destination where) {
-  if (send_quickly(engine, ranks, data, where, false)) [[likely]] {
-    if (engine.may_hold_bundles()) return request_access::pending(bundled(engine, where.to, where.tag, data.size()));
-    return request_access::done({where.to, where.tag, data.size(), errc::ok});
+  operation* op = nullptr;
+  if (!send_quickly<true>(engine, ranks, data, where, false)) [[unlikely]] {
+    op = isend_slowly(engine, ranks, data, nullptr, by_fields(where));
+  } else if (engine.may_hold_bundles()) {
+    op = &bundled(engine, where.to, where.tag, data.size());
   }
-  return request_access::pending(isend_slowly(engine, ranks, data, nullptr, where));
+  return op != nullptr ? request_access::pending(*op)
+                       : request_access::done({where.to, where.tag, data.size(), errc::ok});
 }
 
 template <std::derived_from<core> Engine>
-inline status receive_bytes(Engine& engine, const group& ranks, mutable_bytes buffer, selector which,
-                            const char* call) {
+[[gnu::always_inline]] inline status receive_bytes(Engine& engine, const group& ranks, mutable_bytes buffer,
+                                                   selector which, const char* call) {
   status result{.source = which.from};
-  if (is_unshared(engine) && ranks.has(which.from) &&
-      engine.quick_receive(*ranks.at(which.from).first_context, with_tag(ranks.context, which.tag), buffer, result))
-      [[likely]] {
+  if (receive_quickly<true>(engine, ranks, buffer, which, result)) [[likely]] {
     return result;
   }
-  return receive_slowly(engine, ranks, buffer, nullptr, which, call);
+  return receive_slowly(engine, ranks, buffer, nullptr, by_fields(which), call);
 }
 
 template <std::derived_from<core> Engine>
@@ -156,7 +192,7 @@ template <std::derived_from<core> Engine>
   if (operation* op = quick_post(ranks, buffer, which)) [[likely]] {
     return request_access::pending(*op);
   }
-  return request_access::pending(irecv_slowly(engine, ranks, buffer, nullptr, which));
+  return request_access::pending(irecv_slowly(engine, ranks, buffer, nullptr, by_fields(which)));
 }
 
 // These sort data by kind. Wrong data gets its sentence and nothing else.
@@ -182,7 +218,7 @@ template <class Data, std::derived_from<core> Engine>
     return isend_bytes(engine, ranks, bytes_of(data), where);
   } else {
     const cursor shaped = cursor_of(data);
-    return request_access::pending(isend_slowly(engine, ranks, {}, &shaped, where));
+    return request_access::pending(*isend_slowly(engine, ranks, {}, &shaped, where));
   }
 }
 

@@ -131,6 +131,15 @@ concept peeking_transport = transport<T> && requires(T& t, int peer, bytes_view 
   t.consume(peer, frame);
 };
 
+// Has forms of try_send and peek that are small enough to inline into every call, and that may decline any frame.
+// take_short() looks up to `spins` times, at least once, and consumes the frame if `take` accepts it.
+template <class T>
+concept inlining_transport = peeking_transport<T> && requires(T& t, int peer, std::size_t size, std::uint32_t spins,
+                                                              detail::fill_archetype fill, bool (*take)(bytes_view)) {
+  { t.try_send_short(peer, size, fill) } -> std::same_as<bool>;
+  { t.take_short(peer, spins, take) } -> std::same_as<bool>;
+};
+
 // Sends a frame from several places. It lends build() an empty batch over its own bounce space, with room for a header
 // and at most limits::gather_bytes in all. The frame keeps its order among those of try_send.
 template <class T>

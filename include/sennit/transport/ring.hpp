@@ -11,6 +11,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/hints.hpp>
 #include <sennit/transport/ring_layout.hpp>
 
 #include <algorithm>
@@ -124,6 +125,17 @@ class ring_reader {
       return peek_long(word >> 32);
     }
     return {place_.at + ring_layout::stamp_bytes, word >> 32};
+  }
+
+  // The same without a call: a view of null also if the next frame is not short.
+  [[nodiscard, gnu::always_inline]] bytes_view peek_short(std::uint32_t spins) const noexcept {
+    std::uint64_t word = 0;
+    while (static_cast<std::uint32_t>(word = Memory::template load<ring_access::find_record>(place_.at)) != place_.lap)
+        [[unlikely]] {
+      if (--spins == 0) return {};
+      relax();
+    }
+    return place_.is_short(word >> 32) ? bytes_view(place_.at + ring_layout::stamp_bytes, word >> 32) : bytes_view();
   }
 
   // Returns whether the writer must be woken.

@@ -67,16 +67,50 @@ class shm {
 
   [[nodiscard]] const limits& limits_to(int peer) noexcept { return board_.at(peer).bounds; }
 
+  // A frame that goes around the cache is filled in the stage, which stays in the first-level cache.
   template <class Fill>
-  [[gnu::always_inline]] post try_send(int peer, std::size_t size, Fill fill) {
+  post try_send(int peer, std::size_t size, const Fill& fill) {
+    link& to = board_.at(peer);
+    if (!to.writer.has_room(size)) {
+      if (const post outcome = make_room(peer, size); outcome != post::done) return outcome;
+    }
+    constexpr std::size_t lead = detail::cache_line - detail::ring_layout::long_offset;
+    const bool asleep = to.writer.write(size, [&](std::byte* frame) {
+      const bool long_enough = size >= detail::cache_bypass::min_bytes && size <= stage_bytes;
+      const auto turn = long_enough ? to.bypass.begin() : detail::cache_bypass::turn{};
+      std::byte* const place = turn.around ? stage_.data() + detail::ring_layout::long_offset : frame;
+      fill(place);
+      if (turn.around) {
+        detail::copy_around_cache(frame + lead, place + lead, detail::round_up(size - lead, detail::cache_line));
+        std::memcpy(frame, place, lead);
+      }
+      to.bypass.end(turn, size);
+    });
+    if (asleep) wake(to);
+    return post::done;
+  }
+
+  template <class Fill>
+  [[gnu::always_inline]] bool try_send_short(int peer, std::size_t size, const Fill& fill) {
     link& to = board_.at(peer);
     if (!to.writer.is_short(size) || !to.writer.has_room(size)) [[unlikely]] {
-      return send_slowly(peer, size, Fill(fill));  // a copy, so that the original can stay in registers
+      return false;
     }
     if (to.writer.write(size, fill)) [[unlikely]] {
       wake(to);
     }
-    return post::done;
+    return true;
+  }
+
+  template <class Take>
+  [[gnu::always_inline]] bool take_short(int peer, std::uint32_t spins, const Take& take) {
+    link& from = board_.at(peer);
+    const bytes_view frame = from.reader.peek_short(spins);
+    if (frame.empty() || !take(frame)) [[unlikely]] {
+      return false;
+    }
+    consume(from, frame);
+    return true;
   }
 
   [[nodiscard, gnu::always_inline]] bytes_view peek(int peer) noexcept { return board_.at(peer).reader.peek(); }
@@ -192,29 +226,6 @@ class shm {
   [[gnu::noinline]] static void wake(link& to) noexcept {
     to.writer.waking_reader();
     to.out.ring_doorbell();
-  }
-
-  // A frame that goes around the cache is filled in the stage, which stays in the first-level cache.
-  template <class Fill>
-  [[gnu::noinline]] post send_slowly(int peer, std::size_t size, const Fill& fill) {
-    link& to = board_.at(peer);
-    if (!to.writer.has_room(size)) {
-      if (const post outcome = make_room(peer, size); outcome != post::done) return outcome;
-    }
-    constexpr std::size_t lead = detail::cache_line - detail::ring_layout::long_offset;
-    const bool asleep = to.writer.write(size, [&](std::byte* frame) {
-      const bool long_enough = size >= detail::cache_bypass::min_bytes && size <= stage_bytes;
-      const auto turn = long_enough ? to.bypass.begin() : detail::cache_bypass::turn{};
-      std::byte* const place = turn.around ? stage_.data() + detail::ring_layout::long_offset : frame;
-      fill(place);
-      if (turn.around) {
-        detail::copy_around_cache(frame + lead, place + lead, detail::round_up(size - lead, detail::cache_line));
-        std::memcpy(frame, place, lead);
-      }
-      to.bypass.end(turn, size);
-    });
-    if (asleep) wake(to);
-    return post::done;
   }
 
   [[gnu::noinline]] post make_room(int peer, std::size_t size) noexcept {

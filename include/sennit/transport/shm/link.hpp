@@ -44,7 +44,8 @@ struct shm_channel {
   }
 };
 
-struct shm_link {
+// A power of two in size, so that finding one is a shift.
+struct alignas(512) shm_link {
   enum class phase : std::uint8_t {
     absent,  // not a peer of this transport, or cut off
     open,
