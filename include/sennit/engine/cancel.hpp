@@ -1,11 +1,13 @@
 // Taking operations back. cancel() only asks; abandon() returns when the buffer is free, whatever the peer does.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/engine/completion.hpp>
 #include <sennit/engine/loss.hpp>
 #include <sennit/engine/matching.hpp>
 #include <sennit/engine/wait.hpp>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // Needs a push() afterwards. A message that has been matched, or whose payload has begun to leave, goes on.
@@ -101,6 +103,8 @@ namespace sennit::detail {
   if (!ended.met()) give_up(engine, op);
   engine.push();
 }
+
+SENNIT_COLD_END
 
 // Waits for one operation.
 class completion final : public condition {

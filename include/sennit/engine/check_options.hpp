@@ -1,6 +1,7 @@
 // The range of each option.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/base/options.hpp>
 #include <sennit/base/text.hpp>
 #include <sennit/wire/frame.hpp>
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <string>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // What is wrong with them, or nothing. Each transport checks the rest of its own.
@@ -46,3 +48,4 @@ namespace sennit::detail {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -1,10 +1,12 @@
 // Closing a communicator, and with the last of them the engine. Requests may outlive both.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/engine/cancel.hpp>
 #include <sennit/engine/matching.hpp>
 #include <sennit/engine/wait.hpp>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 inline constexpr const char* was_closed = "its communicator was closed";
@@ -115,3 +117,4 @@ inline constexpr const char* was_closed = "its communicator was closed";
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -2,6 +2,7 @@
 // Both ends of a pair read the same two cards, so they choose the same route.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/bootstrap/job.hpp>
 #include <sennit/engine/check_options.hpp>
 #include <sennit/engine/core.hpp>
@@ -15,6 +16,7 @@
 #include <string>
 #include <vector>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // What the hellos say about the job as a whole.
@@ -197,3 +199,4 @@ inline void lend(peer& other, allowance granted, allowance share) noexcept {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

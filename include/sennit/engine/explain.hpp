@@ -1,11 +1,13 @@
 // Puts the engine's state into words: for dump(), and for the errors of failed and overdue operations.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/base/error.hpp>
 #include <sennit/engine/core.hpp>
 
 #include <string>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // "the receive from any rank with tag 7"
@@ -136,3 +138,4 @@ namespace sennit::detail {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -1,6 +1,7 @@
 // What ranks tell each other before they talk: a hello for the rank, and a card for each of its contexts.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/base/error.hpp>
 #include <sennit/engine/core.hpp>
 #include <sennit/wire/frame.hpp>
@@ -13,6 +14,7 @@
 #include <string>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // The views point into the record that it was read from.
@@ -114,3 +116,4 @@ struct card {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

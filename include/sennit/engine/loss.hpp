@@ -1,11 +1,13 @@
 // What happens when a peer is lost. Whole messages that it sent can still be received; all else that names it fails.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/engine/completion.hpp>
 #include <sennit/engine/core.hpp>
 
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // Safe inside a sink. push() then tells the transport, and calls fail_operations().
@@ -70,3 +72,4 @@ namespace sennit::detail {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

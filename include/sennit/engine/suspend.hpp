@@ -5,6 +5,7 @@
 // opens no message; once it has everyone's, nothing more can match. After the second it has nothing left to say.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/engine/connect.hpp>
 #include <sennit/engine/send.hpp>
 #include <sennit/engine/wait.hpp>
@@ -13,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 template <class Test>
@@ -148,3 +150,4 @@ inline void check_suspendable(const core& engine, std::size_t job_size) {
 }
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

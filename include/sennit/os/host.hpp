@@ -1,6 +1,7 @@
 // Where a process runs. The host's name is for people; sameness is decided by the kernel's boot id and namespaces.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/os/descriptor.hpp>
 
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <string>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit {
 
 struct location {
@@ -59,3 +61,4 @@ namespace detail {
 
 }  // namespace detail
 }  // namespace sennit
+SENNIT_COLD_END

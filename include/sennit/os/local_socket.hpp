@@ -1,6 +1,7 @@
 // Unix sockets with abstract names that carry short messages and descriptors. Nothing here blocks or raises SIGPIPE.
 #pragma once
 
+#include <sennit/base/cold.hpp>
 #include <sennit/os/descriptor.hpp>
 
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 #include <cstring>
 #include <string_view>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 // These return an empty descriptor, false or -1 with errno set.
@@ -101,3 +103,4 @@ class local_message {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/base/cold.hpp>
 #include <sennit/os/epoll_set.hpp>
 #include <sennit/os/local_socket.hpp>
 #include <sennit/os/system_error.hpp>
@@ -16,6 +17,7 @@
 #include <array>
 #include <vector>
 
+SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class shm_switchboard {
@@ -34,7 +36,7 @@ class shm_switchboard {
   }
 
   [[nodiscard]] int fd() const noexcept { return events_.fd(); }
-  [[nodiscard]] shm_link& at(int peer) noexcept { return links[static_cast<std::size_t>(peer)]; }
+  [[nodiscard, gnu::always_inline]] shm_link& at(int peer) noexcept { return links[static_cast<std::size_t>(peer)]; }
 
   // Makes the ring to the peer. If that fails for now, `retrying` is set; if for good, the link ends.
   [[gnu::cold, gnu::noinline]] void open(int peer) noexcept {
@@ -235,3 +237,4 @@ class shm_switchboard {
 };
 
 }  // namespace sennit::detail
+SENNIT_COLD_END
