@@ -206,7 +206,7 @@ class scif {
   // Other events are labelled with twice the peer's number, plus one if outbound.
   static constexpr std::uint64_t from_listener = UINT64_MAX;
 
-  [[gnu::cold]] static const scif_options& checked(const scif_options& given) {
+  [[gnu::cold]] static scif_options checked(const scif_options& given) {
     const auto require = [](const char* option, std::size_t value, std::size_t least, std::size_t most) {
       if (value >= least && value <= most) return;
       detail::fail(errc::invalid_argument,
@@ -305,7 +305,7 @@ class scif {
     line = {};
   }
 
-  const scif_options& settings_;
+  scif_options settings_;
   const identity& self_;
   std::size_t ring_bytes_;  // of rings into this rank
   detail::epoll_set events_;
