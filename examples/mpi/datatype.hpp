@@ -29,9 +29,9 @@ struct shape {
 };
 
 struct datatype : object {
-  shape memory;
   bool dense = false;  // any number of its elements are one run
   bool committed = false;
+  shape memory;
 };
 
 template <class Value>
@@ -56,7 +56,10 @@ struct typed_buffer {
   // Calls `use` with a span, which has the library's quickest paths, or else with a layout.
   template <class Use>
   [[gnu::always_inline]] auto as_data(std::vector<iovec>& list, Use use) const {
-    return type.dense ? use(std::span(base, bytes())) : use(layout(list));
+    if (type.dense) [[likely]] {
+      return use(std::span(base, bytes()));
+    }
+    return use(typed_buffer(*this).layout(list));  // of a copy, so that the usual case stays in registers
   }
 };
 

@@ -56,6 +56,7 @@ template <class Body>
 struct object {
   int handle = 0;
   bool named = false;
+  object* next_spare = nullptr;
 };
 
 // Objects never move, and are used again as they were left, so steady traffic allocates nothing.
@@ -64,32 +65,38 @@ class table {
  public:
   [[nodiscard]] Object* find(int handle) const noexcept {
     const std::size_t index = static_cast<unsigned>(handle) - static_cast<unsigned>(FirstHandle);
-    return index < all_.size() && all_[index]->named ? all_[index].get() : nullptr;
+    return index < size_ && all_[index]->named ? all_[index].get() : nullptr;
   }
 
-  [[nodiscard]] Object& make() {
-    if (spare_.empty()) grow();
-    Object& made = *spare_.back();
-    spare_.pop_back();
+  // The object that make() will return, so that it can be filled in first by something that may throw.
+  [[nodiscard]] Object& next() {
+    if (spare_ == nullptr) grow();
+    return static_cast<Object&>(*spare_);
+  }
+
+  Object& make() {
+    Object& made = next();
+    spare_ = made.next_spare;
     made.named = true;
     return made;
   }
 
-  void recycle(Object& unused) {
+  void recycle(Object& unused) noexcept {
     unused.named = false;
-    spare_.push_back(&unused);
+    unused.next_spare = spare_;
+    spare_ = &unused;
   }
 
  private:
-  [[gnu::noinline]] void grow() {
-    require(all_.size() < 0x0FFF'FFFF, MPI_ERR_NO_MEM, "there are too many handles of one kind");
-    all_.push_back(std::make_unique<Object>());
-    all_.back()->handle = FirstHandle + static_cast<int>(all_.size() - 1);
-    spare_.push_back(all_.back().get());
+  [[gnu::cold, gnu::noinline]] void grow() {
+    require(size_ < 0x0FFF'FFFF, MPI_ERR_NO_MEM, "there are too many handles of one kind");
+    spare_ = all_.emplace_back(std::make_unique<Object>()).get();
+    spare_->handle = FirstHandle + static_cast<int>(size_++);
   }
 
   std::vector<std::unique_ptr<Object>> all_;
-  std::vector<Object*> spare_;
+  std::size_t size_ = 0;
+  object* spare_ = nullptr;
 };
 
 }  // namespace sennit_mpi

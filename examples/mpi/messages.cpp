@@ -58,13 +58,13 @@ struct transfer {
 template <class Begin>
 [[gnu::always_inline]] inline void make_request(communicator& comm, kind what, bool persistent, MPI_Request& handle,
                                                 Begin begin) {
-  request& made = current_session->requests.make();
-  try {
-    if (what != kind::with_nobody) begin(made);
-  } catch (...) {
-    current_session->requests.recycle(made);
-    throw;
+  request& made = current_session->requests.next();
+  if (what != kind::with_nobody) {
+    begin(made);
+  } else {
+    made.once = {};
   }
+  current_session->requests.make();
   made.comm = &use(comm);
   made.what = what;
   made.persistent = persistent;
@@ -74,7 +74,10 @@ template <class Begin>
 
 [[gnu::always_inline]] inline void isend(const transfer& out, send_mode mode, MPI_Request& handle) {
   make_request(out.comm, out.with_nobody() ? kind::with_nobody : kind::send, false, handle, [&](request& made) {
-    if (mode == send_mode::buffered) return send(out, mode);
+    if (mode == send_mode::buffered) {
+      made.once = {};
+      return send(out, mode);
+    }
     made.once = out.buffer.as_data(
         made.list, [&](const auto& data) { return out.comm.link->isend(data, {out.rank, out.tag, mode}); });
   });
@@ -156,7 +159,7 @@ void irecv_claimed(const typed_buffer& buffer, MPI_Message& claimed, MPI_Request
 
 }  // namespace
 
-int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+[[gnu::flatten]] int MPI_Send(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
   return guarded(__func__, comm,
                  [&] { send(transfer_of(kind::send, buffer, count, type, to, tag, comm), send_mode::standard); });
 }
@@ -176,7 +179,8 @@ int MPI_Rsend(const void* buffer, int count, MPI_Datatype type, int to, int tag,
                  [&] { send(transfer_of(kind::send, buffer, count, type, to, tag, comm), send_mode::standard); });
 }
 
-int MPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request) {
+[[gnu::flatten]] int MPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                               MPI_Request* request) {
   return guarded(__func__, comm, [&] {
     isend(transfer_of(kind::send, buffer, count, type, to, tag, comm), send_mode::standard, given(request));
   });
@@ -215,12 +219,14 @@ int MPI_Bsend_init(const void* buffer, int count, MPI_Datatype type, int to, int
   });
 }
 
-int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Status* status) {
+[[gnu::flatten]] int MPI_Recv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+                              MPI_Status* status) {
   return guarded(__func__, comm,
                  [&] { receive(transfer_of(kind::receive, buffer, count, type, from, tag, comm), status); });
 }
 
-int MPI_Irecv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request* request) {
+[[gnu::flatten]] int MPI_Irecv(void* buffer, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
+                               MPI_Request* request) {
   return guarded(__func__, comm,
                  [&] { irecv(transfer_of(kind::receive, buffer, count, type, from, tag, comm), given(request)); });
 }

@@ -24,16 +24,14 @@ request* if_active(MPI_Request handle) {
 std::span<MPI_Request> list_of(int count, MPI_Request* handles) {
   require(count >= 0, MPI_ERR_COUNT, "the count is negative");
   require(handles != nullptr || count == 0, MPI_ERR_REQUEST, "the array of requests is null");
-  const std::span all(handles, static_cast<std::size_t>(count));
-  for (const MPI_Request each : all) if_active(each);
-  return all;
+  return {handles, static_cast<std::size_t>(count)};
 }
 
 void report_empty(MPI_Status* status) {
   if (status != MPI_STATUS_IGNORE) *status = {MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_SUCCESS, 0, 0};
 }
 
-void retire(request& done) {
+[[gnu::always_inline]] inline void retire(request& done) {
   if (done.persistent) done.repeated = {};
   release(*done.comm);
   current_session->requests.recycle(done);
@@ -65,13 +63,27 @@ void deactivate(request& done, MPI_Request& handle) {
   handle = MPI_REQUEST_NULL;
 }
 
-[[gnu::always_inline]] inline void complete(MPI_Request& handle, MPI_Status* status) {
+[[gnu::noinline]] void complete_slowly(MPI_Request& handle, MPI_Status* status) {
   request* awaited = if_active(handle);
   if (awaited == nullptr) return report_empty(status);
   if (report_outcome(*awaited, status)) return deactivate(*awaited, handle);
   const failure found = failure_of(*awaited);
   deactivate(*awaited, handle);
   throw failure(found);
+}
+
+// The usual end is that of a plain request that goes well. A second wait gives the same status at once.
+[[gnu::always_inline]] inline void complete(MPI_Request& handle, MPI_Status* status) {
+  request* awaited = state().requests.find(handle);
+  if (awaited != nullptr && !awaited->persistent && awaited->what != request::kind::with_nobody) [[likely]] {
+    if (const sennit::status result = awaited->once.wait(std::nothrow); result.error == sennit::errc::ok) [[likely]] {
+      report(result, status);
+      retire(*awaited);
+      handle = MPI_REQUEST_NULL;
+      return;
+    }
+  }
+  complete_slowly(handle, status);
 }
 
 // Completes `count` requests, which `handle_at` names. If any fails, every status gets its own request's code.

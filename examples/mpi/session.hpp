@@ -84,10 +84,10 @@ inline session* current_session = nullptr;
   return *found;
 }
 
-// The call's direction decides whether it is written.
+// The call's direction decides whether it is written. No data needs no datatype.
 [[nodiscard, gnu::always_inline]] inline typed_buffer buffer_of(const void* base, std::ptrdiff_t count,
                                                                 MPI_Datatype handle) {
-  const datatype& type = datatype_of(handle);
+  const datatype& type = datatype_of(handle == MPI_DATATYPE_NULL && count == 0 ? MPI_BYTE : handle);
   require(count >= 0, MPI_ERR_COUNT, "a count is negative");
   require(type.committed, MPI_ERR_TYPE, "the datatype is not committed");
   std::ptrdiff_t bytes = 0;
@@ -106,10 +106,13 @@ inline communicator& use(communicator& comm) noexcept {
   return comm;
 }
 
-inline void release(communicator& comm) {
-  if (--comm.users != 0) return;
+[[gnu::cold, gnu::noinline]] inline void close(communicator& comm) noexcept {
   comm.link.reset();
   current_session->communicators.recycle(comm);
+}
+
+inline void release(communicator& comm) noexcept {
+  if (--comm.users == 0) close(comm);
 }
 
 // The standard leaves MPI_ERROR alone, except in an empty status and with MPI_ERR_IN_STATUS.
