@@ -56,7 +56,10 @@ template <class T>
 void reduce_numbers(MPI_Datatype type, std::initializer_list<MPI_Op> ops, int least = 0) {
   for (const MPI_Op op : ops) {
     std::array<T, 3> out{};
-    for (int at = 0; at < 3; ++at) out[static_cast<std::size_t>(at)] = static_cast<T>(least + (rank + at) % (at + 2));
+    for (int at = 0; at < 3; ++at) {
+      const int value = least + (rank + at) % (at + 2);
+      out[static_cast<std::size_t>(at)] = static_cast<T>(value);
+    }
     std::array<std::array<T, 3>, 3> in{{{}, out, {}}};
     MPI_Reduce(out.data(), in[0].data(), 3, type, op, size - 1, MPI_COMM_WORLD);
     MPI_Allreduce(MPI_IN_PLACE, in[1].data(), 3, type, op, MPI_COMM_WORLD);
