@@ -147,6 +147,10 @@ void limit_descriptors(rlim_t most) {
   EXPECT(::setrlimit(RLIMIT_NOFILE, &limit) == 0);
 }
 
+void need_no_sanitizer() {
+  if (__lsan_do_recoverable_leak_check != nullptr) SKIP("UBSan's check of a dynamic type needs two free descriptors");
+}
+
 void leave_room_for(int descriptors) {
   std::vector<detail::descriptor> lowest;
   for (int count = 0; count <= descriptors; ++count) lowest.emplace_back(::dup(STDERR_FILENO));
@@ -169,6 +173,7 @@ TEST_CASE("sixteen ranks talk all-to-all under a limit of 64 descriptors: two, a
 }
 
 TEST_CASE("a rank that runs out of descriptors at any point names the limit, and its peer does not hang") {
+  need_no_sanitizer();
   for (int spare = 0; spare <= 6; ++spare) {
     INFO(spare << " to spare");
     const shared_value<errc> outcome;
