@@ -155,7 +155,13 @@ inline void begin_observing(core& engine, operation& op) {
   heir.owner = nullptr;
   heir.data.reset(block, bytes);
   engine.buffered_bytes += charge;
-  enqueue(engine, heir);
+  try {
+    enqueue(engine, heir);
+  } catch (const std::bad_alloc&) {
+    // No request would end it, and closing would wait for it.
+    complete_with(engine, heir, errc::limit_exceeded, nullptr);
+    throw;
+  }
 }
 
 // Needs a push() afterwards.
