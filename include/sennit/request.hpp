@@ -66,7 +66,11 @@ class [[nodiscard]] request {
   }
 
   // The same without a step of progress.
-  [[nodiscard]] bool done() const noexcept { return op_ == nullptr || op_->now == detail::stage::done; }
+  [[nodiscard]] bool done() const noexcept {
+    if (op_ == nullptr) return true;
+    const detail::guard held(*op_->home);
+    return op_->now == detail::stage::done;
+  }
 
   // Asks. The operation ends either as it would have, or as errc::cancelled with no effect on either side.
   void cancel() {
@@ -219,11 +223,7 @@ struct request_access {
 
   // Null if the request completed without one, or has given it back.
   static operation* operation_of(const request& handle) noexcept { return handle.op_; }
-  [[gnu::noinline]] static bool complete(const request& handle) noexcept {
-    if (handle.op_ == nullptr) return true;
-    const guard held(*handle.op_->home);
-    return handle.op_->now == stage::done;
-  }
+  [[gnu::noinline]] static bool complete(const request& handle) noexcept { return handle.done(); }
   static bool& reported(request& handle) noexcept { return handle.reported_; }
   [[gnu::always_inline]] static bool collect(request& handle) noexcept {
     if (handle.op_ != nullptr && !handle.collect()) return false;

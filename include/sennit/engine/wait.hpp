@@ -45,6 +45,9 @@ class condition_of final : public condition {
 // One wait may serve requests of this many contexts and separately made communicators.
 inline constexpr std::size_t max_engines_in_wait = 64;
 
+// How long a wait polls before it begins to yield.
+inline constexpr std::chrono::microseconds plain_spin{50};
+
 enum class awakening : std::uint8_t { plain, by_thread };
 
 // What a wait does at the points where another thread could have the engine, when there is no other.
@@ -106,7 +109,6 @@ void yield(core& engine, instant now, Threads& threads) {
 template <class Threads>
 [[gnu::always_inline]] inline bool poll_until(std::span<core* const> engines, condition& wanted, instant deadline,
                                               const operation* awaited, Threads& threads) {
-  constexpr std::chrono::microseconds plain_spin{50};
   core& first = *engines[0];
   instant idle_since = never;
   for (bool moved = true;;) {

@@ -62,11 +62,14 @@ class key_owner {
 
   [[gnu::cold, gnu::noinline]] void revoke() noexcept {
     const guard held(user_.engine());
+    while (!watchers_.empty()) watchers_.pop_front();
     for (grant* each : std::exchange(grants_, {})) table_.close(*each);
   }
 
-  [[gnu::noinline]] std::int64_t wait_signal(awaited_signal which, duration patience) {
-    const guard held(user_.engine());
+  // For a wait that may outlast this object. Revoking takes it off the list.
+  void add_watcher(link& watcher) noexcept { watchers_.push_back(watcher); }
+
+  void check_signal(awaited_signal which) const {
     const bool aligned = (reinterpret_cast<std::uintptr_t>(memory_.data()) + which.byte_offset) % 8 == 0;
     if (!fits(which.byte_offset, 8, memory_.size()) || !aligned) {
       fail(errc::invalid_argument, {"wait_signal: byte_offset ", static_cast<std::ptrdiff_t>(which.byte_offset),
@@ -74,7 +77,12 @@ class key_owner {
     }
     if (which.from != any_source && !user_.ranks().has(which.from))
       refuse_rank(user_.ranks(), which.from).raise("wait_signal");
+  }
+
+  [[gnu::noinline]] std::int64_t wait_signal(awaited_signal which, duration patience) {
     core& engine = user_.engine();
+    const guard held(engine);
+    check_signal(which);
     signal_wait wanted(*this, which, patience == forever);
     // A store to mapped memory moves nothing that a poll would notice, so the word itself is watched first.
     const bool spins = !engine.facts.thread_safe && !engine.crowded && engine.contended == 0 &&
@@ -89,7 +97,6 @@ class key_owner {
     return wanted.seen;
   }
 
- private:
   // NOLINTBEGIN(misc-non-private-member-variables-in-classes)
   struct signal_wait final : condition {
     signal_wait(key_owner& waiter, awaited_signal wanted, bool endless) noexcept
@@ -127,10 +134,12 @@ class key_owner {
   };
   // NOLINTEND(misc-non-private-member-variables-in-classes)
 
+ private:
   memory_user user_;
   grant_table& table_;
   mutable_bytes memory_;
   std::vector<grant*> grants_;
+  list<link> watchers_;
 };
 
 }  // namespace detail

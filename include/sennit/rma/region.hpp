@@ -42,6 +42,8 @@ class exposed_region {
   }
 
  private:
+  friend detail::rma_access;
+
   [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, mutable_bytes memory, exposure terms) {
     if (terms.to == INT_MIN) detail::fail(errc::invalid_argument, {"exposed_region: no holder is given. Set .to."});
     owner_ = std::make_unique<detail::key_owner>("exposed_region", comm, memory, 1);

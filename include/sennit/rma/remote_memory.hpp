@@ -10,6 +10,9 @@
 #include <new>
 
 namespace sennit {
+namespace detail {
+struct rma_access;
+}
 
 class remote_memory {
  public:
@@ -137,6 +140,7 @@ class remote_memory {
   std::unique_ptr<detail::key_holder> holder_;  // NOLINT(misc-non-private-member-variables-in-classes)
 
  private:
+  friend detail::rma_access;
   using verb = detail::access_verb;
 
   template <class Data>

@@ -45,6 +45,8 @@ class window : public remote_memory {
   }
 
  private:
+  friend detail::rma_access;
+
   // One of the collectives' tags.
   static constexpr int opening_tag = INT_MAX - 8;
 

@@ -3,6 +3,7 @@
 #include <sennit/sennit.hpp>
 
 #include "stacks/suite/stack.hpp"
+#include "support/contexts.hpp"
 #include "support/libfabric.hpp"
 
 #include <algorithm>
@@ -98,6 +99,18 @@ TEST_CASE("efa_direct streams a message that either side cannot register", "[efa
       EXPECT_EQ(carry(comm, buffer).read, 0);
     }
   });
+}
+
+TEST_CASE("every pair of context counts reaches only its targets, and dump() tells how") {
+  const auto run = [](const char* provider, const char* arrangement) {
+    exchange_for_all_counts(stack_of<communicator<ofi<>, scalable<8>>>("").open, on_provider(provider),
+                            [&](any_communicator& comm) {
+                              EXPECT(comm.contexts() == 1 || comm.dump().find(arrangement) != std::string::npos);
+                            });
+  };
+  if (!wanted("sockets") && !wanted("tcp")) SKIP("this runs on the providers sockets and tcp");
+  if (wanted("sockets")) run("sockets", "context 0 of a scalable endpoint");
+  if (wanted("tcp")) run(native_tcp(), "one endpoint for each context");
 }
 
 TEST_CASE("a completed blocking send arrives while its sender makes no call") {

@@ -12,6 +12,9 @@ const enlist_stack plain{stack_of<communicator<shm>>("shm")};
 const enlist_stack getting{stack_of<moved_by<rdma_get, vectored>>("shm with rdma_get", {}, true)};
 const enlist_stack putting{
     stack_of<moved_by<rdma_put, coalesce<256>>>("shm with rdma_put", {.shm = {.cross_process_write = true}}, true)};
+const enlist_stack spread{stack_of<communicator<shm, scalable<3>>>("shm with three contexts")};
+const enlist_stack shared{
+    {.name = "shm, locked", .open = stack_of<communicator<shm, locked>>("").open, .shared = true}};
 
 }  // namespace
 }  // namespace sennit::test

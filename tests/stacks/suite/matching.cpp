@@ -76,7 +76,8 @@ TEST_CASE("receives from any rank take every message once, in each sender's orde
 }
 
 TEST_CASE("a rank may send to itself") {
-  on_every_stack({.protocols = {forced::nothing, forced::rendezvous}}, [](any_communicator& comm) {
+  on_every_stack({.protocols = {forced::nothing, forced::rendezvous}, .one_context = true}, [](const rank_run& run) {
+    any_communicator comm = run.open();
     const std::vector<unsigned char> sent = marked(60'000);
     for (const bool posted_first : {true, false}) {
       std::vector<unsigned char> in(2 * sent.size());
@@ -87,6 +88,7 @@ TEST_CASE("a rank may send to itself") {
       EXPECT_EQ(second.bytes, sent.size());
       EXPECT(std::equal(sent.end() - 100, sent.end(), in.end() - 200));
     }
+    if (run.stack.shared) return;
     int value = 0;
     EXPECT_ERROR(errc::invalid_state, "only this rank", comm.recv(value, {.from = comm.rank()}));
     EXPECT_ERROR(errc::invalid_state, "only this rank",

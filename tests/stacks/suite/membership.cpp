@@ -10,7 +10,7 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("a server accepts clients as they come, hears of their end, and goes on") {
-  on_every_stack({.ranks = 3, .processes = {.killed = {2}}}, [](const rank_run& run) {
+  on_every_stack({.ranks = 3, .processes = {.killed = {2}}, .one_context = true}, [](const rank_run& run) {
     any_communicator comm = run.open_alone();
     membership peers{comm};
     const std::string address = run.ranks.all_gather(peers.address())[0];
@@ -49,7 +49,7 @@ TEST_CASE("a server accepts clients as they come, hears of their end, and goes o
 }
 
 TEST_CASE("two ranks may add each other at once, while other traffic runs") {
-  on_every_stack({}, [](const rank_run& run) {
+  on_every_stack({.one_context = true}, [](const rank_run& run) {
     any_communicator comm = run.open_alone();
     membership peers{comm};
     int own = 0;
@@ -64,27 +64,28 @@ TEST_CASE("two ranks may add each other at once, while other traffic runs") {
 }
 
 TEST_CASE("a damaged address, or a server that is full, is a clear error") {
-  on_every_stack(
-      {.ranks = 3, .adjust = [](options& settings) { settings.max_added_peers = 1; }}, [](const rank_run& run) {
-        any_communicator comm = run.open_alone();
-        membership peers{comm};
-        const std::string address = run.ranks.all_gather(peers.address())[0];
-        EXPECT_ERROR(errc::invalid_argument, "not an address", peers.add("node-b:4000"));
-        EXPECT_ERROR(errc::invalid_argument, "not an address", peers.add(address.substr(0, address.size() - 2)));
-        EXPECT_ERROR(errc::invalid_argument, "cannot remove", peers.remove(0));
-        if (run.ranks.rank() == 1) {
-          comm.send(1, {.to = peers.add(address), .mode = send_mode::synchronous});
-          run.steps.add();
-        } else if (run.ranks.rank() == 2) {
-          run.steps.wait_for(1);
-          EXPECT_ERROR(errc::peer_lost, "did not accept", comm.send(2, {.to = peers.add(address)}));
-          run.steps.add();
-        } else {
-          int value = 0;
-          comm.recv(value);
-        }
-        progress_until(comm, [&] { return run.steps.value() == 2; });
-      });
+  on_every_stack({.ranks = 3, .adjust = [](options& settings) { settings.max_added_peers = 1; }, .one_context = true},
+                 [](const rank_run& run) {
+                   any_communicator comm = run.open_alone();
+                   membership peers{comm};
+                   const std::string address = run.ranks.all_gather(peers.address())[0];
+                   EXPECT_ERROR(errc::invalid_argument, "not an address", peers.add("node-b:4000"));
+                   EXPECT_ERROR(errc::invalid_argument, "not an address",
+                                peers.add(address.substr(0, address.size() - 2)));
+                   EXPECT_ERROR(errc::invalid_argument, "cannot remove", peers.remove(0));
+                   if (run.ranks.rank() == 1) {
+                     comm.send(1, {.to = peers.add(address), .mode = send_mode::synchronous});
+                     run.steps.add();
+                   } else if (run.ranks.rank() == 2) {
+                     run.steps.wait_for(1);
+                     EXPECT_ERROR(errc::peer_lost, "did not accept", comm.send(2, {.to = peers.add(address)}));
+                     run.steps.add();
+                   } else {
+                     int value = 0;
+                     comm.recv(value);
+                   }
+                   progress_until(comm, [&] { return run.steps.value() == 2; });
+                 });
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ struct stack_under_test {
   options settings{};
   // Only the tests of moving payload, for a stack that differs from another in its protocols or aggregation alone.
   bool payloads_only = false;
+  // Threads may share it, so no wait is ever hopeless: another thread could still send.
+  bool shared = false;
 };
 
 template <class Communicator>
@@ -52,6 +54,7 @@ struct scenario {
   bool moves_payload = false;  // also runs on the stacks with payloads_only
   std::function<void(options&)> adjust{};
   rank_options processes{};
+  bool one_context = false;  // for what a rank with several contexts cannot do
 };
 
 // One rank's part in one run.
@@ -78,6 +81,7 @@ inline void on_every_stack(const scenario& how, const std::function<void(const r
       options settings = stack.settings;
       if (protocol == forced::eager) settings.eager_bytes = settings.unexpected_bytes = std::size_t{1} << 30;
       if (protocol == forced::rendezvous) settings.unexpected_bytes = 0;
+      if (how.one_context) settings.contexts = 1;
       if (how.adjust) how.adjust(settings);
       const shared_counter steps;
       run_ranks(how.ranks, how.processes, [&](job& ranks) { body({ranks, stack, settings, protocol, steps}); });

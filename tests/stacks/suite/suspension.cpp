@@ -18,7 +18,7 @@ int open_descriptors() {
 }
 
 TEST_CASE("posted receives and unmatched messages survive a suspension, in order") {
-  on_every_stack({.ranks = 3, .moves_payload = true}, [](const rank_run& run) {
+  on_every_stack({.ranks = 3, .moves_payload = true, .one_context = true}, [](const rank_run& run) {
     static_cast<void>(run.open());  // a library below may keep descriptors from its first use
     const int before = open_descriptors();
     any_communicator comm = run.open();

@@ -1,0 +1,229 @@
+// Keeps an engine moving on behalf of an event loop, in bounded steps, and collects the tasks that have finished.
+// It does no waiting of its own: each step tells the loop whether to come back at once, sleep on fd(), or stop.
+//
+// It gives the engine a lock if it has none. Then the loop may run on several threads, and any other call on the
+// communicator, which may disarm a transport or complete a task, ends the loop's sleep as it leaves.
+#pragma once
+
+#include <sennit/asio/alarm.hpp>
+#include <sennit/asio/task.hpp>
+#include <sennit/engine/thread_monitor.hpp>
+#include <sennit/rma/errands.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace sennit::detail {
+
+class driver : private follower {
+ public:
+  enum class next : std::uint8_t { again, sleep, stop };
+
+  // It does not keep the communicator open. It holds a slot, and so the engine's memory, as a request does.
+  explicit driver(const any_communicator& comm)
+      : follower(nullptr), state_(communicator_access::state(comm)), engine_(*communicator_access::ranks(comm).home) {
+    if (engine_.facts.simulated) {
+      fail(errc::unsupported,
+           {"async_communicator: a simulated transport keeps its own time, which Asio cannot share"});
+    }
+    if (engine_.lock == nullptr) engine_.lock = new thread_monitor<core>(engine_);
+    const guard held(engine_);
+    anchor_ = request_access::pending(bundled(engine_, 0, 0, 0));
+  }
+
+  [[nodiscard]] core& engine() const noexcept { return engine_; }
+  [[nodiscard]] int fd() const noexcept { return alarm_.fd(); }
+  // The caller keeps it while it is inside, and lets go outside, where it may turn out to be the last.
+  [[nodiscard]] std::shared_ptr<communicator_state> communicator() const noexcept { return state_.lock(); }
+
+  // The caller of the rest holds the engine's lock.
+
+  template <class Task>
+  void start(Task& made, const communicator_state* open) {
+    made.home = this;
+    idle_since_ = never;
+    try {
+      if (open == nullptr) fail(errc::invalid_state, {was_closed});
+      if (made.start(open->users)) return watching_.push_back(made);
+    } catch (const error& refused) {
+      return finish(made, refused.code());
+    }
+    // A wait would flush the bundles; here the next step does, so that sends from one handler travel together.
+    const operation* const op = request_access::operation_of(made.handle);
+    if (op == nullptr) return collect(made);
+    request_access::notify(made.handle, {&on_complete, &made});
+    moving_.push_back(made);
+  }
+
+  // With `insist`, a transfer that has begun is given up once its peer has had options::cancel_timeout to end it.
+  void cancel(task& one, bool insist) {
+    if (one.finished) return;
+    if (request_access::operation_of(one.handle) == nullptr) return finish(one, errc::cancelled);
+    one.handle.cancel();
+    if (!insist || one.give_up_at != never) return;
+    one.give_up_at = after(engine_.now(), engine_.settings.cancel_timeout);
+    one.unlink();
+    doomed_.push_back(one);
+  }
+
+  // Afterwards no buffer is touched any more.
+  void end_all() noexcept {
+    while (!watching_.empty()) finish(watching_.front(), errc::cancelled);
+    while (!moving_.empty()) {
+      task& one = moving_.pop_front();
+      doomed_.push_back(one);
+      if (operation& op = *request_access::operation_of(one.handle); op.pending()) detail::cancel(engine_, op);
+    }
+    while (!doomed_.empty()) give_up(doomed_.front(), engine_.settings.cancel_timeout);
+  }
+
+  [[nodiscard]] task* take_finished() noexcept { return finished_.empty() ? nullptr : &finished_.pop_front(); }
+
+  // Must come before the driver goes.
+  void wake_up() noexcept {
+    unlink();
+    if (std::exchange(asleep_, false)) alarm_.clear();
+  }
+
+  [[nodiscard]] next step(bool open) {
+    const bool slept = asleep_;
+    wake_up();
+    if (!open) end_all();
+    const bool serves = !engine_.closed && !engine_.suspended && !lock().has_leader();
+    if (serves && slept) service(engine_, engine_.now());
+    const bool moved = serves && move();
+    look_at_watchers(false);
+    give_up_overdue();
+    if (moved || !finished_.empty()) return idle_since_ = never, next::again;
+    if (!has_pending()) return next::stop;
+    if (serves && keeps_spinning()) return next::again;
+    return prepare_to_sleep(serves) ? next::sleep : next::again;
+  }
+
+ protected:
+  ~driver() = default;
+
+ private:
+  [[nodiscard]] thread_monitor<core>& lock() const noexcept {
+    return static_cast<thread_monitor<core>&>(*engine_.lock);
+  }
+
+  [[nodiscard]] bool has_pending() const noexcept { return !moving_.empty() || !doomed_.empty() || !watching_.empty(); }
+
+  void wake() noexcept override { alarm_.ring(); }
+
+  static void on_complete(void* context, operation& /*completed*/) {
+    task& one = *static_cast<task*>(context);
+    one.home->collect(one);
+  }
+
+  void collect(task& one) {
+    one.result = request_access::wait(one.handle, nullptr);
+    finish(one, one.result.error);
+  }
+
+  void finish(task& one, errc outcome) noexcept {
+    one.result.error = outcome;
+    one.finished = true;
+    one.handle = {};
+    one.retire();
+    one.unlink();
+    finished_.push_back(one);
+  }
+
+  void give_up(task& one, duration patience) noexcept {
+    operation& op = *request_access::operation_of(one.handle);
+    one.finished = true;
+    one.unlink();
+    silence(&op);
+    if (op.now != stage::done) abandon(engine_, op, patience);
+    if (op.now == stage::done) one.result = op.result;
+    finish(one, op.now == stage::done ? op.result.error : errc::cancelled);
+  }
+
+  // A buffer that is open to remote writes cannot be given up, so it waits for the peer's word or its end.
+  void give_up_overdue() noexcept {
+    while (!doomed_.empty() && doomed_.front().give_up_at <= engine_.now()) {
+      task& one = doomed_.front();
+      if (!request_access::operation_of(one.handle)->remote_writes) {
+        give_up(one, duration::zero());
+      } else {
+        one.unlink();
+        one.give_up_at = after(engine_.now(), std::max<duration>(engine_.settings.cancel_timeout, patience_step));
+        doomed_.push_back(one);
+      }
+    }
+  }
+
+  bool move() {
+    if (engine_.unflushed) engine_.flush();
+    if (!has_pending()) return false;
+    if (engine_.has_callbacks() || !finished_.empty()) return progress(engine_);
+    const bool moved = engine_.spin(nullptr);
+    return run_callbacks(engine_) || moved;
+  }
+
+  void look_at_watchers(bool stalled) {
+    watching_.for_each([&](task& one) {
+      try {
+        if (stalled) one.stalled();
+        if (one.look()) finish(one, errc::ok);
+      } catch (const error& hopeless) {
+        finish(one, hopeless.code());
+      }
+    });
+  }
+
+  // The same course as a blocking wait takes.
+  [[nodiscard]] bool keeps_spinning() {
+    if (tick(engine_)) idle_since_ = never;
+    const instant now = engine_.last_tick;
+    idle_since_ = std::min(idle_since_, now);
+    const bool skips_spin = engine_.facts.sleeps && (engine_.crowded || engine_.contended != 0);
+    if (skips_spin || (engine_.facts.sleeps && now - idle_since_ >= engine_.settings.spin_time)) return false;
+    if (now - idle_since_ < plain_spin) return true;
+    if (!engine_.facts.sleeps) check_hopes();
+    sole_thread alone;
+    yield(engine_, now, alone);
+    return true;
+  }
+
+  void check_hopes() {
+    moving_.for_each([](task& one) { check_hope(*request_access::operation_of(one.handle), false); });
+    look_at_watchers(true);
+  }
+
+  // While a thread waits on the engine, that one polls, and wakes this loop whenever something has moved.
+  [[nodiscard]] bool prepare_to_sleep(bool serves) {
+    if (!engine_.suspended) check_hopes();
+    asleep_ = true;
+    instant deadline = doomed_.empty() ? never : doomed_.front().give_up_at;
+    if (serves) {
+      if (engine_.contended != 0) --engine_.contended;
+      const instant now = engine_.now();
+      deadline = std::min(deadline, alarm_.watch(engine_, now));
+      if (engine_.poll() || engine_.has_callbacks() || deadline <= now) return false;
+      look_at_watchers(false);
+    }
+    if (!finished_.empty()) return false;
+    alarm_.set(deadline);
+    lock().park(*this);
+    return true;
+  }
+
+  static constexpr std::chrono::milliseconds patience_step{1};
+
+  std::weak_ptr<communicator_state> state_;
+  core& engine_;
+  request anchor_;
+  loop_alarm alarm_;
+  list<task> moving_;    // each has a request, whose callback will finish it
+  list<task> doomed_;    // the same, but cancelled for good, in the order of their deadlines
+  list<task> watching_;  // each must be looked at
+  list<task> finished_;
+  instant idle_since_ = never;
+  bool asleep_ = false;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,1 @@
+suites += {'sources': files('stacks.cpp', 'contexts.cpp', 'locking.cpp', 'asio.cpp'), 'deps': [asio_dep]}
