@@ -71,12 +71,15 @@ inline constexpr const char* was_closed = "its communicator was closed";
   const guard held(engine);
   if (engine.lock != nullptr) engine.lock->stop_thread();
   engine.closing = true;
+  try {
+    drop_held(engine, true);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory; the senders see this rank lost
+  }
 }
 
 [[gnu::cold, gnu::noinline]] inline void wind_down(core& engine, bool unwinding) noexcept {
   const guard held(engine);
   try {
-    drop_held(engine, true);
     end_operations(engine, 0, unwinding);
     if (!unwinding && !engine.suspended) deliver_completed_sends(engine);
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, or a callback threw; the peers see this rank lost

@@ -113,10 +113,9 @@ class thread_monitor final : public monitor {
     wake_followers(moved);
     if (contenders_.load(std::memory_order_relaxed) == 0) return true;
     // A mutex is not fair, so the leader stays out until another has been in.
-    const unsigned seen = entries_.load(std::memory_order_relaxed);
-    outside([&] {
-      while (entries_.load(std::memory_order_relaxed) == seen) ::sched_yield();
-    });
+    wake_flag entered;
+    handover_ = &entered;
+    outside([&] { entered.wait(never, spins()); });
     return true;
   }
 
@@ -150,16 +149,23 @@ class thread_monitor final : public monitor {
     wake_flag flag;  // NOLINT(misc-non-private-member-variables-in-classes)
   };
 
+  // Some microseconds of looking at a word.
+  static constexpr int brief_spin = 8192;
+
+  [[nodiscard]] int spins() const noexcept { return engine_.settings.spin_time.count() != 0 ? brief_spin : 0; }
+
   // A holder mostly leaves sooner than a sleep and a wake-up would take.
   void acquire(int depth) noexcept {
     if (!mutex_.try_lock()) {
       contenders_.fetch_add(1, std::memory_order_relaxed);
-      int tries = 32;
-      while (tries != 0 && (::sched_yield(), !mutex_.try_lock())) --tries;
-      if (tries == 0) mutex_.lock();
+      bool inside = false;
+      for (int left = brief_spin; left != 0 && !inside; --left) {
+        inside = owner_.load(std::memory_order_relaxed) == pthread_t{} && mutex_.try_lock();
+      }
+      if (!inside) mutex_.lock();
       contenders_.fetch_sub(1, std::memory_order_relaxed);
     }
-    entries_.store(entries_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    if (handover_ != nullptr) std::exchange(handover_, nullptr)->set();
     owner_.store(::pthread_self(), std::memory_order_relaxed);
     depth_ = depth;
   }
@@ -203,8 +209,7 @@ class thread_monitor final : public monitor {
   void follow(const operation* awaited, instant deadline) noexcept {
     waiting_thread self(awaited);
     enlist(self);
-    const int yields = engine_.crowded || engine_.settings.spin_time.count() == 0 ? 0 : 64;
-    outside([&] { self.flag.wait(deadline, yields); });
+    outside([&] { self.flag.wait(deadline, spins()); });
     self.unlink();
   }
 
@@ -265,10 +270,10 @@ class thread_monitor final : public monitor {
   std::mutex mutex_;
   std::atomic<pthread_t> owner_{};
   std::atomic<int> contenders_ = 0;
-  std::atomic<unsigned> entries_ = 0;
 
   // The rest is under the mutex.
   int depth_ = 0;
+  wake_flag* handover_ = nullptr;
   bool quiet_ = false;
   bool asleep_ = false;  // the leader is in the kernel
   instant watch_at_;     // the engine's, when it went there

@@ -6,7 +6,6 @@
 #include <sennit/os/system_error.hpp>
 
 #include <linux/futex.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 
@@ -47,9 +46,10 @@ class wake_flag {
     if (state_.exchange(is_set) == asleep) ::syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
   }
 
-  // Looks `yields` times before it sleeps. It may return early.
-  void wait(instant deadline, int yields) noexcept {
-    for (; yields != 0 && state_.load() == unset; --yields) ::sched_yield();
+  // Looks `spins` times before it sleeps. It may return early. It does not yield, which on a busy host would cost a
+  // whole time slice that set() could not cut short.
+  void wait(instant deadline, int spins) noexcept {
+    while (spins != 0 && state_.load(std::memory_order_relaxed) == unset) --spins;
     if (std::uint32_t expected = unset; !state_.compare_exchange_strong(expected, asleep)) return;
     const auto nanoseconds = deadline.time_since_epoch().count();
     const timespec until{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};

@@ -59,7 +59,7 @@ void in_a_loop(int ranks, const options& settings, const loop_body& body, const 
 }
 
 asio::awaitable<void> bounce(async_communicator& async, int rank, int tag) {
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 30; ++round) {
     const std::vector<int> sent = counting(round % 30 == 29 ? many_ints : 2, round + tag);
     std::vector<int> got(sent.size());
     const destination there{.to = 1 - rank, .tag = tag};

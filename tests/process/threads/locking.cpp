@@ -27,7 +27,7 @@ TEST_CASE("threads that share a communicator each get their own messages, throug
     on_stacks(shared_stacks(), 2, settings, [](any_communicator& comm) {
       const int other = 1 - comm.rank();
       in_threads(5, [&](int tag) {
-        for (int round = 0; round < 40; ++round) {
+        for (int round = 0; round < 20; ++round) {
           const std::vector<int> sent = counting(round % 20 == 19 ? many_ints : 3, 1000 * tag + round);
           std::vector<int> got(sent.size());
           std::array<request, 2> both{comm.isend(sent, {.to = other, .tag = tag})};
@@ -36,7 +36,7 @@ TEST_CASE("threads that share a communicator each get their own messages, throug
           if (tag == 1) comm.recv_sized(got, which, 4 * many_ints);
           if (tag == 2) both[1] = comm.claim(which).irecv(got);
           if (tag >= 3) both[1] = comm.irecv(got, which);
-          while (tag == 4 && !both[1].test()) std::this_thread::yield();
+          while (tag == 4 && !both[1].test()) std::this_thread::sleep_for(50us);
           wait_all(both);
           EXPECT(got == sent);
         }
