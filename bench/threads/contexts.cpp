@@ -67,9 +67,16 @@ void between_processes(bench::trial& run) {
 // Both ends are threads of rank 0, and the second has rank 1's CPU. Rank 1 is needed there only between the rounds, to
 // stamp them, so it sleeps through each.
 void between_threads(bench::trial& run) {
-  const communicator<shm, scalable<2>> comm{job::alone(), run.options()};
-  run.progress = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
-  if (run.rank() == 1) return run.measure(window_width, run.size(), [] {});
+  const std::atomic_ref windows(*reinterpret_cast<std::uint64_t*>(run.scratch().data()));
+  std::uint64_t count = windows.load();
+  if (run.rank() == 1) {
+    return run.measure(window_width, run.size(), [&] {
+      for (++count; windows.load() < count;) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    });
+  }
+  options settings = run.options();
+  settings.spin_time = std::chrono::microseconds(50);  // the receiver must leave its CPU to the stamp
+  const communicator<shm, scalable<2>> comm{job::alone(), settings};
   auto receiver = std::async(std::launch::async, [&] {
     cpu_set_t own;
     CPU_ZERO(&own);
@@ -81,8 +88,10 @@ void between_threads(bench::trial& run) {
     return end.came_from(0);
   });
   stream_end end(comm.context(0), {.to = 0, .context = 1}, run.size(), 0);
-  run.progress = {};
-  run.measure(window_width, run.size(), [&] { end.send_window(); });
+  run.measure(window_width, run.size(), [&] {
+    end.send_window();
+    windows.store(++count, std::memory_order_relaxed);
+  });
   end.send_window(true);
   run.check(receiver.get(), "wrong bytes arrived");
 }
