@@ -63,7 +63,8 @@ struct send_plan {
   request start(const group& ranks) const {
     const cursor from = data.start();
     if (from.contiguous()) return isend_bytes(*ranks.home, ranks, {from.base(), from.size()}, where);
-    return request_access::pending(isend_slowly(*ranks.home, ranks, {}, &from, where));
+    const strided_layout shaped(from);
+    return isend<const strided_layout&>(*ranks.home, ranks, shaped, where);
   }
 };
 
@@ -72,8 +73,8 @@ struct receive_plan {
   selector which;
 
   request start(const group& ranks) const {
-    const cursor to = data.start();
-    return request_access::pending(irecv_slowly(*ranks.home, ranks, {}, &to, which));
+    const strided_layout shaped(data.start());
+    return irecv<const strided_layout&>(*ranks.home, ranks, shaped, which);
   }
 };
 
