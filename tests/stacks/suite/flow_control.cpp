@@ -45,7 +45,8 @@ TEST_CASE("a sender out of budget offers instead, so a later tag still gets thro
 
 TEST_CASE("every offer of the budget can be used, however few have been consumed") {
   scenario small{.protocols = {forced::rendezvous},
-                 .adjust = [](options& settings) { settings.unmatched_offers = 16; }};
+                 .adjust = [](options& settings) { settings.unmatched_offers = 16; },
+                 .one_context = true};
   on_every_stack(small, [](any_communicator& comm) {
     int value = 0;
     std::vector<request> sends;

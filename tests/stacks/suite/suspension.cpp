@@ -36,7 +36,7 @@ TEST_CASE("posted receives and unmatched messages survive a suspension, in order
       all.push_back(comm.isend(std::span(sent).first(bytes), {.to = next, .tag = 1}));
     for (int round = 0; round < 2; ++round) {
       comm.suspend();
-      EXPECT_EQ(open_descriptors(), before);
+      EXPECT_EQ(open_descriptors(), before + (run.stack.shared ? 1 : 0));  // the lock keeps an eventfd
       EXPECT_ERROR(errc::invalid_state, "suspended", comm.send(late, {.to = next}));
       EXPECT_ERROR(errc::invalid_state, "suspended", twin.irecv(late));
       EXPECT_ERROR(errc::invalid_state, "suspended", all[0].wait());
