@@ -4,6 +4,9 @@
 #include <bit>
 #include <string_view>
 
+// Present only with AddressSanitizer.
+extern "C" [[gnu::weak]] void __asan_init();
+
 namespace sennit::test::collectives {
 namespace {
 
@@ -41,6 +44,7 @@ void count_messages(int ranks) {
 TEST_CASE("short collectives take a logarithmic number of messages a rank") { count_messages(100); }
 
 TEST_CASE("on 1,024 ranks the collectives agree with plain loops, in at most 10 messages a rank") {
+  if (__asan_init != nullptr) SKIP("too slow under AddressSanitizer, which has the case of 100 ranks");
   count_messages(1024);
 }
 
