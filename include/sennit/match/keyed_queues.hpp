@@ -19,11 +19,11 @@ class keyed_queues {
   explicit keyed_queues(KeyOf key_of = {}) noexcept : key_of_(key_of) {}
 
   [[nodiscard]] bool empty() const noexcept { return keys_ == 0; }
-  [[nodiscard]] link* oldest(match_key key) const noexcept { return empty() ? nullptr : slots_[slot_for(key)]; }
+  [[nodiscard]] link* oldest(match_key key) noexcept { return empty() ? nullptr : slots_[found_ = slot_for(key)]; }
 
   // The only call that can throw. push() needs it first.
   void reserve_one() {
-    if (keys_ >= slots_.size() / 2) [[unlikely]] {
+    if (keys_ >= max_keys_) [[unlikely]] {
       grow();
     }
   }
@@ -37,7 +37,7 @@ class keyed_queues {
   }
 
   void remove(link& node) noexcept {
-    const std::size_t at = slot_for(key_of_(node));
+    const std::size_t at = slots_[found_] == &node ? found_ : slot_for(key_of_(node));
     if (node.isolated()) return vacate(at);
     if (slots_[at] == &node) slots_[at] = node.next;
     node.unlink();
@@ -85,6 +85,8 @@ class keyed_queues {
     std::vector<link*> old(slots_.empty() ? 128 : 2 * slots_.size());
     old.swap(slots_);
     mask_ = slots_.size() - 1;
+    // Each occupied slot on a search's way is a visit to its node, so a table is kept sparse while that is cheap.
+    max_keys_ = slots_.size() / (slots_.size() <= 65'536 ? 4 : 2);
     shift_ = static_cast<unsigned>(std::countl_zero(mask_));
     for (link* node : old) {
       if (node != nullptr) slots_[slot_for(key_of_(*node))] = node;
@@ -92,7 +94,9 @@ class keyed_queues {
   }
 
   std::size_t keys_ = 0;
+  std::size_t max_keys_ = 0;
   std::vector<link*> slots_;
+  std::size_t found_ = 0;  // by the last search, whose node is usually the next to be removed
   std::size_t mask_ = 0;
   std::size_t resume_ = 0;
   unsigned shift_ = 0;
