@@ -51,6 +51,7 @@ class shm {
       detail::fail(errc::mismatch, {"shm: a peer asks for rings of ", bytes, " bytes"});
     }
     while (board_.links.size() <= static_cast<std::size_t>(peer)) board_.links.emplace_back();
+    board_.readable.reserve(board_.links.capacity());
     link& to = board_.at(peer);
     to.state = link::phase::open;
     to.id = card.who.id;
@@ -169,6 +170,7 @@ class shm {
   void watch(int peer) noexcept { board_.watch(peer); }
   void abort(int peer) noexcept {
     remote_.withdraw(peer);
+    if (const detail::shm_channel& out = board_.at(peer).out; out.memory) out.cut_off().store(1);
     board_.close(peer);
   }
 
@@ -280,8 +282,13 @@ class shm {
   // The peer's chunks stay mapped until abort(), as map() promises.
   [[gnu::cold, gnu::noinline]] std::string close_ended(int peer) {
     link& from = board_.at(peer);
-    std::string cause = detail::text({from.cause});
-    if (from.cause_number != 0) detail::append(cause, {": ", detail::system_message(from.cause_number)});
+    std::string cause = "out of memory";  // short enough to need none, since a loss is found only once
+    try {
+      const bool numbered = from.cause_number != 0;
+      cause =
+          detail::text({from.cause, numbered ? ": " : "", numbered ? detail::system_message(from.cause_number) : ""});
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    }
     auto chunks = std::move(from.chunks);
     abort(peer);
     from.chunks = std::move(chunks);

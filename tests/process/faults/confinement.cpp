@@ -196,5 +196,25 @@ TEST_CASE("a rank that runs out of descriptors at any point names the limit, and
   }
 }
 
+TEST_CASE("a rank at its descriptor limit loses nobody while nobody calls") {
+  need_no_sanitizer();
+  const shared_counter steps;
+  run_ranks(3, [&](job& ranks) {
+    any_communicator comm = open_default(ranks);
+    int value = 0;
+    if (comm.rank() == 1) return comm.send(value, {.to = 0}), steps.wait_for(1);
+    if (comm.rank() == 0) {
+      comm.recv(value, {.from = 1});
+      leave_room_for(0);
+      steps.add();
+      EXPECT_ERROR(errc::peer_lost, "rank 1", comm.recv(value, {.from = 1}));
+      limit_descriptors(1024);
+      steps.add();
+    }
+    steps.wait_for(2);
+    EXPECT_EQ(swap_checked(comm, 2 - comm.rank(), 8, 1), errc::ok);
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test

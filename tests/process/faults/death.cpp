@@ -147,6 +147,34 @@ TEST_CASE("a rank that only sends hears of its receiver's death within 65 sends"
   });
 }
 
+TEST_CASE("a peer that was cut off while it stood still writes nothing when it goes on") {
+  const shared_counter steps;
+  run_ranks(2, [&](job& ranks) {
+    std::optional comm = open_default(ranks, {.cancel_timeout = {}, .shm = {.ring_bytes = 16 * kib}});
+    auto data = comm->allocate<std::uint64_t>(128 * kib);
+    if (ranks.rank() == 1) {
+      stamp(data, 1);
+      request send = comm->isend(data, {.to = 0});
+      steps.wait_for(1);
+      EXPECT_EQ(send.wait(std::nothrow).error, errc::peer_lost);
+      steps.add();
+      return;
+    }
+    // Closing cannot take back a message that is half sent, so it cuts the peer off.
+    const words more_than_fits(8 * kib);
+    persistent_request half_sent = comm->send_init(more_than_fits, {.to = 1});
+    comm->probe({.from = 1});
+    request receive = comm->irecv(data, {.from = 1});
+    half_sent.start();
+    comm.reset();
+    EXPECT(receive.test());
+    stamp(data, 2);
+    steps.add();
+    steps.wait_for(2);
+    EXPECT(is_stamped(data, 2));
+  });
+}
+
 void short_jobs(unsigned count) {
   for (unsigned seed = 0; seed < count; ++seed) {
     INFO("seed " << seed);

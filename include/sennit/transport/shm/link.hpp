@@ -42,6 +42,11 @@ struct shm_channel {
   [[nodiscard]] std::atomic_ref<std::uint32_t> withdrawals() const noexcept {
     return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(memory.data() + ring_layout::spare));
   }
+
+  // Set once the ring's writer has cut its reader off, and so has taken back all that it exposed.
+  [[nodiscard]] std::atomic_ref<std::uint32_t> cut_off() const noexcept {
+    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(memory.data() + ring_layout::spare + 4));
+  }
 };
 
 // A power of two in size, so that finding one is a shift.

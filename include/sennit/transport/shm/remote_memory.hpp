@@ -77,6 +77,8 @@ class shm_remote_memory {
   [[gnu::noinline]] bool put(int peer, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
     shm_link& link = board_.at(peer);
     if (std::byte* const to = map(peer, far, offset, near.size())) {
+      // The request for this write may have lain in the ring since before that.
+      if (!link.in.memory || link.in.cut_off().load() != 0) return false;
       copy_to_peer(link.bypass, to, near);
       return true;
     }

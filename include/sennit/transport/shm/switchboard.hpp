@@ -11,6 +11,7 @@
 #include <sennit/transport/shm/link.hpp>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -123,7 +124,8 @@ class shm_switchboard {
     }
     for (int round = 0; listener_ && round < 2 * SOMAXCONN; ++round) {
       descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-      if (!socket) return is_shortage(errno) ? stop_listening(errno) : void();
+      if (const int number = errno; !socket)
+        return is_shortage(number) && has_caller() ? stop_listening(number) : void();
       if (peer_credentials(socket.get()).uid != self_.where.user) continue;
       if (!events_.add(socket.get(), EPOLLIN, event(source::listener, 0))) return stop_listening(errno);
       if (!hear(socket)) {
@@ -200,6 +202,12 @@ class shm_switchboard {
       link.in.socket = std::move(socket);
     }
     return true;
+  }
+
+  // accept4 takes a descriptor before it looks for a caller, so its failure does not mean that there is one.
+  [[nodiscard, gnu::cold]] bool has_caller() const noexcept {
+    pollfd listener{listener_.get(), POLLIN, 0};
+    return ::poll(&listener, 1, 0) != 0;
   }
 
   // There is no telling whose connection could not be taken, so every peer that has not been heard yet is given up.
