@@ -10,8 +10,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace sennit::detail {
 
@@ -28,22 +30,19 @@ class shared_heap {
   // Zeroed, and aligned to a page if it is as large as one, else to a cache line.
   [[nodiscard]] mutable_bytes allocate(std::size_t bytes) {
     if (bytes > max_bytes) fail(errc::limit_exceeded, {"allocate: ", bytes, " bytes is past the limit of ", max_bytes});
+    bytes = round_up(std::max<std::size_t>(bytes, 1), cache_line);
     const std::size_t unit = bytes >= page_size() ? page_size() : cache_line;
-    bytes = round_up(std::max<std::size_t>(bytes, 1), unit);
+    bytes = round_up(bytes, unit);
     const std::lock_guard lock(mutex_);
-    auto gap = std::find_if(gaps_.begin(), gaps_.end(),
-                            [&](const auto& free) { return padding(free.first, unit) + bytes <= free.second; });
-    if (gap == gaps_.end()) gap = grow(bytes);
+    const auto best = by_room_.lower_bound({bytes, nullptr});
+    const auto gap = best != by_room_.end() ? gaps_.find(best->second) : grow(bytes);
     const auto [start, length] = *gap;
-    const mutable_bytes block(start + padding(start, unit), bytes);
-    reserve(block);
     const std::size_t before = padding(start, unit);
-    if (before + bytes < length) gaps_.emplace(start + before + bytes, length - before - bytes);
-    if (before != 0) {
-      gap->second = before;
-    } else {
-      gaps_.erase(gap);
-    }
+    const mutable_bytes block(start + before, bytes);
+    reserve(block);
+    remove_gap(gap);
+    add_gap(start, before);
+    add_gap(start + before + bytes, length - before - bytes);
     return block;
   }
 
@@ -54,12 +53,20 @@ class shared_heap {
       std::fill(block.begin(), block.end(), std::byte{0});
     }
     const std::lock_guard lock(mutex_);
-    try {
-      const auto gap = gaps_.emplace(block.data(), block.size()).first;
-      merge_with_next(gap);
-      if (gap != gaps_.begin()) merge_with_next(std::prev(gap));
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the addresses are lost, not the pages
-    }
+    std::byte* start = block.data();
+    std::size_t length = block.size();
+    const auto join = [&](gap_map::iterator gap) {
+      std::byte* const first = std::min(start, gap->first, std::less{});
+      const bool touches = gap->first == start + length || gap->first + gap->second == start;
+      // Two chunks may happen to touch.
+      if (!touches || table_.find({first, length + gap->second}) == nullptr) return;
+      start = first;
+      length += gap->second;
+      remove_gap(gap);
+    };
+    if (const auto next = gaps_.lower_bound(start); next != gaps_.end()) join(next);
+    if (const auto next = gaps_.lower_bound(start); next != gaps_.begin()) join(std::prev(next));
+    add_gap(start, length);
   }
 
  private:
@@ -99,20 +106,36 @@ class shared_heap {
     if (chunk.file) chunk.memory = mapping(chunk.file.get(), size);
     if (!chunk.memory) fail_system(text({"allocate: cannot map ", size, " bytes"}));
     table_.count_.store(index + 1, std::memory_order_release);
-    return gaps_.emplace(chunk.memory.data(), size).first;
+    const auto gap = gaps_.emplace(chunk.memory.data(), size).first;
+    by_room_.emplace(size, gap->first);
+    return gap;
   }
 
-  void merge_with_next(gap_map::iterator gap) noexcept {
-    const auto next = std::next(gap);
-    if (next == gaps_.end() || gap->first + gap->second != next->first) return;
-    if (table_.find({gap->first, gap->second + next->second}) == nullptr) return;  // two chunks that happen to touch
-    gap->second += next->second;
-    gaps_.erase(next);
+  // The largest block that a gap can give, with its alignment.
+  static std::size_t room_in(const std::byte* start, std::size_t length) noexcept {
+    const std::size_t page = page_size();
+    const std::size_t pages = (length - std::min(length, padding(start, page))) / page;
+    return pages != 0 ? pages * page : std::min(length, page - cache_line);
+  }
+
+  void add_gap(std::byte* start, std::size_t length) noexcept {
+    if (length == 0) return;
+    try {
+      gaps_.emplace(start, length);
+      by_room_.emplace(room_in(start, length), start);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the addresses are lost, not the pages
+    }
+  }
+
+  void remove_gap(gap_map::iterator gap) noexcept {
+    by_room_.erase({room_in(gap->first, gap->second), gap->first});
+    gaps_.erase(gap);
   }
 
   chunk_table& table_;
   std::mutex mutex_;
   gap_map gaps_;
+  std::set<std::pair<std::size_t, std::byte*>> by_room_;  // the same gaps, so that a search passes over none
 };
 
 }  // namespace sennit::detail

@@ -42,6 +42,20 @@ TEST_CASE("blocks start as zeros, are aligned and never overlap, and freed ones 
   CHECK(heap.allocate(4 * mib).data() == first.data());
 }
 
+TEST_CASE("a block takes the smallest gap that fits, so a search passes over none") {
+  chunk_table table;
+  shared_heap& heap = shared_heap::of(table);
+  std::vector<mutable_bytes> blocks;
+  for (std::size_t lines = 20; lines != 0; --lines) {
+    blocks.push_back(heap.allocate(lines * cache_line));
+    static_cast<void>(heap.allocate(1));
+  }
+  for (const mutable_bytes block : blocks) heap.free(block);
+  for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
+    CHECK(heap.allocate(block->size()).data() == block->data());
+  }
+}
+
 TEST_CASE("a block that no host could hold is refused, and the heap goes on") {
   chunk_table table;
   shared_heap& heap = shared_heap::of(table);
