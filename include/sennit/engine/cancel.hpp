@@ -79,16 +79,8 @@ namespace sennit::detail {
 
 // Waits for the peer's answer for at most `patience`, and only once for a peer that gives none. A buffer that is open
 // to remote writes is free only on the peer's word or its end, since a stopped peer can resume.
-[[gnu::cold, gnu::noinline]] inline void abandon(core& engine, operation& op, duration patience) {
+[[gnu::cold, gnu::noinline]] inline void take_back(core& engine, operation& op, duration patience) {
   cancel(engine, op);
-  if ((op.duties & takes_many) != 0 && op.pending()) {
-    for (std::size_t index = 0; index < engine.operations.size(); ++index) {
-      operation& part = engine.operations[index];
-      if (&part != &op && part.with_peer() && (part.duties & notifies) != 0 && part.many == op.many)
-        abandon(engine, part, patience);
-    }
-    if (op.pending()) op.many->forsake();
-  }
   engine.push();
   if (!op.pending()) return;
   peer& other = *op.other;
@@ -102,6 +94,27 @@ namespace sennit::detail {
   if (op.remote_writes) wait_until(engine, free_to_go);
   if (!ended.met()) give_up(engine, op);
   engine.push();
+}
+
+// Destructors call this, often while std::bad_alloc unwinds. With no memory to tell the peer, it cuts the peer off.
+[[gnu::cold, gnu::noinline]] inline void abandon(core& engine, operation& op, duration patience) {
+  if ((op.duties & takes_many) != 0) cancel(engine, op);
+  if ((op.duties & takes_many) != 0 && op.pending()) {
+    for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+      operation& part = engine.operations[index];
+      if (&part != &op && part.with_peer() && (part.duties & notifies) != 0 && part.many == op.many)
+        abandon(engine, part, patience);
+    }
+    if (op.pending()) op.many->forsake();
+  }
+  do {
+    try {
+      return take_back(engine, op, patience);
+    } catch (const std::bad_alloc&) {
+      if (!op.with_peer()) continue;
+      op.other == engine.self ? give_up(engine, op) : lose(engine, *op.other, "this rank ran out of memory");
+    }
+  } while (op.pending());
 }
 
 SENNIT_COLD_END

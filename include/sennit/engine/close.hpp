@@ -21,8 +21,11 @@ inline constexpr const char* was_closed = "its communicator was closed";
     return ours(op) && op.pending() && !(op.sending && (op.duties & detached) != 0);
   };
   // All are asked first, so that their answers travel together.
-  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
-    if (ends(engine.operations[index])) cancel(engine, engine.operations[index]);
+  try {
+    for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+      if (ends(engine.operations[index])) cancel(engine, engine.operations[index]);
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): abandon() needs no memory
   }
   for (std::size_t index = 0; index < engine.operations.size(); ++index) {
     operation& op = engine.operations[index];
@@ -38,13 +41,16 @@ inline constexpr const char* was_closed = "its communicator was closed";
   const guard held(engine);
   engine.live_contexts[context_of(context) / 2] = false;
   end_operations(engine, context, unwinding);
-  for (const label each : {context, context + context_label(1)}) {
-    while (unexpected_node* message = engine.unexpected.find({with_tag(each, any_tag), any_source})) {
-      engine.unexpected.remove(*message);
-      discard_held(engine, static_cast<held_message&>(*message));
+  try {
+    for (const label each : {context, context + context_label(1)}) {
+      while (unexpected_node* message = engine.unexpected.find({with_tag(each, any_tag), any_source})) {
+        engine.unexpected.remove(*message);
+        discard_held(engine, static_cast<held_message&>(*message));
+      }
     }
+    if (!engine.suspended) engine.push();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its messages stay held until the engine closes
   }
-  if (!engine.suspended) engine.push();
 }
 
 // Waits until every completed send can be received without this rank, or its peer is lost.

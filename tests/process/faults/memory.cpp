@@ -117,5 +117,43 @@ TEST_CASE("a receiver with no memory for a message loses that sender, and says w
   });
 }
 
+// Offers, held messages, a half-sent message and posted receives, all dropped while they are pending.
+void start_much_and_drop_it(any_communicator& comm, std::vector<request>& pending, words& data) {
+  try {
+    for (int tag = 0; tag < 40; ++tag) {
+      const destination where{.to = tag % 5 == 0 ? 0 : 1, .tag = tag, .mode = static_cast<send_mode>(tag % 3)};
+      pending.push_back(comm.isend(std::span(data).first(tag % 2 == 0 ? 1 : 4 * kib), where));
+      pending.push_back(comm.irecv(data.back(), {.from = 1, .tag = 100 + tag}));
+      comm.progress();
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): one of the two right outcomes
+  } catch (const error& failure) {
+    EXPECT(failure.code() == errc::limit_exceeded);
+  }
+  pending.clear();
+}
+
+TEST_CASE("memory may run out at any allocation: requests still end, the peer does not hang, and nothing leaks") {
+  run_ranks(2, [](job& ranks) {
+    words data(8 * kib);
+    std::vector<request> pending;
+    pending.reserve(80);
+    for (std::size_t allocations = 0; allocations < 60; ++allocations) {
+      const std::size_t before = heap().live_bytes;
+      std::optional comm = open_default(ranks, {.shm = {.ring_bytes = 16 * kib}});
+      if (allocations % 2 != 0) comm = comm->dup();
+      if (ranks.rank() == 1) {
+        for (int tag = 0; tag < 4; ++tag) comm->send(tag, {.to = 0, .tag = tag}, std::nothrow);
+        EXPECT_EQ(comm->recv(data, {.from = 0, .tag = 99}, std::nothrow).error, errc::peer_lost);
+        continue;
+      }
+      const famine soon(allocations);
+      start_much_and_drop_it(*comm, pending, data);
+      comm.reset();
+      EXPECT_EQ(heap().live_bytes, before);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test
