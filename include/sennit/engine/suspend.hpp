@@ -108,8 +108,8 @@ inline void check_suspendable(const core& engine, std::size_t job_size) {
     fail(errc::invalid_argument, {"resume: this was rank ", engine.self->rank, " of ", job_size,
                                   ", and the job makes it rank ", ranks.rank(), " of ", ranks.size()});
   }
-  std::vector<std::uint8_t> old_routes;
-  for (const auto& each : engine.peers) old_routes.push_back(each->route);
+  std::vector<std::uint8_t> old_routes(engine.peers.size());
+  for (const auto& each : engine.peers) old_routes[static_cast<std::size_t>(each->index)] = each->route;
   try {
     core* const only = &engine;
     connect({&only, 1}, ranks);

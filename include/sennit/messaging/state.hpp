@@ -82,7 +82,7 @@ class communicator_state {
                                                                                                      job& ranks) {
   std::unique_ptr<core> owned(engine);
   auto state = std::make_shared<communicator_state>(engine);
-  static_cast<void>(owned.release());
+  engine = owned.release();
   connect({&engine, 1}, ranks);
   state->take_job(ranks.size());
   return state;

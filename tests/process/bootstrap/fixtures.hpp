@@ -32,7 +32,7 @@ inline outcome run_captured(const std::function<int()>& program) {
   return {*status, output};
 }
 
-inline int count_of(std::string_view words, std::string_view output) {
+inline int occurrences_of(std::string_view words, std::string_view output) {
   int count = 0;
   for (auto at = output.find(words); at != std::string_view::npos; at = output.find(words, at + 1)) ++count;
   return count;

@@ -52,10 +52,10 @@ TEST_CASE("buffered output is written exactly once, and the caller's exit handle
       std::cout << "inside-cout";
     });
   });
-  CHECK(test::count_of("before-c", result.output) == 2);
-  CHECK(test::count_of("inside-printf", result.output) == 3);
-  CHECK(test::count_of("inside-cout", result.output) == 3);
-  CHECK(test::count_of("handler", result.output) == 0);
+  CHECK(test::occurrences_of("before-c", result.output) == 2);
+  CHECK(test::occurrences_of("inside-printf", result.output) == 3);
+  CHECK(test::occurrences_of("inside-cout", result.output) == 3);
+  CHECK(test::occurrences_of("handler", result.output) == 0);
 }
 
 TEST_CASE("after a failure the others may finish, and one that does not is stopped though it ignores SIGTERM") {
@@ -146,7 +146,7 @@ TEST_CASE("SENNIT_LOCAL_RANKS overrides the count, and a bad count starts nothin
       return launch(ranks, [](job& job) { std::printf("one of %d\n", job.size()); });
     });
   };
-  CHECK(test::count_of("one of 3", run(2, " 3 ").output) == 3);
+  CHECK(test::occurrences_of("one of 3", run(2, " 3 ").output) == 3);
   CHECK_THAT(run(2, "many").output, ContainsSubstring("SENNIT_LOCAL_RANKS is \"many\""));
   for (const int ranks : {-1, 0, 1'000'000}) {
     const test::outcome result = run(ranks, "");

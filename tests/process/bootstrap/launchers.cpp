@@ -34,7 +34,7 @@ void check_launcher(const std::string& launcher) {
     INFO(scenario << ": " << result.output);
     CHECK(result.status == 0);
     for (int rank = 0; rank < 3; ++rank) {
-      CHECK(test::count_of(detail::text({"rank ", rank, " of 3 done"}), result.output) == 1);
+      CHECK(test::occurrences_of(detail::text({"rank ", rank, " of 3 done"}), result.output) == 1);
     }
   }
   const test::outcome result = run_under(launcher, "fail");
@@ -85,7 +85,7 @@ TEST_CASE("what is not a launcher's job leaves a local launch alone") {
       {{"SENNIT_RANK", " "}, {"SENNIT_SECRET", "x"}},
       {{"PMI_FD", "987"}, {"SENNIT_IGNORE_LAUNCHER", "Yes"}},
   };
-  for (const variables& environment : cases) CHECK(test::count_of("one of 2", launch_with(environment).output) == 2);
+  for (const variables& environment : cases) CHECK(test::occurrences_of("one of 2", launch_with(environment).output) == 2);
 }
 
 TEST_CASE("a job of one rank needs no root") {

@@ -151,7 +151,7 @@ TEST_CASE("a rank is given to one process only") {
     try {
       join_and_gather(rank, 3);
     } catch (const error& failure) {
-      EXPECT_EQ(test::count_of("another process has that rank", failure.what()), 1);
+      EXPECT_EQ(test::occurrences_of("another process has that rank", failure.what()), 1);
       refused.add();
     }
   });
