@@ -112,7 +112,7 @@ void run_decode(sennit::any_communicator& comm) {
   const page_table pages = scattered_pages(0);  // every request takes over those of the one before
   for (const prompt& request : prompts) {
     pool[0] = {};
-    sennit::exposed_region region{comm, pool, {.to = prefill, .rights = sennit::access::write}};
+    sennit::exposed_region region{comm, pool, {.to = prefill, .rights = sennit::access_rights::write}};
     comm.send(ticket{region.key(), pages}, {.to = prefill, .tag = ticket_tag});
     region.wait_signal({.at_least = static_cast<std::int64_t>(request.wanted_layers)});
     region.revoke();

@@ -68,7 +68,7 @@ class puppet {
     return !frame.empty();
   }
 
-  bool expose(int /*peer*/, mutable_bytes /*memory*/, sennit::access /*rights*/, region& own) {
+  bool expose(int /*peer*/, mutable_bytes /*memory*/, sennit::access_rights /*rights*/, region& own) {
     own = {};
     return strings_.answer != post::failed && ++strings_.regions > 0;
   }

@@ -87,7 +87,7 @@ struct operation : operation_head, transfer {
   instant started;
   region memory;
   peer* exposed_to;
-  access rights;
+  access_rights rights;
   send_mode mode;
   std::uint8_t protocol;  // its position in the route
   errc farewell;          // what to tell the other end on closing

@@ -51,12 +51,13 @@ class port {
     detail::finish_both(out_.engine, whole(end), outcome);
   }
 
-  [[gnu::noinline]] const remote_key* expose(transfer& end, access rights) {
+  [[gnu::noinline]] const remote_key* expose(transfer& end, access_rights rights) {
     if constexpr (rma_transport<transport_type>) {
       operation& op = whole(end);
       const bool one_run = op.data.contiguous() || (device_transport<transport_type> && op.data.on_device());
       if (link().rma_bytes == 0 || !one_run || op.data.size() == 0) return nullptr;
-      const bool enough = op.exposed && op.exposed_to == &out_.to && (op.rights == rights || rights == access::local);
+      const bool enough =
+          op.exposed && op.exposed_to == &out_.to && (op.rights == rights || rights == access_rights::local);
       if (enough) return &op.memory.key;
       if (op.exposed) out_.engine.conceal(op);
       // A persistent receive keeps its registration for messages of other lengths.
@@ -93,7 +94,7 @@ class port {
  private:
   static operation& whole(transfer& end) noexcept { return static_cast<operation&>(end); }
 
-  bool expose_bytes(operation& op, mutable_bytes bytes, access rights) {
+  bool expose_bytes(operation& op, mutable_bytes bytes, access_rights rights) {
     if constexpr (device_transport<transport_type>) {
       if (op.data.on_device()) {
         const device_place& place = op.data.device();

@@ -18,7 +18,7 @@ struct memory_call {
   const remote_key* far = nullptr;
   std::uint64_t offset = 0;
   transfer_token token{};
-  access rights = access::local;
+  access_rights rights = access_rights::local;
   bool early = false;
 };
 
@@ -66,7 +66,7 @@ class registrar {
   virtual ~registrar() = default;
 
   // Fills in op.memory, or answers false and leaves the registration to the caller.
-  [[nodiscard]] virtual bool lend(operation& op, peer& to, mutable_bytes bytes, access rights) = 0;
+  [[nodiscard]] virtual bool lend(operation& op, peer& to, mutable_bytes bytes, access_rights rights) = 0;
   // False if op.memory was not lent.
   [[nodiscard]] virtual bool take_back(operation& op) noexcept = 0;
 };

@@ -41,7 +41,7 @@ struct port_archetype {
   void finish_both(transfer& end, errc outcome = errc::ok);
 
   // Opens a contiguous buffer until the transfer ends, in place of any earlier exposure. Null if it cannot.
-  const remote_key* expose(transfer& end, access rights);
+  const remote_key* expose(transfer& end, access_rights rights);
   // While this is set, nothing but the peer's word or its end frees the buffer.
   void await_remote_writes(transfer& end, bool awaiting);
   // Between equal offsets of the two buffers, at most link().rma_bytes. A failure also sets rma_failed.

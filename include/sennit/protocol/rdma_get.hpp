@@ -14,7 +14,7 @@ struct rdma_get {
   static bool worth_a_key(auto& /*port*/, transfer& /*send*/) noexcept { return true; }
 
   static bool start(auto& port, transfer& receive) {
-    return receive.opening<offer>().has_key != 0 && port.expose(receive, access::local) != nullptr;
+    return receive.opening<offer>().has_key != 0 && port.expose(receive, access_rights::local) != nullptr;
   }
 
   static pulled pull(auto& port, transfer& receive) {

@@ -25,7 +25,8 @@ struct rdma_put {
 
   static bool start(auto& port, transfer& receive) {
     auto& state = receive.state<mover_state>();
-    const remote_key* key = receive.opening<offer>().contiguous != 0 ? port.expose(receive, access::write) : nullptr;
+    const remote_key* key =
+        receive.opening<offer>().contiguous != 0 ? port.expose(receive, access_rights::write) : nullptr;
     if (key == nullptr) return false;
     state.far = *key;
     state.limit = receive.bytes();
@@ -51,7 +52,7 @@ struct rdma_put {
   static void push(auto& port, transfer& send) {
     auto& state = send.state<mover_state>();
     if (state.spoke) return;
-    if (state.issued == 0 && port.expose(send, access::local) == nullptr) send.rma_failed = true;
+    if (state.issued == 0 && port.expose(send, access_rights::local) == nullptr) send.rma_failed = true;
     if (!detail::issue_rma(port, send, state.far, state.limit)) return;
     state.spoke = port.send(send, written{send.rma_failed ? std::uint8_t{0} : std::uint8_t{1}});
   }

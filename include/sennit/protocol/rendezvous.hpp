@@ -41,7 +41,7 @@ struct rendezvous {
     offer made{};
     made.contiguous = send.data.contiguous();
     const bool worth = detail::any_of(movers{}, [&]<class Mover>() { return Mover::worth_a_key(port, send); });
-    if (const remote_key* key = worth ? port.expose(send, access::read) : nullptr) {
+    if (const remote_key* key = worth ? port.expose(send, access_rights::read) : nullptr) {
       made.key = *key;
       made.has_key = 1;
     }

@@ -174,8 +174,8 @@ class courier {
                                 part.verb == access_verb::put, {on_transfer, &part});
     meet_peer(op, to, stage::closing);
     op.exposed_to = &to;
-    op.rights = access::local;
-    op.exposed = (engine_.registrations && engine_.registrations->lend(op, to, near, access::local)) ||
+    op.rights = access_rights::local;
+    op.exposed = (engine_.registrations && engine_.registrations->lend(op, to, near, access_rights::local)) ||
                  ask_transport(engine_, to, {.what = memory_call::verb::expose, .near = near, .own = &op.memory});
     post outcome = post::failed;
     if (op.exposed && (way.door == nullptr || way.door->enter(way.serial, way.process))) {

@@ -33,7 +33,7 @@ class grant_table {
  public:
   grant_table(core& engine, label context) noexcept : engine_(engine), context_(context) {}
 
-  [[nodiscard, gnu::cold, gnu::noinline]] grant& open(peer& holder, mutable_bytes memory, access rights) {
+  [[nodiscard, gnu::cold, gnu::noinline]] grant& open(peer& holder, mutable_bytes memory, access_rights rights) {
     grant& made = slot_for(holder);
     made.memory = memory;
     key_fields& key = made.key = {};
@@ -76,8 +76,8 @@ class grant_table {
   }
 
  private:
-  static_assert(static_cast<std::uint8_t>(access::read) == key_fields::readable &&
-                static_cast<std::uint8_t>(access::write) == key_fields::writable);
+  static_assert(static_cast<std::uint8_t>(access_rights::read) == key_fields::readable &&
+                static_cast<std::uint8_t>(access_rights::write) == key_fields::writable);
 
   grant& slot_for(peer& holder) {
     if (free_.size() < engine_.peers.size()) free_.resize(engine_.peers.size());
@@ -112,8 +112,9 @@ class grant_table {
   }
 
   bool expose(const grant& made, mutable_bytes bytes, std::uint8_t rights, region& out) {
-    return ask_transport(engine_, *made.holder,
-                         {.what = memory_call::verb::expose, .near = bytes, .own = &out, .rights = access{rights}});
+    return ask_transport(
+        engine_, *made.holder,
+        {.what = memory_call::verb::expose, .near = bytes, .own = &out, .rights = access_rights{rights}});
   }
 
   void conceal(const grant& ended, region& exposed) noexcept {

@@ -32,9 +32,9 @@ template <class Data>
 
 // Constant memory is open for reading only, whatever is asked.
 template <class Data>
-[[nodiscard]] constexpr access rights_within(access asked) noexcept {
-  const auto most = static_cast<std::uint8_t>(is_writable<Data>() ? access::read_write : access::read);
-  return static_cast<access>(static_cast<std::uint8_t>(asked) & most);
+[[nodiscard]] constexpr access_rights rights_within(access_rights asked) noexcept {
+  const auto most = static_cast<std::uint8_t>(is_writable<Data>() ? access_rights::read_write : access_rights::read);
+  return static_cast<access_rights>(static_cast<std::uint8_t>(asked) & most);
 }
 
 class key_owner {
@@ -54,7 +54,7 @@ class key_owner {
   }
 
   // At most as often as there are holders.
-  [[nodiscard, gnu::cold]] region_key admit(int rank, access rights) {
+  [[nodiscard, gnu::cold]] region_key admit(int rank, access_rights rights) {
     const guard held(user_.engine());
     if (!user_.ranks().has(rank)) refuse_rank(user_.ranks(), rank).raise("exposed_region");
     return {grants_.emplace_back(&table_.open(*user_.ranks().at(rank).first_context, memory_, rights))->key};

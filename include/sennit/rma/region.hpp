@@ -12,7 +12,7 @@ namespace sennit {
 
 struct exposure {
   int to = INT_MIN;  // the only rank, or added peer, that can use the key
-  access rights = access::read_write;
+  access_rights rights = access_rights::read_write;
 };
 
 // The owner's end. The range must outlive it, or its revoke().

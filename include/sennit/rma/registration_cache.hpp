@@ -48,10 +48,11 @@ class registration_store final : public registrar {
     });
   }
 
-  [[nodiscard]] bool lend(operation& op, peer& to, mutable_bytes bytes, access rights) override {
+  [[nodiscard]] bool lend(operation& op, peer& to, mutable_bytes bytes, access_rights rights) override {
     // The library's own buffers come and go without a word to the user.
     const bool users = op.owner != nullptr ? context_of(op.owner->context) % 2 == 0 : op.now == stage::closing;
-    if (!users || bytes.size() > limit_ || (rights != access::local && rights != access::read)) return false;
+    if (!users || bytes.size() > limit_ || (rights != access_rights::local && rights != access_rights::read))
+      return false;
     if (loans_.size() < engine_.operations.size()) loans_.resize(engine_.operations.size());
     entry* found = find(to, bytes, rights);
     ++(found != nullptr ? counts_.hits : counts_.misses);
@@ -69,7 +70,7 @@ class registration_store final : public registrar {
     if (lent == nullptr) return false;
     // Taking one buffer back early may void every key that the peer has been given.
     if (op.withdrawn)
-      drop_if([&](const entry& each) { return each.other == lent->other && each.rights == access::read; });
+      drop_if([&](const entry& each) { return each.other == lent->other && each.rights == access_rights::read; });
     if (--lent->borrowers != 0) return true;
     lent->stale ? erase(*lent, op.withdrawn) : idle_.push_back(*lent);
     return true;
@@ -84,7 +85,7 @@ class registration_store final : public registrar {
   struct entry : link {
     peer* other;
     mutable_bytes memory;
-    access rights;
+    access_rights rights;
     region handle;
     table::iterator position;
     std::size_t borrowers;
@@ -99,19 +100,19 @@ class registration_store final : public registrar {
 
   // The near side of a transfer may lie anywhere inside an entry. A key that a peer is given must start at the buffer,
   // and has one borrower at a time, so that it can be taken back early. Only the nearest entries are tried.
-  entry* find(const peer& to, mutable_bytes bytes, access rights) noexcept {
+  entry* find(const peer& to, mutable_bytes bytes, access_rights rights) noexcept {
     auto at = entries_.upper_bound({to.index, address_of(bytes)});
     for (int tries = 8; tries != 0 && at != entries_.begin(); --tries) {
       entry& each = *(--at)->second;
       const std::size_t offset = address_of(bytes) - address_of(each.memory);
       if (each.other != &to || each.stale || each.rights != rights || !fits(offset, bytes.size(), each.memory.size()))
         continue;
-      if (rights == access::local || (offset == 0 && each.borrowers == 0)) return &each;
+      if (rights == access_rights::local || (offset == 0 && each.borrowers == 0)) return &each;
     }
     return nullptr;
   }
 
-  [[gnu::noinline]] entry* add(peer& to, mutable_bytes bytes, access rights) {
+  [[gnu::noinline]] entry* add(peer& to, mutable_bytes bytes, access_rights rights) {
     while (bytes.size() > limit_ - counts_.bytes) {
       if (!evict()) return nullptr;
     }

@@ -152,7 +152,7 @@ concept gathering_transport =
 // far region. A put is done when its bytes are visible at the target. A transfer that fails has ended: it writes no
 // more.
 template <class T>
-concept rma_transport = transport<T> && requires(T& t, int peer, mutable_bytes near, access rights, region& own,
+concept rma_transport = transport<T> && requires(T& t, int peer, mutable_bytes near, access_rights rights, region& own,
                                                  const remote_key& far, std::uint64_t offset, transfer_token token) {
   { t.expose(peer, near, rights, own) } -> std::same_as<bool>;
   // Also valid after abort(peer). With `early`, the peer may still be reading, and must not take that for success.
@@ -163,8 +163,8 @@ concept rma_transport = transport<T> && requires(T& t, int peer, mutable_bytes n
 
 // Like expose(), for memory on the numbered device. The transport must not touch it from the host.
 template <class T>
-concept device_transport = rma_transport<T> && requires(T& t, int peer, mutable_bytes near, access rights, region& own,
-                                                        device_interface driver, int device) {
+concept device_transport = rma_transport<T> && requires(T& t, int peer, mutable_bytes near, access_rights rights,
+                                                        region& own, device_interface driver, int device) {
   { t.expose_device(peer, near, rights, own, driver, device) } -> std::same_as<bool>;
 };
 

@@ -7,7 +7,7 @@
 
 namespace sennit {
 
-enum class access : std::uint8_t {
+enum class access_rights : std::uint8_t {
   local,       // the near side of this rank's own gets and puts
   read,        // the peer may get
   write,       // the peer may put

@@ -160,9 +160,9 @@ class scif {
     std::erase(readable_, peer);
   }
 
-  bool expose(int peer, mutable_bytes bytes, access rights, region& made) noexcept {
+  bool expose(int peer, mutable_bytes bytes, access_rights rights, region& made) noexcept {
     link& other = at(peer);
-    if (rights == access::local) {
+    if (rights == access_rights::local) {
       if (!other.in.endpoint) collect(peer);
     } else if (!std::exchange(other.awaited, true)) {
       // A window needs its connection, which a running peer's thread grants at once. Past this, frames do the work.

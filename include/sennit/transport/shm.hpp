@@ -176,7 +176,7 @@ class shm {
 
   [[nodiscard]] bool near(int peer) noexcept { return !board_.at(peer).bypass.chosen(); }
 
-  bool expose(int peer, mutable_bytes bytes, access rights, region& made) noexcept {
+  bool expose(int peer, mutable_bytes bytes, access_rights rights, region& made) noexcept {
     return remote_.expose(peer, bytes, rights, made);
   }
   void conceal(int peer, const region& /*made*/, bool early) noexcept {

@@ -118,7 +118,7 @@ TEST_CASE("injected frames to a peer that makes no calls are bounded") {
 
 bool moved(ofi_node& from, ofi_node& to, bool put, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
   region own{};
-  EXPECT(from.wire->expose(1, near, access::local, own));
+  EXPECT(from.wire->expose(1, near, access_rights::local, own));
   const auto token = transfer_token{from.outcomes.size()};
   post answer = post::again;
   run_until({&from, &to}, [&] {
@@ -140,8 +140,8 @@ TEST_CASE("a transfer out of bounds, without the right or with a stale key fails
       std::vector<std::byte> far(300, std::byte{2});
       region readable{};
       region writable{};
-      EXPECT(owner.wire->expose(0, mutable_bytes(far).first(100), access::read, readable));
-      EXPECT(owner.wire->expose(0, mutable_bytes(far).subspan(100, 100), access::write, writable));
+      EXPECT(owner.wire->expose(0, mutable_bytes(far).first(100), access_rights::read, readable));
+      EXPECT(owner.wire->expose(0, mutable_bytes(far).subspan(100, 100), access_rights::write, writable));
       EXPECT(!moved(user, owner, true, near, readable.key, 0));
       EXPECT(!moved(user, owner, false, near, writable.key, 0));
       EXPECT(!moved(user, owner, true, near, writable.key, 1));
@@ -166,7 +166,8 @@ TEST_CASE("a get that is under way when its region is concealed fails") {
     std::vector<std::byte> far(near.size(), std::byte{1});
     region own{};
     region open{};
-    EXPECT(reader.wire->expose(1, near, access::local, own) && owner.wire->expose(0, far, access::read, open));
+    EXPECT(reader.wire->expose(1, near, access_rights::local, own) &&
+           owner.wire->expose(0, far, access_rights::read, open));
     run_until({&reader, &owner}, [&] { return reader.wire->get(1, near, own, open.key, 0, {}) == post::pending; });
     run_until({&reader, &owner}, [&] { return near.front() == std::byte{1}; });
     EXPECT(near.back() == std::byte{0});
@@ -188,7 +189,8 @@ TEST_CASE("memory comes back from a live peer that has stalled, at the cost of t
     std::vector<std::byte> far(near.size(), std::byte{1});
     region own{};
     region open{};
-    EXPECT(reader.wire->expose(1, near, access::local, own) && owner.wire->expose(0, far, access::read, open));
+    EXPECT(reader.wire->expose(1, near, access_rights::local, own) &&
+           owner.wire->expose(0, far, access_rights::read, open));
     run_until({&reader, &owner}, [&] { return reader.wire->get(1, near, own, open.key, 0, {}) == post::pending; });
     run_until({&reader, &owner}, [&] { return near.front() == std::byte{1}; });
     reader.wire->abort(1);
@@ -243,7 +245,7 @@ TEST_CASE("when the device registers no more, frames still pass") {
     introduce({&sender, &receiver});
     strict_efa::shared_state().refuse_registration = true;
     region refused{};
-    EXPECT(!sender.wire->expose(1, sender.heap.allocate(100), access::read, refused));
+    EXPECT(!sender.wire->expose(1, sender.heap.allocate(100), access_rights::read, refused));
     deliver({&sender, &receiver}, sender, 0, receiver, 1, "hello");
     std::size_t accepted = 1;
     while (sender.offer(1, std::string(5000, 'r')) == post::done) ++accepted;

@@ -178,7 +178,7 @@ TEST_CASE("the owner checks bounds and rights itself, whatever the key claims") 
     octets memory(64);
     if (comm.rank() == 0) {
       const exposed_region writable{comm, std::span(memory).first(16), {.to = 1}};
-      const exposed_region readable{comm, memory, {.to = 1, .rights = access::read}};
+      const exposed_region readable{comm, memory, {.to = 1, .rights = access_rights::read}};
       for (const region_key& key : {writable.key(), readable.key()}) comm.send(key, {.to = 1});
       comm.recv(mutable_bytes{}, {.from = 1});
       EXPECT(memory == octets(64));

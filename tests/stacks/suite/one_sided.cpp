@@ -206,7 +206,7 @@ TEST_CASE("a revoked key is refused, also once the memory is open again under an
         EXPECT_ERROR(errc::access_denied, "another rank", remote_region(comm, first.key()));
         meet(comm, 1);
         first.revoke();
-        const exposed_region second{comm, memory, {.to = 1, .rights = access::write}};
+        const exposed_region second{comm, memory, {.to = 1, .rights = access_rights::write}};
         comm.send(second.key(), {.to = 1, .tag = 1});
         meet(comm, 1);
         EXPECT(memory.back() == 7 && all_zero(memory.first(memory.size() - 1)));

@@ -52,7 +52,7 @@ struct bare_rank {
 
   bool get(mutable_bytes near, const remote_key& far, std::uint64_t offset) {
     region own{};
-    EXPECT(wire.expose(0, near, access::local, own));
+    EXPECT(wire.expose(0, near, access_rights::local, own));
     const post answer = wire.get(0, near, own, far, offset, {});
     outcomes.clear();
     until([&] { return answer != post::pending || !outcomes.empty(); });
@@ -195,8 +195,9 @@ TEST_CASE("a get checks its key, its bounds and its right, and reads the pages t
       ranks.all_gather("");
     };
     then(0, [&] {
-      EXPECT(!me.wire.expose(1, memory, access::read, readable));
-      EXPECT(me.wire.expose(1, memory, access::read, readable) && me.wire.expose(1, memory, access::write, writable));
+      EXPECT(!me.wire.expose(1, memory, access_rights::read, readable));
+      EXPECT(me.wire.expose(1, memory, access_rights::read, readable) &&
+             me.wire.expose(1, memory, access_rights::write, writable));
     });
     then(1, [&] {
       EXPECT(!me.get(copy, readable.key, 1) && !me.get(copy, writable.key, 0));
@@ -223,7 +224,7 @@ TEST_CASE("a call that the transport contract forbids fails the run") {
   };
   region own{};
   EXPECT_ERROR(errc::invalid_state, "still exposed",
-               with([&](auto& me) { me.wire.expose(1, memory, access::read, own); }));
+               with([&](auto& me) { me.wire.expose(1, memory, access_rights::read, own); }));
   EXPECT_ERROR(errc::invalid_state, "not exposed", with([&](auto& me) { me.wire.conceal(1, own, false); }));
   EXPECT_ERROR(errc::invalid_state, "not connected", with([&](auto& me) { me.send(5, 0); }));
   EXPECT_ERROR(errc::invalid_state, "after abort()", with([&](auto& me) {

@@ -37,7 +37,7 @@ class erased_transport {
   virtual void watch(int peer) = 0;
   virtual bytes_view peek(int peer) = 0;
   virtual void consume(int peer, bytes_view frame) = 0;
-  virtual bool expose(int peer, mutable_bytes memory, access rights, region& own) = 0;
+  virtual bool expose(int peer, mutable_bytes memory, access_rights rights, region& own) = 0;
   virtual void conceal(int peer, region& own, bool early) = 0;
   virtual post move(bool put, int peer, mutable_bytes near, region& own, const remote_key& far, std::uint64_t offset,
                     transfer_token token) = 0;
@@ -92,7 +92,7 @@ class erased final : public erased_transport {
   void consume([[maybe_unused]] int peer, [[maybe_unused]] bytes_view frame) override {
     if constexpr (peeking_transport<T>) inner_.consume(peer, frame);
   }
-  bool expose([[maybe_unused]] int peer, [[maybe_unused]] mutable_bytes memory, [[maybe_unused]] access rights,
+  bool expose([[maybe_unused]] int peer, [[maybe_unused]] mutable_bytes memory, [[maybe_unused]] access_rights rights,
               [[maybe_unused]] region& own) override {
     if constexpr (rma_transport<T>) return inner_.expose(peer, memory, rights, own);
     return false;

@@ -82,7 +82,7 @@ inline bool check_gather(trial& run) {
   return true;
 }
 
-[[nodiscard]] inline region expose(trial& run, mutable_bytes memory, access rights) {
+[[nodiscard]] inline region expose(trial& run, mutable_bytes memory, access_rights rights) {
   region own{};
   trial::require(run.wire().expose(run.partner(), memory, rights, own), {"expose() works while rma_bytes is not 0"});
   return own;
@@ -143,9 +143,11 @@ inline void move_both_ways(trial& run, bool put, std::size_t size, std::uint32_t
   std::fill(target.begin(), target.end(), guard_byte);
 
   region open{};
-  const access rights = round % 2 == 0 ? access::read_write : put ? access::write : access::read;
+  const access_rights rights = round % 2 == 0 ? access_rights::read_write
+                               : put          ? access_rights::write
+                                              : access_rights::read;
   const bool exposed = run.wire().expose(peer, put ? target : source, rights, open);
-  region own = expose(run, put ? source : target, access::local);
+  region own = expose(run, put ? source : target, access_rights::local);
   const bool offered = trade(run, exposed);
   tell_key(run, open);
   const remote_key far = hear_key(run);
@@ -185,7 +187,7 @@ inline bool check_early_conceal(trial& run) {
   const int peer = run.partner();
   const buffer original = numbered_frame(0, 0, size);
   buffer& memory = run.keep(original);
-  region own = expose(run, memory, run.leads() ? access::read : access::local);
+  region own = expose(run, memory, run.leads() ? access_rights::read : access_rights::local);
   run.watch(peer);
   if (run.leads()) {
     tell_key(run, own);
@@ -216,7 +218,7 @@ inline bool check_mapping(trial& run) {
     const mutable_bytes memory = run.heap().allocate(2 * size).subspan(100, size);
     std::memcpy(memory.data(), numbered_frame(run.rank(), 0, size).data(), size);
     region own{};
-    const bool exposed = run.wire().expose(peer, memory, access::read_write, own);
+    const bool exposed = run.wire().expose(peer, memory, access_rights::read_write, own);
     const bool offered = trade(run, exposed);
     tell_key(run, own);
     const remote_key far = hear_key(run);

@@ -138,10 +138,11 @@ class ofi_channel {
 
   void abort(int peer) { roster_.cut(link(peer)); }
 
-  bool expose(int peer, mutable_bytes near, access rights, region& own) {
+  bool expose(int peer, mutable_bytes near, access_rights rights, region& own) {
     return link(peer).bounds.rma_bytes != 0 && port_.memory().expose(near, rights, own);
   }
-  bool expose_device(int peer, mutable_bytes near, access rights, region& own, device_interface driver, int device) {
+  bool expose_device(int peer, mutable_bytes near, access_rights rights, region& own, device_interface driver,
+                     int device) {
     const ofi_placement where{ofi_interface_of(driver), device};
     return where.interface != FI_HMEM_SYSTEM && link(peer).bounds.rma_bytes != 0 &&
            port_.memory().expose(near, rights, own, where);

@@ -60,12 +60,12 @@ class ofi_memory {
     return own.handle != 0 ? regions_[own.handle - 1].descriptor : nullptr;
   }
 
-  [[gnu::noinline]] bool expose(mutable_bytes bytes, access rights, region& out, ofi_placement where = {}) {
+  [[gnu::noinline]] bool expose(mutable_bytes bytes, access_rights rights, region& out, ofi_placement where = {}) {
     out = {};
     if (stamps_ == nullptr) return false;
     const bool on_host = where.interface == FI_HMEM_SYSTEM;
     if (!on_host && (domain_.info().caps & FI_HMEM) == 0) return false;
-    if (bytes.empty() || (on_host && rights == access::local && !domain_.needs(FI_MR_LOCAL))) return true;
+    if (bytes.empty() || (on_host && rights == access_rights::local && !domain_.needs(FI_MR_LOCAL))) return true;
     if (free_.empty()) {
       free_.reserve(regions_.size() + 1 > free_.capacity() ? 2 * regions_.size() + 16 : 0);
       regions_.emplace_back();
@@ -73,8 +73,8 @@ class ofi_memory {
     }
     const std::size_t index = free_.back();
     entry& made = regions_[index];
-    const bool reads = rights == access::read || rights == access::read_write;
-    const bool writes = rights == access::write || rights == access::read_write;
+    const bool reads = rights == access_rights::read || rights == access_rights::read_write;
+    const bool writes = rights == access_rights::write || rights == access_rights::read_write;
     const bool guarded = domain_.habits().checks_keys;
     const bool has_stamp = index < ofi_stamp::capacity;
     if (!guarded && !has_stamp) return false;

@@ -20,15 +20,16 @@ class scif_windows {
   [[nodiscard]] bool busy() const noexcept { return in_flight_ != 0; }
 
   // The near side of a transfer works without a window too, at the price of pinning its pages each time.
-  [[gnu::noinline]] bool expose(scif_link& link, mutable_bytes bytes, access rights, region& made) const noexcept {
+  [[gnu::noinline]] bool expose(scif_link& link, mutable_bytes bytes, access_rights rights,
+                                region& made) const noexcept {
     made = {};
-    const bool local = rights == access::local;
+    const bool local = rights == access_rights::local;
     const scif_endpoint& line = local ? link.in.endpoint : link.out.endpoint;
     const auto address = reinterpret_cast<std::uintptr_t>(bytes.data());
     const std::size_t skipped = address % page_;
     const std::size_t length = round_up(skipped + bytes.size(), page_);
     const int protection =
-        (rights != access::write ? SCIF_PROT_READ : 0) | (rights != access::read ? SCIF_PROT_WRITE : 0);
+        (rights != access_rights::write ? SCIF_PROT_READ : 0) | (rights != access_rights::read ? SCIF_PROT_WRITE : 0);
     if (!line || bytes.empty() ||
         ::scif_register(line.get(), bytes.data() - skipped, length, static_cast<off_t>(link.next_offset), protection,
                         SCIF_MAP_FIXED) == SCIF_REGISTER_FAILED) {

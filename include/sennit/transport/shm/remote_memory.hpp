@@ -22,15 +22,15 @@ class shm_remote_memory {
   shm_remote_memory(const transport_setup& setup, shm_switchboard& board) noexcept
       : settings_(setup.settings.shm), heap_(setup.heap), board_(board) {}
 
-  [[gnu::noinline]] bool expose(int peer, mutable_bytes bytes, access rights, region& made) noexcept {
+  [[gnu::noinline]] bool expose(int peer, mutable_bytes bytes, access_rights rights, region& made) noexcept {
     made = {};
-    if (rights == access::local) return true;
+    if (rights == access_rights::local) return true;
     shm_link& link = board_.at(peer);
     if (link.state == shm_link::phase::open && !link.out.socket) board_.open(peer);
     if (!link.out.socket) return false;
     const heap_chunk* const chunk = heap_.find(bytes);
     const bool mapped = chunk != nullptr && share(link, *chunk);
-    if (!mapped && !(rights == access::read ? settings_.cross_process_read : settings_.cross_process_write))
+    if (!mapped && !(rights == access_rights::read ? settings_.cross_process_read : settings_.cross_process_write))
       return false;
     made.key = {
         reinterpret_cast<std::uintptr_t>(bytes.data()),

@@ -107,7 +107,7 @@ class device {
     return start(std::move(sent));
   }
 
-  bool expose(int peer, mutable_bytes memory, access rights, region& own) {
+  bool expose(int peer, mutable_bytes memory, access_rights rights, region& own) {
     net_.step(self_.rank);
     const bool fails = net_.rank(self_.rank).failing_registrations.contains(++counts().registrations);
     if (!usable(peer) || fails || net_.roll.chance(net_.rules.rma_failures)) return false;
@@ -292,7 +292,8 @@ class device {
     const bool put = transfer.what == event::kind::put;
     const std::size_t size = transfer.memory[0].size();
     region_table::entry* far = out.far->regions.find(transfer.far_key, out.back);
-    if (far == nullptr || !far->allows(put ? access::write : access::read) || !far->holds(transfer.offset, size)) {
+    if (far == nullptr || !far->allows(put ? access_rights::write : access_rights::read) ||
+        !far->holds(transfer.offset, size)) {
       return false;
     }
     // One that fails may have moved some of its bytes.

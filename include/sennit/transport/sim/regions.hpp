@@ -14,7 +14,7 @@ class region_table {
  public:
   struct entry {
     int peer;
-    access rights;
+    access_rights rights;
     mutable_bytes memory;
     std::vector<std::byte> old_pages{};  // what the device uses once the address has been mapped afresh
     int transfers = 0;                   // pending, with this as their near side
@@ -26,10 +26,12 @@ class region_table {
     [[nodiscard]] std::uint64_t offset_of(const std::byte* address) const noexcept {
       return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(memory.data());
     }
-    [[nodiscard]] bool allows(access wanted) const noexcept { return rights == wanted || rights == access::read_write; }
+    [[nodiscard]] bool allows(access_rights wanted) const noexcept {
+      return rights == wanted || rights == access_rights::read_write;
+    }
   };
 
-  void add(std::uint64_t key, int peer, access rights, mutable_bytes memory) {
+  void add(std::uint64_t key, int peer, access_rights rights, mutable_bytes memory) {
     entries_.emplace(key, entry{peer, rights, memory});
   }
   void remove(std::uint64_t key) noexcept { entries_.erase(key); }

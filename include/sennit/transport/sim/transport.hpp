@@ -83,7 +83,7 @@ class basic_sim {
   void watch(int peer) { device_.watch(peer); }
   [[nodiscard]] std::string report(int peer) const { return device_.report(peer); }
 
-  bool expose(int peer, mutable_bytes memory, access rights, region& own) {
+  bool expose(int peer, mutable_bytes memory, access_rights rights, region& own) {
     return device_.expose(peer, memory, rights, own);
   }
   void conceal(int peer, region& own, bool /*early*/) { device_.conceal(peer, own); }
