@@ -114,6 +114,7 @@ TEST_CASE("deferred starts nothing until asked, use_future works across threads,
     std::move(later)(asio::use_future).get();
     const std::size_t bytes = receiving.get().bytes;
     work.reset();
+    loop.get();
     EXPECT_EQ(bytes, 12);
     EXPECT_EQ(got, "plaited cord");
   });
