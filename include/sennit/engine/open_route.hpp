@@ -41,7 +41,7 @@ namespace sennit::detail {
   }
   if (__builtin_constant_p(room) != 0 && bytes == room) [[likely]] {
     copy_small(buffer.data(), frame.data() + frame_header::bytes, room);
-  } else {
+  } else if (__builtin_constant_p(room) == 0 || room != 0) {
     copy_small(buffer.data(), frame.data() + frame_header::bytes, bytes);
   }
   result.tag = tag_of(header.word);
@@ -145,7 +145,10 @@ class open_route {
   }
 
   // Beside other routes, one whose poll costs a system call rests once it has been idle for a while.
-  [[nodiscard]] bool rests() noexcept { return bundles && ++idle_polls_ > 256 && idle_polls_ % 512 != 0; }
+  [[nodiscard]] bool rests() noexcept {
+    ++idle_polls_;
+    return bundles && idle_polls_ > 256 && idle_polls_ % 512 != 0;
+  }
   void stir() noexcept { idle_polls_ = 0; }
 
  private:
