@@ -70,12 +70,12 @@ class cache_bypass {
     if (taken.start == 0) return;
     const std::uint64_t cost = (cycles() - taken.start) * kib / bytes;
     if (taken.around) {
-      around_cost_ = around_cost_ == 0 ? cost : std::min(cost, around_cost_ + around_cost_ / 4);
+      around_cost_ = chosen() ? std::min(cost, around_cost_ + around_cost_ / 4) : cost;
     } else if (cost > around_cost_ + around_cost_ / 2) {  // the margin is for the reader, who must then go to memory
       slow_samples_ = std::min(slow_samples_ + 1, convincing);
     } else {
       slow_samples_ = 0;
-      around_cost_ -= around_cost_ / 256;  // so that a figure from a bad moment is measured again
+      around_cost_ -= around_cost_ / 16;  // so that a figure from a bad moment is measured again
     }
   }
 
