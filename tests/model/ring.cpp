@@ -119,6 +119,7 @@ class one_way : public rl::test_suite<one_way, 2> {
     shared = &ring_;
     for (auto& word : ring_.first_words) word.store(0, rl::mo_relaxed, RL_INFO);
     script_ = scripts[rl::rand(scripts.size())];
+    reader_starts_late_ = rl::rand(4) == 0;
     origin_ = rl::rand(2) == 0 ? 0 : UINT32_MAX - 1;
   }
 
@@ -132,6 +133,7 @@ class one_way : public rl::test_suite<one_way, 2> {
       while (!writer.has_room(size) && !writer.make_room(size)) {
         if (current.sleeps) writer.prepare_to_sleep();
         if (writer.make_room(size)) break;
+        writer_has_waited_ = true;
         pause(room_);
       }
       if (writer.write(size, [&](std::byte* frame) { fill(frame, number); })) {
@@ -156,6 +158,8 @@ class one_way : public rl::test_suite<one_way, 2> {
   void read_all() {
     sennit::detail::ring_reader<model_memory> reader(ring_.addresses, origin_);
     if (!current.sleeps) reader.spinning();
+    // A random schedule seldom lets the writer fill the ring before the reader's first report.
+    while (reader_starts_late_ && !writer_has_waited_) rl::yield(1, RL_INFO);
     for (std::size_t number = 0; number < script_.size(); ++number) {
       sennit::bytes_view frame = reader.peek();
       while (frame.data() == nullptr) {
@@ -183,6 +187,8 @@ class one_way : public rl::test_suite<one_way, 2> {
   std::uint32_t origin_ = 0;
   std::uint32_t lap_ = 0;
   std::size_t previous_ = 0;
+  bool reader_starts_late_ = false;
+  bool writer_has_waited_ = false;  // outside the model, so it orders nothing
 };
 
 constexpr rl::test_result_e stuck = rl::test_result_deadlock;
