@@ -32,6 +32,7 @@ catch_main = static_library(
 script_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
 # Meson 1.0 builds everything for a test that depends on nothing.
 no_target = custom_target(output: 'nothing', command: 'true', capture: true)
+provider_leaks = {'LSAN_OPTIONS': 'suppressions=' + (meson.current_source_dir() / 'support' / 'libfabric_leaks.txt')}
 compiling_script = {'env': script_env, 'is_parallel': false, 'timeout': 900, 'depends': no_target}
 
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()

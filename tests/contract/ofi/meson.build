@@ -2,5 +2,5 @@ suites += {
   'sources': files('choice.cpp', 'contexts.cpp', 'contract.cpp', 'faults.cpp', 'strictness.cpp'),
   'deps': [strict_efa_dep],
   # Debian's libfabric links a library that would turn a crash into a file in the working directory.
-  'env': {'IPATH_NO_BACKTRACE': '1'},
+  'env': {'IPATH_NO_BACKTRACE': '1'} + provider_leaks,
 }

@@ -1,7 +1,7 @@
 # One run for each provider, so that they can share the cores and a failure names its own.
 providers = {}
 foreach name : ['tcp', 'rxm', 'shm', 'rxd', 'sockets', 'efa', 'efa-direct']
-  providers += {name: {'SENNIT_TEST_PROVIDER': name}}
+  providers += {name: {'SENNIT_TEST_PROVIDER': name} + (name in ['tcp', 'rxm'] ? provider_leaks : {})}
 endforeach
 
 suites += {
