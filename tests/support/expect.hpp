@@ -43,6 +43,10 @@ inline void expect(bool holds, const expectation& where) {
   if (!holds) where.fail({"is false"});
 }
 
+[[nodiscard]] inline bool mentions(std::string_view all, std::string_view part) {
+  return all.find(part) != std::string_view::npos;
+}
+
 template <class Value>
 std::string shown(const Value& value) {
   constexpr std::size_t longest = 600;

@@ -52,10 +52,6 @@ void stamp(std::span<std::uint64_t> data, std::uint64_t salt);
 
 void keep_moving_until(any_communicator& comm, const std::function<bool()>& done);
 
-[[nodiscard]] inline bool mentions(std::string_view all, std::string_view part) {
-  return all.find(part) != std::string_view::npos;
-}
-
 [[nodiscard]] std::string file_text(const char* path);
 [[nodiscard]] int open_descriptors();
 [[nodiscard]] std::size_t resident_bytes();

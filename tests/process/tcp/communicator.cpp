@@ -19,8 +19,6 @@ namespace {
 using namespace std::chrono_literals;
 using mixed = communicator<shm, tcp>;
 
-bool mentions(std::string_view words, std::string_view part) { return words.find(part) != std::string_view::npos; }
-
 std::vector<std::uint32_t> message_of(int rank, int number) {
   constexpr std::array<std::size_t, 6> lengths{2, 300, 5000, 2, 70'000, 400'000};
   std::vector<std::uint32_t> words(lengths[static_cast<std::size_t>(number) % lengths.size()]);

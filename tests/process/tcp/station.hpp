@@ -21,10 +21,6 @@ using namespace std::chrono_literals;
 
 inline identity fresh_identity() { return {detail::random_word(), {11, 22}, detail::this_location()}; }
 
-inline bool mentions(std::string_view words, std::string_view part) {
-  return words.find(part) != std::string_view::npos;
-}
-
 inline int open_descriptors() {
   int count = 0;
   DIR* folder = ::opendir("/proc/self/fd");
