@@ -136,7 +136,7 @@ void hear_frame(fuzz::input& in, puppet_strings& strings, bool ordered, std::uin
 }
 
 void exercise(any_communicator& comm, fuzz::input& in, puppet_strings& strings, bool ordered,
-              std::deque<std::vector<std::byte>>& buffers, std::vector<request>& requests) {
+              std::deque<std::vector<std::byte>>& buffers, std::vector<sennit::request>& requests) {
   std::uint32_t number = 0;
   for (int count = 0; count < 64 && !in.empty(); ++count) {
     const std::uint64_t action = in.number();
