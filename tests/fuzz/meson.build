@@ -2,7 +2,7 @@ suites += {
   'name': 'replay',
   'sources': files(
     'addresses.cpp', 'dispatch.cpp', 'ofi_wire.cpp', 'pmi.cpp', 'replay.cpp', 'ring.cpp', 'settings.cpp',
-    'tcp_framing.cpp', 'tcp_handshake.cpp',
+    'star.cpp', 'tcp_answers.cpp', 'tcp_framing.cpp', 'tcp_handshake.cpp',
   ),
   'cpp_args': ['-DFUZZ_INPUTS="' + meson.current_source_dir() / 'inputs' + '"'],
 }

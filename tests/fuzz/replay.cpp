@@ -73,3 +73,5 @@ TEST_CASE("no PMI reply breaks the client") { survives("pmi", sennit::fuzz::pmi,
 TEST_CASE("no ring record leads outside the ring") { survives("ring", sennit::fuzz::ring, 2000); }
 TEST_CASE("no TCP stream breaks the framing") { survives("tcp_framing", sennit::fuzz::tcp_framing, 1000); }
 TEST_CASE("no caller gets past the greeting") { survives("tcp_handshake", sennit::fuzz::tcp_handshake, 300); }
+TEST_CASE("no answer but a welcome passes for one") { survives("tcp_answers", sennit::fuzz::tcp_answers, 300); }
+TEST_CASE("no handshake or frame breaks either end of a star") { survives("star", sennit::fuzz::star, 200); }

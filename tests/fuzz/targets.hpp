@@ -63,6 +63,8 @@ void ofi_wire(std::string_view bytes);
 void pmi(std::string_view bytes);
 void ring(std::string_view bytes);
 void settings(std::string_view bytes);
+void star(std::string_view bytes);
+void tcp_answers(std::string_view bytes);
 void tcp_framing(std::string_view bytes);
 void tcp_handshake(std::string_view bytes);
 

@@ -2,7 +2,7 @@
 // bytes are the right greeting are admitted.
 #include <sennit/os/listener.hpp>
 
-#include "targets.hpp"
+#include "loopback.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -17,16 +17,12 @@ struct fuzzed_caller {
   sennit::detail::descriptor socket;
   std::string said;
 
-  // A reset leaves no socket behind in TIME_WAIT.
   void dial(const std::string& address) {
     std::uint16_t port = 0;
     std::memcpy(&port, address.data(), sizeof port);
     sennit::detail::ip_endpoint own{.port = ntohs(port)};
     std::memcpy(own.address.bytes.data(), &address[sizeof port], sizeof own.address);
-    socket.reset(::socket(own.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const linger at_once{.l_onoff = 1, .l_linger = 0};
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
-    sennit::detail::set_socket_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+    socket = sennit::fuzz::abrupt_socket(own.family());
     sennit::fuzz::require(own.address.is_loopback() && own.apply(::connect, socket.get()) == 0, "the listener answers");
   }
 };
