@@ -22,6 +22,15 @@ TEST_CASE("a provider's name may have any letter case and stray spaces") {
   });
 }
 
+TEST_CASE("a get on udp;ofi_rxd is no longer than a packet, so that those in flight fit a socket's buffer") {
+  in_a_process([] {
+    ofi_node one(on_provider("udp;ofi_rxd"));
+    ofi_node other(one.settings);
+    introduce({&one, &other});
+    EXPECT_EQ(one.wire->limits_to(1).rma_bytes, 8192);
+  });
+}
+
 TEST_CASE("a job on one host stays on loopback") {
   in_a_process([] {
     for (const char* provider : {"tcp", "udp;ofi_rxd", "sockets"}) {

@@ -17,15 +17,16 @@ namespace sennit::detail {
   std::string kind(ofi_name(info.fabric_attr->prov_name));
   if (ip) append(kind, {ip->is_v4() ? " over IPv4" : " over IPv6"});
   if (ofi_name(info.fabric_attr->name) == "efa-direct") kind = "efa-direct";
-  return {.kind = kind,
-          .name = domain.name(),
-          .lifeline = lifeline,
-          .lane = static_cast<std::uint32_t>(port.lane_index()),
-          .packet_bytes = static_cast<std::uint32_t>(port.packet_bytes()),
-          .one_host = domain.habits().one_host || (ip && ip->is_loopback()),
-          .rma_bytes = domain.has_rma() ? std::min(domain.size_limit(ofi_option_max_rma), 1024 * mib) : 0,
-          .stamps_address = port.memory().table_key().address,
-          .stamps_key = port.memory().table_key().key};
+  return {
+      .kind = kind,
+      .name = domain.name(),
+      .lifeline = lifeline,
+      .lane = static_cast<std::uint32_t>(port.lane_index()),
+      .packet_bytes = static_cast<std::uint32_t>(port.packet_bytes()),
+      .one_host = domain.habits().one_host || (ip && ip->is_loopback()),
+      .rma_bytes = domain.has_rma() ? std::min(domain.size_limit(ofi_option_max_rma), domain.habits().rma_bytes) : 0,
+      .stamps_address = port.memory().table_key().address,
+      .stamps_key = port.memory().table_key().key};
 }
 
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::string ofi_refusal(const ofi_address& own, const ofi_address& other,

@@ -26,6 +26,8 @@ struct ofi_habits {
   std::size_t packet_bytes = 64 * kib;
   std::size_t eager_bytes = 64 * kib;
   std::size_t rma_from = 256 * kib;
+  // The most that one get or put moves.
+  std::size_t rma_bytes = 1024 * mib;
   // The most operations in flight to one peer.
   std::size_t peer_operations = unlimited;
   // A provider may queue injected packets without end. Giving one a completion after this many bounds them too.
@@ -69,7 +71,7 @@ struct ofi_habits {
     habits.safe_rma = name != "tcp;ofi_rxm" || fi_version() >= FI_VERSION(1, 18);
   } else if (name == "udp;ofi_rxd") {
     // Its window is larger than a UDP socket's buffer, and after one lost datagram it sends the whole window again.
-    habits.packet_bytes = 8 * kib;
+    habits.packet_bytes = habits.rma_bytes = 8 * kib;
     habits.rma_from = unlimited;
     habits.peer_operations = 8;
     habits.injected_run = 3;
