@@ -59,14 +59,16 @@ class remote_layout {
   template <std::ranges::borrowed_range List>
     requires std::is_constructible_v<std::span<const remote_extent>, List&>
   [[nodiscard]] static remote_layout pieces(List&& list) {
-    return {kind::pieces, {std::ranges::data(list), std::ranges::size(list), 0, 0}};
+    return {kind::pieces, {std::ranges::data(list), std::ranges::size(list), 0, false, 0}};
   }
 
   // Page `n` starts `n * page_bytes` in.
   template <std::ranges::contiguous_range List, class Number = std::ranges::range_value_t<List>>
     requires(std::ranges::borrowed_range<List> && std::is_integral_v<Number> && sizeof(Number) >= 4)
   [[nodiscard]] static remote_layout pages(List&& numbers, detail::quantity page_bytes) {
-    return {kind::pages, {std::ranges::data(numbers), std::ranges::size(numbers), sizeof(Number), page_bytes}};
+    return {
+        kind::pages,
+        {std::ranges::data(numbers), std::ranges::size(numbers), sizeof(Number), std::is_signed_v<Number>, page_bytes}};
   }
 
  private:
@@ -77,6 +79,7 @@ class remote_layout {
     const void* first;
     std::size_t count;
     std::size_t number_bytes;
+    bool is_signed;
     std::size_t page_bytes;
   };
 
@@ -102,7 +105,7 @@ class remote_layout {
     } else {
       std::int32_t narrow = 0;
       __builtin_memcpy(&narrow, at, 4);
-      number = static_cast<std::uint64_t>(std::int64_t{narrow});
+      number = list_.is_signed ? static_cast<std::uint64_t>(std::int64_t{narrow}) : static_cast<std::uint32_t>(narrow);
     }
     std::size_t offset = 0;
     return {__builtin_mul_overflow(number, list_.page_bytes, &offset) ? SIZE_MAX : offset, list_.page_bytes};
