@@ -147,6 +147,7 @@ inline void on_ended(core& engine, peer& from, frame_header header) {
   if (kind == ended_kind) return on_ended(engine, from, header);
   if (kind == starved_kind) note_starved(engine, from);
   if (kind == marker_kind) from.marker = static_cast<std::uint8_t>(header.value());
+  if (kind == marker_kind && engine.one_sided) engine.one_sided->note_suspension(from);
   if (kind == credit_kind && !take_credit(engine, from, header.value(), header.word)) {
     lose_to_bad_frame(engine, from, "more credit than was spent");
   }

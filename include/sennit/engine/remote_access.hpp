@@ -54,6 +54,9 @@ class lookout {
   lookout& operator=(const lookout&) = delete;
   virtual ~lookout() = default;
 
+  // The peer has begun to suspend, and answers no more accesses. Called inside a sink.
+  virtual void note_suspension(const peer& silent) = 0;
+
   operation alarm{};  // NOLINT(misc-non-private-member-variables-in-classes)
 };
 

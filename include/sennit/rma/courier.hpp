@@ -1,6 +1,6 @@
 // The origin's side of accesses that no mapping serves: keeps only so many parts unanswered for each peer, and ends an
 // access when its last part has ended. A get or put that fails is sent again as a message, so it is the owner that
-// refuses an access.
+// refuses an access, unless that is suspending.
 #pragma once
 
 #include <sennit/rma/job.hpp>
@@ -59,6 +59,16 @@ class courier {
     // NOLINTNEXTLINE(modernize-loop-convert): a callback may add jobs while one is given up
     for (std::size_t index = 0; index < jobs_.size(); ++index) {
       if (jobs_[index]->account == &account) give_up(*jobs_[index], patience);
+    }
+  }
+
+  // A rank that suspends has no memory open, and would refuse these only after this one had suspended too.
+  [[gnu::cold, gnu::noinline]] void refuse_unanswered(const peer& silent) {
+    for (const auto& part : parts_) {
+      if (part->in == nullptr || part->in->now != stage::posted || part->in->other != &silent) continue;
+      part->job->fail(errc::access_denied, was_revoked);
+      cancel(engine_, *part->in);
+      if (part->out != nullptr) cancel(engine_, *part->out);
     }
   }
 

@@ -148,6 +148,7 @@ class part_sender {
   // The answer's receive is posted first, so an answer that finds none is known to be stale.
   void send_request(access_part& part, std::size_t extents) {
     const passage& way = *part.job->way;
+    if (way.owner->marker != 0) return part.job->fail(errc::access_denied, was_revoked);  // it is suspending
     const access_order& order = part.job->order;
     last_tag_ = last_tag_ % INT_MAX + 1;
     new (part.block.data()) access_header{way.serial,

@@ -29,6 +29,8 @@ class one_sided_service final : public lookout {
     return static_cast<one_sided_service&>(*engine.one_sided);
   }
 
+  void note_suspension(const peer& silent) override { origin.refuse_unanswered(silent); }
+
   grant_table grants;
   responder target;
   courier origin;

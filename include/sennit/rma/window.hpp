@@ -131,7 +131,13 @@ class window : public remote_memory {
       detail::enqueue(engine, letter(*way.owner, way.key, true));
     }
     detail::send_what_waits(engine);
-    for (request& each : letters) waits ? static_cast<void>(each.wait(std::nothrow)) : each.detach();
+    for (request& each : letters) {
+      // A rank that left without waiting may begin to suspend with its message still queued.
+      const detail::operation& op = *detail::request_access::operation_of(each);
+      detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker != 0; });
+      if (waits && !over.met()) detail::wait_until(engine, over);
+      each.detach();
+    }
   }
 
   std::unique_ptr<detail::key_owner> owner_;

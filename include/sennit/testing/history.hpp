@@ -140,7 +140,7 @@ class episode {
   }
 
   // All ranks do one thing together. Its messages would wait behind the program's if offers were scarce, and a job that
-  // has lost a rank cannot resume. After a fault, some ranks may still be in the last meeting's window.
+  // has lost a rank cannot resume.
   void meet(any_communicator& comm, job& ranks, std::size_t meeting) {
     testing::dice same(~(seed_ * 2 + meeting));
     const int choice = how_.ample_offers ? same.below(5) : 4;
@@ -149,7 +149,7 @@ class episode {
       window_model& model = windows_.try_emplace(meeting, ranks_).first->second;
       return random_accesses(comm, model, book_[comm.rank()].cut_off, same.next() + at(comm.rank())).check(faulty_);
     }
-    if (kills_ || (faulty_ && meeting != 0)) return;
+    if (kills_) return;
     comm.suspend();
     comm.resume(ranks);
   }

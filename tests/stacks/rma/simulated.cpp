@@ -10,6 +10,7 @@
 #include <functional>
 #include <numeric>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 namespace {
@@ -172,6 +173,13 @@ TEST_CASE("RDMA needs no call of its target's, and pages that are adjacent at bo
   });
 }
 
+TEST_CASE("a page number of 32 bits is negative only if its type is signed") {
+  const std::array<std::uint32_t, 1> high{0x8000'0001};
+  REQUIRE(detail::far_walk(remote_layout::pages(high, 16), 0, 0).offset() == 0x8'0000'0010);
+  const std::array<std::int32_t, 1> negative{-1};
+  EXPECT_ERROR(errc::invalid_argument, "negative", remote_layout::pages(negative, 1));
+}
+
 TEST_CASE("the owner checks bounds and rights itself, whatever the key claims") {
   testing::network net;
   play(net, 2, [&](any_communicator& comm) {
@@ -255,6 +263,42 @@ TEST_CASE("an open window refuses a suspend") {
     const window win{comm, word};
     EXPECT_ERROR(errc::invalid_state, "window", comm.suspend());
   }));
+}
+
+TEST_CASE("a rank that has closed its memory and begun to suspend leaves no access and no window waiting") {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    INFO("seed " << seed);
+    testing::network net(testing::conditions::harsh(seed));
+    const options settings{.unexpected_bytes = seed % 2 * 100'000, .unmatched_offers = 1};
+    REQUIRE_NOTHROW(net.run(2, [&](job& joined) {
+      test::ordered_stack comm(joined, settings);
+      octets memory(20'000);
+      std::array<request, 2> notes;
+      try {
+        window win{comm, memory};
+        if (comm.rank() == 0) {
+          // The second has no credit, so the window's last message queues behind it.
+          for (request& each : notes) each = comm.isend(seed, {.to = 1, .mode = send_mode::synchronous});
+          throw std::range_error("unwinds");
+        }
+        if (seed >= 4) net.compute(1s);
+        EXPECT_ERROR(errc::access_denied, "window closed", win.fetch_add(1, {.to = 0}));
+        EXPECT_ERROR(errc::access_denied, "window closed", win.put(counting(20'000, 1), {.to = 0}));
+        EXPECT_ERROR(errc::access_denied, "window closed", win.get(memory, {.from = 0}));
+      } catch (const std::range_error&) {
+        EXPECT_EQ(comm.rank(), 0);
+      }
+      comm.suspend();
+      comm.resume(joined);
+      std::array<std::uint64_t, 2> heard{99, 99};
+      if (comm.rank() == 1) notes = {comm.irecv(heard[0], {.from = 0}), comm.irecv(heard[1], {.from = 0})};
+      wait_all(notes);
+      EXPECT(comm.rank() == 0 || (heard[0] == seed && heard[1] == seed));
+      EXPECT(memory == octets(memory.size()));
+      window again{comm, memory};
+      EXPECT_EQ(again.fetch_add(1, {.to = 1 - comm.rank()}), 0);
+    }));
+  }
 }
 
 TEST_CASE("memory that is mapped afresh at the same address shows its new data, and the old key is refused") {
