@@ -1,8 +1,9 @@
 // Checkpoint and restart. A suspended engine has no transports, and holds only what needs none: posted receives, queued
 // sends, and messages and offers that nothing has matched.
 //
-// Ranks settle in two steps, each announced by a marker that follows all their earlier frames. After the first, a rank
-// opens no message; once it has everyone's, nothing more can match. After the second it has nothing left to say.
+// Ranks settle in three steps, each announced by a marker that follows all their earlier frames. The first says that a
+// rank is in the call. Until all are, queued sends still leave, since a peer may be waiting for one. After the second a
+// rank opens no message; once it has everyone's, nothing more can match. After the third it has nothing left to say.
 #pragma once
 
 #include <sennit/base/cold.hpp>
@@ -16,6 +17,10 @@
 
 SENNIT_COLD_BEGIN
 namespace sennit::detail {
+
+// The markers count down. 0 is none.
+inline constexpr std::uint8_t entered_marker = last_marker + 2;
+inline constexpr std::uint8_t gated_marker = last_marker + 1;
 
 template <class Test>
 void wait_for_test(core& engine, Test test) {
@@ -38,7 +43,9 @@ inline void exchange_markers(core& engine, std::uint8_t step) {
   }
   std::size_t heard = 0;
   wait_for_test(engine, [&] {
-    const auto settled = [&](const peer& each) { return each.route == no_route || each.cut || each.marker >= step; };
+    const auto settled = [&](const peer& each) {
+      return each.route == no_route || each.cut || (each.marker != 0 && each.marker <= step);
+    };
     while (heard < engine.peers.size() && settled(*engine.peers[heard])) ++heard;
     return heard == engine.peers.size();
   });
@@ -64,14 +71,17 @@ inline void check_suspendable(const core& engine, std::size_t job_size) {
   engine.suspended = engine.careful = true;
   engine.quick_receives = 0;
   for (const auto& each : engine.peers) {
-    each->gated = true;
     each->quick_below = 0;
-    each->starving = each->starving_told = false;
     want_watched(engine, *each);
+  }
+  exchange_markers(engine, entered_marker);
+  for (const auto& each : engine.peers) {
+    each->gated = true;
+    each->starving = each->starving_told = false;
   }
   wait_for_test(engine,
                 [&] { return no_operation(engine, [](const operation& op) { return op.now == stage::opening; }); });
-  exchange_markers(engine, 1);
+  exchange_markers(engine, gated_marker);
   const auto unsettled = [](const operation& op) {
     const bool unmatched_offer = op.now == stage::active && op.sending && op.partner == 0;
     return op.now > stage::queued && op.now <= stage::notice && !unmatched_offer;

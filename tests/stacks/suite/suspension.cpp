@@ -56,5 +56,25 @@ TEST_CASE("posted receives and unmatched messages survive a suspension, in order
   });
 }
 
+TEST_CASE("a rank may receive what its peer had queued before it joins that peer in a suspension") {
+  const auto one_offer = [](options& settings) { settings.unmatched_offers = 1; };
+  on_every_stack({.protocols = {forced::rendezvous}, .adjust = one_offer, .one_context = true},
+                 [](const rank_run& run) {
+                   any_communicator comm = run.open();
+                   if (comm.rank() == 0) {
+                     for (const int each : {0, 1, 2}) comm.send(each, {.to = 1, .mode = send_mode::buffered});
+                     run.steps.add();
+                   }
+                   run.steps.wait_for(1);
+                   for (int each = 0, got = -1; comm.rank() == 1 && each < 3; ++each) {
+                     comm.recv(got);
+                     EXPECT_EQ(got, each);
+                   }
+                   comm.suspend();
+                   comm.resume(run.ranks);
+                   meet(comm, 1 - comm.rank());
+                 });
+}
+
 }  // namespace
 }  // namespace sennit::test
