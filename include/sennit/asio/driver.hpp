@@ -83,7 +83,9 @@ class driver : private follower {
   // Must come before the driver goes.
   void wake_up() noexcept {
     unlink();
-    if (std::exchange(asleep_, false)) alarm_.clear();
+    if (!std::exchange(asleep_, false)) return;
+    alarm_.clear();
+    if (!engine_.facts.thread_safe) engine_.careful = engine_.facts.observed || engine_.suspended;
   }
 
   [[nodiscard]] next step(bool open) {
@@ -208,8 +210,17 @@ class driver : private follower {
     }
     if (!finished_.empty()) return false;
     alarm_.set(deadline);
+    bar_quick_paths();
     lock().park(*this);
     return true;
+  }
+
+  // They pass by the lock, and so could disarm a transport or take its input without waking the loop.
+  void bar_quick_paths() noexcept {
+    if (engine_.facts.thread_safe) return;
+    engine_.careful = true;
+    engine_.quick_receives = 0;
+    for (const auto& each : engine_.peers) each->quick_below = 0;
   }
 
   static constexpr std::chrono::milliseconds patience_step{1};

@@ -179,6 +179,27 @@ TEST_CASE("a sleeping loop costs nothing, and wakes for a cancellation and for a
   });
 }
 
+TEST_CASE("short direct sends wake a sleeping loop too, since they may have disarmed its transport") {
+  in_a_loop(2, {.spin_time = 0us}, [](asio::io_context& io, async_communicator& async, any_communicator& comm) {
+    constexpr int count = 200;  // enough for one of them to do the transport's slow work
+    int value = 0;
+    barrier(comm);
+    if (comm.rank() == 1) {
+      for (int left = count; left != 0; --left) comm.recv(value, {.from = 0});
+      comm.send(7, {.to = 0});
+    } else {
+      outcome answer;
+      async.async_recv(value, {.from = 1}, answer.handler());
+      io.run_for(50ms);
+      for (int left = count; left != 0; --left) comm.send(left, {.to = 1});
+      EXPECT(io.poll() != 0);
+      io.run();
+      EXPECT(answer.is(errc::ok) && value == 7);
+    }
+    barrier(comm);
+  });
+}
+
 TEST_CASE("an endless run of sends starves neither a timer nor a receive") {
   in_a_loop(2, {}, [](asio::io_context& io, async_communicator& async, any_communicator& comm) {
     const int other = 1 - comm.rank();
