@@ -38,9 +38,14 @@ class context_set {
   [[gnu::cold]] ~context_set() {
     const bool unwinding = std::uncaught_exceptions() > exceptions_;
     for (core* each : family_.engines) begin_closing(*each);
-    family_.closing = true;
-    for (core* each : family_.engines) wind_down(*each, unwinding);
-    family_.closing = false;
+    // Only this thread's waits may serve all contexts. Another thread's would take their locks in another order.
+    siblings together{family_.engines, family_.in_use.load(), true};
+    for (core* each : family_.engines) {
+      const guard held(*each);
+      each->family = &together;
+      wind_down(*each, unwinding);
+      each->family = &family_;
+    }
     for (core* each : family_.engines) shut(*each);
   }
 

@@ -118,6 +118,31 @@ TEST_CASE("closing ends the waits of other threads") {
   }
 }
 
+TEST_CASE("a thread may begin a wait on one context while closing delivers the sends of another") {
+  for (const named_stack& stack : locked_stacks()) {
+    const shared_flag waited;
+    run_ranks(2, [&](job& ranks) {
+      std::optional<any_communicator> comm = stack.open(ranks, {.contexts = 2});
+      const std::vector<int> sent = counting(many_ints, 0);
+      std::vector<int> got(many_ints);
+      if (ranks.rank() == 1) {
+        waited.wait();
+        comm->recv(got, {.from = 0});
+        return EXPECT(got == sent);
+      }
+      comm->send(sent, {.to = 1, .mode = send_mode::buffered});
+      request pending = comm->context(1).irecv(got);
+      in_threads(2, [&](int index) {
+        if (index == 0) return comm.reset();
+        std::this_thread::sleep_for(20ms);
+        EXPECT_EQ(pending.wait_for(5ms, std::nothrow).error, errc::timed_out);
+        waited.set();
+      });
+      EXPECT_ERROR(errc::cancelled, "closed", pending.wait());
+    });
+  }
+}
+
 TEST_CASE("threads may wait on the same two engines in opposite orders") {
   on_stacks(locked_stacks(), 1, {.contexts = 2}, [](any_communicator& comm) {
     in_threads(2, [&](int index) {
