@@ -20,19 +20,32 @@ inline constexpr const char* was_closed = "its communicator was closed";
   const auto ends = [&](const operation& op) {
     return ours(op) && op.pending() && !(op.sending && (op.duties & detached) != 0);
   };
-  // All are asked first, so that their answers travel together.
-  try {
-    for (std::size_t index = 0; index < engine.operations.size(); ++index) {
-      if (ends(engine.operations[index])) cancel(engine, engine.operations[index]);
-    }
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): abandon() needs no memory
-  }
-  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
-    operation& op = engine.operations[index];
-    if (ends(op)) abandon(engine, op, unwinding ? duration::zero() : engine.settings.cancel_timeout);
-    if (!ours(op)) continue;
+  const auto disown = [](operation& op) {
     if (op.now == stage::done && op.result.error == errc::cancelled && op.why == nullptr) op.why = was_closed;
     op.owner = nullptr;
+  };
+  // A wait runs handlers, which may start more.
+  for (bool waits = true; waits;) {
+    waits = false;
+    // All are asked first, so that their answers travel together.
+    for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+      operation& op = engine.operations[index];
+      if (!ours(op)) continue;
+      try {
+        if (ends(op)) cancel(engine, op);
+      } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): abandon() needs no memory
+      }
+      if (ends(op)) {
+        waits = true;
+      } else if (ours(op)) {
+        disown(op);
+      }
+    }
+    for (std::size_t index = 0; waits && index < engine.operations.size(); ++index) {
+      operation& op = engine.operations[index];
+      if (ends(op)) abandon(engine, op, unwinding ? duration::zero() : engine.settings.cancel_timeout);
+      if (ours(op)) disown(op);
+    }
   }
 }
 
