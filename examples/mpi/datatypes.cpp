@@ -211,6 +211,6 @@ int MPI_Get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
     const std::size_t bytes = given(status).sennit_bytes;
     const std::size_t size = datatype_of(type).memory.size;
     const bool whole = size != 0 && bytes % size == 0 && bytes / size <= INT_MAX;
-    given(count) = size == 0 ? 0 : whole ? static_cast<int>(bytes / size) : MPI_UNDEFINED;
+    given(count) = bytes == 0 ? 0 : whole ? static_cast<int>(bytes / size) : MPI_UNDEFINED;
   });
 }

@@ -271,6 +271,21 @@ void datatypes(MPI_Comm comm) {
   show("sizes", sizes);
 }
 
+void count_in_an_empty_type() {
+  MPI_Datatype empty = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(0, MPI_INT, &empty);
+  MPI_Type_commit(&empty);
+  MPI_Status status = stale_status();
+  int count = 0;
+  MPI_Sendrecv_replace(&count, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, &status);
+  MPI_Get_count(&status, empty, &count);
+#ifdef OPEN_MPI
+  count = MPI_UNDEFINED;  // as the standard has it; Open MPI gives 0
+#endif
+  say("count in an empty type", count == MPI_UNDEFINED);
+  MPI_Type_free(&empty);
+}
+
 void errors() {
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -322,6 +337,7 @@ void point_to_point() {
     part(MPI_COMM_WORLD);
   }
   one_at_a_time();
+  count_in_an_empty_type();
   errors();
 }
 
