@@ -24,6 +24,17 @@ def compiles_and_runs(compiler: Compiler, page: Path, line: int, code: str, core
         run([program], seconds=60, cwd=folder)
 
 
+def full_stack_compiles(compiler: Compiler, core: list) -> None:
+    """The stack that opens composing.md, the only one with every kind of part."""
+    headers = [CORE, "sennit/transport/efa.hpp", "sennit/transport/tcp.hpp"]
+    if missing := compiler.lacks(headers):
+        raise Skipped(f"needs <{missing[0]}>")
+    stack = (ROOT / "docs" / "composing.md").read_text().split("```")[1].removeprefix("cpp fragment")
+    use = "int use(job& ranks, int n) { stack comm{ranks}; comm.send(n, {.to = 0}); return comm.recv(n).tag; }\n"
+    code = "".join(f"#include <{header}>\n" for header in headers) + stack + use
+    run([*compiler.command, *WARNINGS, *core, "-fsyntax-only", "-xc++", "-"], stdin=None, input=code)
+
+
 def prose_of(page: Path) -> str:
     return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
 
@@ -46,7 +57,7 @@ def links_lead_somewhere(page: Path) -> None:
 with tempfile.TemporaryDirectory() as scratch:
     cxx = Compiler(scratch)
     loader = cxx.precompiled(CORE, WARNINGS)
-    cases = {}
+    cases = {"the stack of docs/composing.md compiles": functools.partial(full_stack_compiles, cxx, loader)}
     for path in [*ROOT.glob("*.md"), *sorted((ROOT / "docs").rglob("*.md"))]:
         title, text = path.relative_to(ROOT), path.read_text()
         cases[f"the links of {title}"] = functools.partial(links_lead_somewhere, path)
