@@ -23,6 +23,7 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <ctime>
 #include <functional>
 #include <string>
 #include <vector>
@@ -45,6 +46,16 @@ struct rank_options {
   if (__gcov_dump != nullptr) __gcov_dump();
   ::kill(::getpid(), SIGKILL);
   ::_exit(1);
+}
+
+// The same within a second. The kernel delivers it, so it strikes at any instruction: halfway through a write too.
+inline void die_after(long microseconds) {
+  sigevent action{};
+  action.sigev_notify = SIGEV_SIGNAL;
+  action.sigev_signo = SIGKILL;
+  timer_t timer{};
+  const itimerspec once{{}, {0, 1000 * microseconds + 1}};
+  EXPECT(::timer_create(CLOCK_MONOTONIC, &action, &timer) == 0 && ::timer_settime(timer, 0, &once, nullptr) == 0);
 }
 
 namespace ranks_detail {

@@ -2,23 +2,12 @@
 #include "rig.hpp"
 
 #include <csignal>
-#include <ctime>
 #include <sstream>
 
 namespace sennit::test {
 namespace {
 
 const rank_options kills_rank_1{.killed = {1}, .deadline = std::chrono::seconds(30)};
-
-// The kernel delivers it, so it strikes at any instruction: in the middle of a ring write too.
-void kill_self_after(long microseconds) {
-  sigevent action{};
-  action.sigev_notify = SIGEV_SIGNAL;
-  action.sigev_signo = SIGKILL;
-  timer_t timer{};
-  const itimerspec once{{}, {0, 1000 * microseconds + 1}};
-  EXPECT(::timer_create(CLOCK_MONOTONIC, &action, &timer) == 0 && ::timer_settime(timer, 0, &once, nullptr) == 0);
-}
 
 errc swap_by_turn(any_communicator& comm, int other, std::uint64_t turn) {
   constexpr std::array<std::size_t, 5> sizes{8, 3 * kib, 100 * kib, 600 * kib, 0};
@@ -30,7 +19,7 @@ void kill_at_random(unsigned seeds) {
     INFO("seed " << seed);
     run_ranks(3, kills_rank_1, [&](job& ranks) {
       any_communicator comm = seed % 2 == 0 ? open_default(ranks) : open_observed(ranks).comm;
-      if (comm.rank() == 1) kill_self_after(static_cast<long>(std::mt19937(seed)() % 20'000));
+      if (comm.rank() == 1) die_after(static_cast<long>(std::mt19937(seed)() % 20'000));
       if (comm.rank() != 2) {
         errc outcome = errc::ok;
         for (std::uint64_t turn = seed; outcome == errc::ok; ++turn)
@@ -79,7 +68,7 @@ TEST_CASE("a death during start-up is an error on the others, and leaves no name
     const shared_array<listener_address> listeners(2);
     run_ranks(2, kills_rank_1, [&](job& ranks) {
       static_cast<void>(ranks.all_gather(""));
-      if (ranks.rank() == 1) kill_self_after(delay);
+      if (ranks.rank() == 1) die_after(delay);
       try {
         any_communicator comm = open_default(ranks);
         listeners[static_cast<std::size_t>(comm.rank())] = own_listener();

@@ -6,7 +6,11 @@
 #include "support/contexts.hpp"
 #include "support/libfabric.hpp"
 
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
 #include <algorithm>
+#include <array>
 #include <span>
 
 namespace sennit::test {
@@ -22,7 +26,10 @@ struct enlist_providers {
     using plain = communicator<ofi<>>;
     if (wanted("tcp")) enlist_stack(stack_of<plain>("ofi on tcp", on_provider(native_tcp())));
     if (wanted("rxm")) enlist_stack(stack_of<plain>("ofi on tcp;ofi_rxm", on_provider("tcp;ofi_rxm")));
-    if (wanted("shm")) enlist_stack(stack_of<plain>("ofi on shm", on_provider("shm")));
+    if (wanted("shm")) {
+      enlist_stack(
+          {.name = "ofi on shm", .open = stack_of<plain>("").open, .settings = on_provider("shm"), .fragile = true});
+    }
     if (wanted("rxd")) enlist_stack(stack_of<plain>("ofi on udp;ofi_rxd", on_provider("udp;ofi_rxd")));
     if (wanted("sockets")) enlist_stack(stack_of<plain>("ofi on sockets", on_provider("sockets")));
     if (wanted("efa")) enlist_stack(stack_of<communicator<efa>>("efa, strict", on_provider("")));
@@ -111,6 +118,42 @@ TEST_CASE("every pair of context counts reaches only its targets, and dump() tel
   if (!wanted("sockets") && !wanted("tcp")) SKIP("this runs on the providers sockets and tcp");
   if (wanted("sockets")) run("sockets", "context 0 of a scalable endpoint");
   if (wanted("tcp")) run(native_tcp(), "one endpoint for each context");
+}
+
+// Throws away what waits on one of this process's own TCP sockets, and ends that connection, as a reset would.
+bool break_connection_holding(int bytes) {
+  for (int fd = 3; fd < 256; ++fd) {
+    int protocol = 0;
+    int waiting = 0;
+    socklen_t size = sizeof protocol;
+    if (::getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size) != 0 || protocol != IPPROTO_TCP) continue;
+    if (::ioctl(fd, FIONREAD, &waiting) != 0 || waiting < bytes) continue;
+    std::vector<char> lost(static_cast<std::size_t>(waiting));
+    return ::recv(fd, lost.data(), lost.size(), MSG_DONTWAIT) == waiting && ::shutdown(fd, SHUT_RDWR) == 0;
+  }
+  return false;
+}
+
+TEST_CASE("a message that the tcp provider loses with its connection is an error at both ends") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  const options settings = on_provider(native_tcp());
+  const shared_counter steps;
+  run_ranks(2, [&](job& ranks) {
+    any_communicator comm = communicator<ofi<>>(ranks, settings);
+    std::array<char, 3000> data{};
+    meet(comm, 1 - comm.rank());
+    steps.add();
+    if (comm.rank() == 0) {
+      steps.wait_for(2);
+      comm.send(data, {.to = 1});
+      EXPECT_ERROR(errc::peer_lost, "rank 1", comm.recv(data, {.from = 1}));
+    } else {
+      while (!break_connection_holding(static_cast<int>(data.size()))) ::usleep(200);
+      EXPECT_ERROR(errc::peer_lost, "lost with a broken connection", comm.recv(data, {.from = 0}));
+    }
+    steps.add();
+    progress_until(comm, [&] { return steps.value() == 4; });
+  });
 }
 
 TEST_CASE("a completed blocking send arrives while its sender makes no call") {

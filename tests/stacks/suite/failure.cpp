@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
+#include <span>
 
 namespace sennit::test {
 namespace {
@@ -57,6 +59,68 @@ TEST_CASE("a death at any point of a transfer ends the other side, and success m
           });
     }
   }
+}
+
+// Both ranks send, in sizes that take each protocol, and check what comes.
+errc trade_marked(any_communicator& comm, int other, std::size_t turn) {
+  constexpr std::array<std::size_t, 6> sizes{8, 3000, 100'000, 0, 600'000, 2'200'000};
+  static const std::vector<unsigned char> source = marked(sizes.back() + 256);
+  const auto part = [&](int sender) {
+    return std::span(source).subspan((3 * turn + static_cast<std::size_t>(sender)) % 256, sizes[turn % sizes.size()]);
+  };
+  std::vector<unsigned char> got(part(other).size());
+  const status outcome = comm.sendrecv(part(comm.rank()), {.to = other}, got, {.from = other}, std::nothrow);
+  EXPECT(outcome.error != errc::ok ||
+         (outcome.bytes == got.size() && std::equal(got.begin(), got.end(), part(other).begin())));
+  return outcome.error;
+}
+
+void kill_on_every_stack(unsigned seeds) {
+  if (std::ranges::all_of(stacks(), &stack_under_test::fragile)) SKIP("a kill inside a call can hang these stacks");
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    INFO("seed " << seed);
+    on_every_stack({.ranks = 3, .processes = rank_1_dies, .kills_in_calls = true}, [&](any_communicator& comm) {
+      if (comm.rank() != 2) {
+        // An odd seed may strike while the two are still connecting.
+        errc outcome = seed % 2 == 0 ? trade_marked(comm, 1 - comm.rank(), 0) : errc::ok;
+        if (comm.rank() == 1) die_after(static_cast<long>(std::mt19937(seed)() % (seed % 2 == 0 ? 20'000 : 2000)));
+        for (std::size_t turn = seed; outcome == errc::ok; ++turn) outcome = trade_marked(comm, 1 - comm.rank(), turn);
+        EXPECT_EQ(outcome, errc::peer_lost);
+        EXPECT_ERROR(errc::peer_lost, "rank 1", comm.recv(outcome, {.from = 1, .tag = 1}));
+      }
+      EXPECT_EQ(trade_marked(comm, 2 - comm.rank(), 4), errc::ok);
+    });
+  }
+}
+
+TEST_CASE("a kill at a random moment fails only its own pair, and damages no message") { kill_on_every_stack(4); }
+
+TEST_CASE("200 kills at random moments fail only their own pairs", "[.long]") { kill_on_every_stack(200); }
+
+TEST_CASE("stops at random moments lose no rank, and damage no message") {
+  const shared_value<std::atomic<pid_t>> victim;
+  const auto impatient = [](options& settings) { settings.peer_timeout = std::chrono::milliseconds(1); };
+  on_every_stack({.ranks = 3, .adjust = impatient}, [&](const rank_run& run) {
+    if (run.ranks.rank() == 1) *victim = ::getpid();
+    any_communicator comm = run.open();
+    if (comm.rank() == 2) {
+      std::mt19937 dice(1);
+      for (int stop = 0; stop < 40; ++stop) {
+        ::usleep(static_cast<unsigned>(dice() % 3000));
+        ::kill(*victim, SIGSTOP);
+        ::usleep(stop == 30 ? 60'000 : static_cast<unsigned>(dice() % 2000));
+        ::kill(*victim, SIGCONT);
+      }
+      run.steps.add();
+      return;
+    }
+    bool last = false;
+    for (std::size_t turn = 0; !last; ++turn) {
+      EXPECT_EQ(trade_marked(comm, 1 - comm.rank(), turn), errc::ok);
+      last = run.steps.value() != 0;
+      comm.rank() == 0 ? comm.send(last, {.to = 1}) : comm.recv(last, {.from = 0});
+    }
+  });
 }
 
 TEST_CASE("a receive from any rank fails only when every other rank is lost") {

@@ -28,6 +28,8 @@ struct stack_under_test {
   bool payloads_only = false;
   // Threads may share it, so no wait is ever hopeless: another thread could still send.
   bool shared = false;
+  // A rank that is killed inside a call can hang its peers, through no fault of sennit's.
+  bool fragile = false;
 };
 
 template <class Communicator>
@@ -54,7 +56,8 @@ struct scenario {
   bool moves_payload = false;  // also runs on the stacks with payloads_only
   std::function<void(options&)> adjust{};
   rank_options processes{};
-  bool one_context = false;  // for what a rank with several contexts cannot do
+  bool one_context = false;     // for what a rank with several contexts cannot do
+  bool kills_in_calls = false;  // leaves out the fragile stacks
 };
 
 // One rank's part in one run.
@@ -75,7 +78,7 @@ struct rank_run {
 inline void on_every_stack(const scenario& how, const std::function<void(const rank_run&)>& body) {
   REQUIRE(!stacks().empty());
   for (const stack_under_test& stack : stacks()) {
-    if (stack.payloads_only && !how.moves_payload) continue;
+    if ((stack.payloads_only && !how.moves_payload) || (stack.fragile && how.kills_in_calls)) continue;
     for (const forced protocol : how.protocols) {
       INFO(stack.name << (protocol == forced::nothing ? "" : protocol == forced::eager ? ", eager" : ", rendezvous"));
       options settings = stack.settings;

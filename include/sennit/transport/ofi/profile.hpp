@@ -40,6 +40,9 @@ struct ofi_habits {
   bool checks_keys = false;
   // A failed get or put takes no messages with it.
   bool connectionless = false;
+  // It replaces a broken connection without a word, and drops what was on it. Otherwise its packets complete in order,
+  // so a question that finds some missing proves the loss.
+  bool drops_silently = false;
   // A posted send starts only when the completion queue is next read.
   bool defers_sends = false;
   // The completion queue's descriptor wakes a sleeper, and is quiet otherwise.
@@ -63,7 +66,7 @@ struct ofi_habits {
     habits.eager_bytes = 2 * mib;
     habits.rma_from = unlimited;
     habits.wakes_by_domain = name == "tcp";
-    habits.sends_in_place = habits.waits_for_receives = true;
+    habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
   } else if (name.ends_with(";ofi_rxm")) {
     // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
     habits.packet_bytes = 16 * kib;

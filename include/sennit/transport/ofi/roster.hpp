@@ -72,6 +72,7 @@ class ofi_roster {
     for (const int peer : outbox_.listed()) {
       if (++link(peer).stalls == stalls_before_watching) watch(peer);
     }
+    if (port_.domain().habits().drops_silently) audit();
     look();
     for (const int peer : outbox_.doomed()) {
       ofi_link& lost = link(peer);
@@ -127,6 +128,7 @@ class ofi_roster {
 
   // How long a lost peer must have been silent. Its last packets may take a slower way than the news of its end.
   static constexpr duration quiet_time = std::chrono::milliseconds(10);
+  static constexpr duration audit_period = std::chrono::seconds(1);
   static constexpr std::uint32_t stalls_before_watching = 16;
 
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
@@ -158,12 +160,24 @@ class ofi_roster {
       outbox_.doom(from, "it has cut this rank off");
     } else if ((notice.kinds & ofi_notice::question) != 0) {
       from.receipt_at = std::max<std::uint64_t>(from.receipt_at, notice.sent);
-      if (from.received >= notice.sent) answer(from);
+      if (from.received >= notice.sent) return answer(from);
+      if (port_.domain().habits().drops_silently)
+        outbox_.doom(from, "packets from it were lost with a broken connection");
     }
   }
 
   [[gnu::noinline]] void answer(ofi_link& from) {
     if (from.alive()) outbox_.notify(from, ofi_notice::receipt);
+  }
+
+  // Asks until a receipt covers everything, since a question or its answer can be lost too.
+  void audit() {
+    const instant now = clock::now();
+    if (now < next_audit_) return;
+    next_audit_ = now + audit_period;
+    for (ofi_link& to : links_) {
+      if (to.alive() && to.confirmed != to.sent) outbox_.notify(to, ofi_notice::question);
+    }
   }
 
   void look() {
@@ -228,6 +242,7 @@ class ofi_roster {
   ofi_outbox& outbox_;
   std::optional<lifeline>& lifeline_;
   duration patience_;
+  instant next_audit_ = clock::now() + audit_period;
   std::unordered_map<std::uint64_t, int> peers_;  // by the ticket on their packets
   std::uint64_t last_ticket_ = 0;
   int last_peer_ = -1;
