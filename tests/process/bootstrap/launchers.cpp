@@ -85,7 +85,8 @@ TEST_CASE("what is not a launcher's job leaves a local launch alone") {
       {{"SENNIT_RANK", " "}, {"SENNIT_SECRET", "x"}},
       {{"PMI_FD", "987"}, {"SENNIT_IGNORE_LAUNCHER", "Yes"}},
   };
-  for (const variables& environment : cases) CHECK(test::occurrences_of("one of 2", launch_with(environment).output) == 2);
+  for (const variables& environment : cases)
+    CHECK(test::occurrences_of("one of 2", launch_with(environment).output) == 2);
 }
 
 TEST_CASE("a job of one rank needs no root") {

@@ -1,6 +1,7 @@
 // A mixed load on eight ranks with every byte checked. SENNIT_LOAD_SECONDS sets the length of the long one.
 #include "heap.hpp"
 #include "rig.hpp"
+#include "support/descriptors.hpp"
 
 #include <sennit/base/settings.hpp>
 

@@ -61,12 +61,6 @@ std::string file_text(const char* path) {
   return all.str();
 }
 
-int open_descriptors() {
-  int count = 0;
-  for (int fd = 0; fd < most_descriptors; ++fd) count += ::fcntl(fd, F_GETFD) >= 0 ? 1 : 0;
-  return count;
-}
-
 std::size_t resident_bytes() {
   std::size_t size = 0;
   std::size_t pages = 0;

@@ -53,7 +53,6 @@ void stamp(std::span<std::uint64_t> data, std::uint64_t salt);
 void keep_moving_until(any_communicator& comm, const std::function<bool()>& done);
 
 [[nodiscard]] std::string file_text(const char* path);
-[[nodiscard]] int open_descriptors();
 [[nodiscard]] std::size_t resident_bytes();
 [[nodiscard]] std::chrono::nanoseconds processor_time();
 

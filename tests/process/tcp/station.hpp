@@ -4,10 +4,9 @@
 #include <sennit/os/random.hpp>
 #include <sennit/transport/tcp.hpp>
 
+#include "support/descriptors.hpp"
 #include "support/expect.hpp"
 #include "support/hosts.hpp"
-
-#include <dirent.h>
 
 #include <functional>
 #include <map>
@@ -20,14 +19,6 @@ namespace sennit::test {
 using namespace std::chrono_literals;
 
 inline identity fresh_identity() { return {detail::random_word(), {11, 22}, detail::this_location()}; }
-
-inline int open_descriptors() {
-  int count = 0;
-  DIR* folder = ::opendir("/proc/self/fd");
-  while (::readdir(folder) != nullptr) ++count;
-  ::closedir(folder);
-  return count;
-}
 
 inline bool readable(int fd) {
   pollfd query{.fd = fd, .events = POLLIN, .revents = 0};

@@ -20,6 +20,7 @@ TEST_CASE("senders are held back at the receiver's budgets, and both sides say s
     if (comm.rank() != 0) {
       std::vector<int> numbers(count);
       std::vector<request> sends;
+      sends.reserve(count);
       for (int& number : numbers) sends.push_back(comm.isend(number = static_cast<int>(sends.size()), {.to = 0}));
       progress_until(comm, names_limit);
       EXPECT(std::ranges::count_if(sends, [](request& send) { return send.test(); }) <= 4000 / 160);

@@ -1,21 +1,13 @@
 // Checkpoint and restart.
-#include <dirent.h>
 
 #include "stack.hpp"
+#include "support/descriptors.hpp"
 
 #include <algorithm>
 #include <array>
 
 namespace sennit::test {
 namespace {
-
-int open_descriptors() {
-  int count = 0;
-  DIR* const folder = ::opendir("/proc/self/fd");
-  while (::readdir(folder) != nullptr) ++count;
-  ::closedir(folder);
-  return count;
-}
 
 TEST_CASE("posted receives and unmatched messages survive a suspension, in order") {
   on_every_stack({.ranks = 3, .moves_payload = true, .one_context = true}, [](const rank_run& run) {

@@ -7,8 +7,8 @@
 
 #define IME_NATIVE_API_VERSION 130
 
-void ime_native_init(void);
-int ime_native_finalize(void);
+void ime_native_init(void);    /* NOLINT(modernize-redundant-void-arg): this is C */
+int ime_native_finalize(void); /* NOLINT(modernize-redundant-void-arg) */
 int ime_native_open(const char* pathname, int flags, mode_t mode);
 int ime_native_close(int fd);
 ssize_t ime_native_preadv(int fd, const struct iovec* iov, int iovcnt, off_t offset);
