@@ -201,15 +201,15 @@ class any_communicator {
 
  protected:
   explicit any_communicator(std::shared_ptr<detail::communicator_state> state) noexcept
-      : ranks_(&state->users), state_(std::move(state)) {}
+      : ranks_(&state->users), engine_(ranks_->home), state_(std::move(state)) {}
 
-  [[nodiscard]] detail::core& engine() const noexcept { return *ranks_->home; }
+  [[nodiscard]] detail::core& engine() const noexcept { return *engine_; }
   [[nodiscard]] const detail::group& ranks() const noexcept { return *ranks_; }
 
  private:
   friend detail::communicator_access;
 
-  explicit any_communicator(const detail::group& borrowed) noexcept : ranks_(&borrowed) {}
+  explicit any_communicator(const detail::group& borrowed) noexcept : ranks_(&borrowed), engine_(borrowed.home) {}
 
   [[nodiscard]] std::size_t job_size() const noexcept {
     return static_cast<std::size_t>((state_->first() ? state_->first() : state_)->users.size);
@@ -240,6 +240,7 @@ class any_communicator {
   }
 
   const detail::group* ranks_;
+  detail::core* engine_;  // the same as ranks_->home, one load sooner
   std::shared_ptr<detail::communicator_state> state_;
 };
 

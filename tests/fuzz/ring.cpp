@@ -22,6 +22,13 @@ void sennit::fuzz::ring(std::string_view bytes) {
   detail::ring_reader<> reader(memory, origin);
   std::deque<std::string> unread;
   bool honest = true;
+  const auto check_next = [&](bytes_view frame) {
+    require(inside(frame.data(), frame.size()), "the reader stays inside the ring");
+    if (!honest) return;
+    const std::string_view text(reinterpret_cast<const char*>(frame.data()), frame.size());
+    require(!unread.empty() && unread.front() == text, "a frame comes out as it went in");
+    unread.pop_front();
+  };
 
   while (!in.empty()) {
     const std::uint64_t action = in.number();
@@ -39,17 +46,18 @@ void sennit::fuzz::ring(std::string_view bytes) {
         std::memcpy(place, frame.data(), frame.size());
       }));
       unread.push_back(std::move(frame));
-    } else if (action % 8 < 7) {
+    } else if (action % 8 < 6) {
       const bytes_view frame = reader.peek();
       require(!honest || (frame.data() == nullptr) == unread.empty(), "a frame shows if and only if one was written");
       if (frame.data() == nullptr) continue;
-      require(inside(frame.data(), frame.size()), "the reader stays inside the ring");
-      if (honest) {
-        require(unread.front() == std::string_view(reinterpret_cast<const char*>(frame.data()), frame.size()),
-                "a frame comes out as it went in");
-        unread.pop_front();
-      }
+      check_next(frame);
       static_cast<void>(reader.consume(frame));
+    } else if (action % 8 == 6) {
+      if (reader.peek().data() == nullptr) continue;
+      detail::short_run<> run = reader.run(action / 8);
+      const std::byte* const start = run.position();
+      for (bytes_view frame; !(frame = run.front()).empty(); run.pop(frame)) check_next(frame);
+      if (run.position() != start) static_cast<void>(reader.consume(run));
     } else {
       honest = false;
       const std::size_t line = in.number() % (memory.size() / layout::half_line);

@@ -37,24 +37,6 @@ namespace sennit::detail {
   if (from.incoming.left != 0) from.incoming.held = message;
 }
 
-// A whole `eager` message in one frame. False if it needs on_opening().
-[[nodiscard, gnu::always_inline]] inline bool on_plain_message(core& engine, peer& from, label what,
-                                                               bytes_view payload) {
-  const match_key key{what, from.rank};
-  auto* const op = static_cast<operation*>(engine.posted.find(key));
-  if (op == nullptr || op->duties != 0 || !op->data.contiguous() || payload.size() > op->data.size() ||
-      tag_of(what) < 0) {
-    return false;
-  }
-  engine.posted.remove(*op);
-  note_match(*op, key, payload.size());
-  op->now = stage::done;
-  engine.sated = engine.posted.empty();
-  copy_small(op->data.base(), payload.data(), payload.size());
-  repay_payload(engine, from, payload.size());
-  return true;
-}
-
 // Counts carried payload that is in its place.
 inline void assembled(core& engine, peer& from, std::size_t bytes) noexcept {
   assembly& message = from.incoming;

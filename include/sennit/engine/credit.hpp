@@ -16,15 +16,15 @@ namespace sennit::detail {
   engine.activate(to);
 }
 
-[[gnu::always_inline]] inline void repay_payload(core& engine, peer& to, std::size_t bytes) noexcept {
-  to.until_report -= charge_for(bytes);
+[[gnu::always_inline]] inline void repay(core& engine, peer& to, std::int64_t charge) noexcept {
+  to.until_report -= charge;
   if (to.until_report < 0 || to.starved) [[unlikely]] {
     plan_report(engine, to);
   }
 }
 
 inline void repay(core& engine, peer& to, const envelope& head) noexcept {
-  if (head.carries) return repay_payload(engine, to, head.bytes);
+  if (head.carries) return repay(engine, to, charge_for(head.bytes));
   if (++to.offers_owed > to.granted.offers / 4 || to.starved) plan_report(engine, to);
 }
 

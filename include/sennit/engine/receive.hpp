@@ -20,9 +20,9 @@ namespace sennit::detail {
 }
 
 // The caller sets its data and its stage.
-[[nodiscard, gnu::always_inline]] inline operation& make_receive(const group& ranks, selector which) {
+[[nodiscard, gnu::always_inline]] inline operation& make_receive(core& engine, const group& ranks, selector which) {
   const match_key key = key_for(ranks, which);
-  operation& op = ranks.home->operations.acquire();
+  operation& op = engine.operations.acquire();
   op.key = key;
   op.owner = &ranks;
   op.result.source = which.from;
@@ -33,7 +33,7 @@ namespace sennit::detail {
 
 // The arguments have passed check_receive(). The operation is complete until it is started.
 [[nodiscard, gnu::noinline]] inline operation& make_receive(const group& ranks, const cursor& data, selector which) {
-  operation& op = make_receive(ranks, which);
+  operation& op = make_receive(*ranks.home, ranks, which);
   op.now = stage::done;
   op.data = data;
   op.result = {which.from, which.tag, 0, errc::ok};
@@ -42,12 +42,11 @@ namespace sennit::detail {
 }
 
 // Null, having done nothing, whenever the general path is needed.
-[[nodiscard, gnu::always_inline]] inline operation* quick_post(const group& ranks, mutable_bytes buffer,
+[[nodiscard, gnu::always_inline]] inline operation* quick_post(core& engine, const group& ranks, mutable_bytes buffer,
                                                                selector which) {
-  core& engine = *ranks.home;
   if (engine.careful || !engine.unexpected.empty() || which.tag < any_tag) return nullptr;
   if (ranks.has(which.from) ? ranks.at(which.from).first_context->needs_care : which.from != any_source) return nullptr;
-  operation& op = make_receive(ranks, which);
+  operation& op = make_receive(engine, ranks, which);
   op.now = stage::posted;
   op.data.reset(buffer.data(), buffer.size());
   engine.quick_receives = 0;

@@ -4,6 +4,7 @@
 #include <sennit/engine/arrival.hpp>
 #include <sennit/engine/landing.hpp>
 #include <sennit/engine/packet_table.hpp>
+#include <sennit/engine/plain_arrival.hpp>
 #include <sennit/transport/concept.hpp>
 
 #include <cstring>
@@ -21,6 +22,13 @@ class sink {
     } else {
       reorder(engine_.peer_at(index), frame);
     }
+  }
+
+  // Pops the leading frames that are whole `eager` messages with a plain receive each. Tells whether there were any.
+  template <class Run>
+  [[gnu::always_inline]] bool on_run(int index, Run& frames) noexcept {
+    static_assert(Route::transport_type::ordered);
+    return table::quick_below != 0 && on_plain_messages(engine_, engine_.peer_at(index), frames);
   }
 
   void on_peer_error(int index, std::string_view cause) { lose(engine_, engine_.peer_at(index), cause); }
@@ -42,13 +50,8 @@ class sink {
   using table = packet_table<typename Route::protocols>;
 
   [[gnu::always_inline]] void handle(peer& from, bytes_view frame) {
-    if (table::quick_below != 0 && frame.size() >= frame_header::bytes && !from.lost) [[likely]] {
-      const frame_header header = frame_header::read(frame.data());
-      const bytes_view payload = frame.subspan(frame_header::bytes);
-      if (header.head == frame_header::make(first_protocol_kind, payload.size(), 0).head &&
-          on_plain_message(engine_, from, header.word, payload)) [[likely]] {
-        return;
-      }
+    if (table::quick_below != 0 && on_plain_message(engine_, from, frame)) [[likely]] {
+      return;
     }
     handle_slowly(from, frame);
   }

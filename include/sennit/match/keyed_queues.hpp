@@ -21,6 +21,9 @@ class keyed_queues {
   [[nodiscard]] bool empty() const noexcept { return keys_ == 0; }
   [[nodiscard]] link* oldest(match_key key) noexcept { return empty() ? nullptr : slots_[found_ = slot_for(key)]; }
 
+  // Probably oldest(key), without a visit to any node. Needs !empty().
+  [[nodiscard]] const link* guess(match_key key) const noexcept { return slots_[home_of(key)]; }
+
   // The only call that can throw. push() needs it first.
   void reserve_one() {
     if (keys_ >= max_keys_) [[unlikely]] {

@@ -4,6 +4,8 @@
 // posting order is never hashed. Everything in the table is older than everything in the FIFO.
 #pragma once
 
+#include <sennit/base/bytes.hpp>
+#include <sennit/base/hints.hpp>
 #include <sennit/base/list.hpp>
 #include <sennit/match/key.hpp>
 #include <sennit/match/keyed_queues.hpp>
@@ -17,6 +19,12 @@ struct posted_node : link {
   match_key key;
   std::uint64_t number;  // its place in posting order once it is in the table; 0 before
 };
+
+// The two cache lines that a plain receive uses. `node` may be null.
+[[gnu::always_inline]] inline void prefetch_node(const link* node) noexcept {
+  claim_line(node);
+  claim_line(node, cache_line);
+}
 
 class posted_receives {
  public:
@@ -35,6 +43,21 @@ class posted_receives {
     return search(message);
   }
 
+  // The same, but null also where it would have to add to the table.
+  [[nodiscard, gnu::always_inline]] posted_node* find_in_place(match_key message) noexcept {
+    if (indexed()) [[unlikely]] {
+      if (posted_node* const found = search_table(message)) return found;
+    }
+    return !recent_.empty() && recent_.front().key.covers(message) ? &recent_.front() : nullptr;
+  }
+
+  [[nodiscard]] bool indexed() const noexcept { return !table_.empty(); }
+
+  // Starts to fetch the receive that the message will probably find. Needs indexed().
+  void prefetch(match_key message) const noexcept {
+    if (const link* const likely = table_.guess(message)) prefetch_node(likely);
+  }
+
   // Leaves the receive's links stale.
   [[gnu::always_inline]] void remove(posted_node& receive) noexcept {
     if (receive.number == 0) [[likely]] {
@@ -48,13 +71,18 @@ class posted_receives {
     match_key operator()(const link& node) const noexcept { return static_cast<const posted_node&>(node).key; }
   };
 
-  [[gnu::noinline]] posted_node* search(match_key message) {
+  [[gnu::noinline]] posted_node* search_table(match_key message) noexcept {
     auto* earliest = static_cast<posted_node*>(table_.oldest(message));
     for (unsigned wildcards = 1; wild_in_table_ != 0 && wildcards < wildcard_classes; ++wildcards) {
       auto* other = static_cast<posted_node*>(table_.oldest(message.widened(wildcards)));
       if (other != nullptr && (earliest == nullptr || other->number < earliest->number)) earliest = other;
     }
-    while (earliest == nullptr && !recent_.empty()) {
+    return earliest;
+  }
+
+  [[gnu::noinline]] posted_node* search(match_key message) {
+    if (posted_node* const found = search_table(message)) return found;
+    while (!recent_.empty()) {
       posted_node& receive = recent_.front();
       if (receive.key.covers(message)) return &receive;
       table_.reserve_one();
@@ -63,7 +91,7 @@ class posted_receives {
       table_.push(receive);
       if (receive.key.wildcards() != 0) ++wild_in_table_;
     }
-    return earliest;
+    return nullptr;
   }
 
   [[gnu::noinline]] void remove_from_table(posted_node& receive) noexcept {

@@ -189,7 +189,7 @@ template <std::derived_from<core> Engine>
 template <std::derived_from<core> Engine>
 [[gnu::always_inline]] inline request irecv_bytes(Engine& engine, const group& ranks, mutable_bytes buffer,
                                                   selector which) {
-  if (operation* op = quick_post(ranks, buffer, which)) [[likely]] {
+  if (operation* op = quick_post(engine, ranks, buffer, which)) [[likely]] {
     return request_access::pending(*op);
   }
   return request_access::pending(irecv_slowly(engine, ranks, buffer, nullptr, by_fields(which)));

@@ -52,11 +52,11 @@ class mapping {
     if (*this) ::munmap(bytes_.data(), bytes_.size());
   }
 
-  // Makes the first `bytes` present, so that touching them is no page fault, and a shortage is an error now instead of
-  // SIGBUS later. False with errno set. Linux before 5.14 cannot, and is forgiven.
-  [[nodiscard]] bool populate(std::size_t bytes) const noexcept {
+  // Makes the bytes from `begin`, the start of a page, to `end` present, so that touching them is no page fault, and a
+  // shortage is an error now instead of SIGBUS later. False with errno set. Linux before 5.14 cannot, and is forgiven.
+  [[nodiscard]] bool populate(std::size_t begin, std::size_t end) const noexcept {
     constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack
-    while (::madvise(data(), bytes < size() ? bytes : size(), populate_write) != 0) {
+    while (::madvise(data() + begin, end - begin, populate_write) != 0) {
       if (errno == EFAULT) errno = ENOMEM;
       if (errno != EINTR) return errno != ENOMEM;
     }

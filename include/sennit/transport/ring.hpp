@@ -13,6 +13,7 @@
 #include <sennit/base/bytes.hpp>
 #include <sennit/base/hints.hpp>
 #include <sennit/transport/ring_layout.hpp>
+#include <sennit/transport/short_run.hpp>
 
 #include <algorithm>
 #include <array>
@@ -35,7 +36,14 @@ class ring_writer {
   [[nodiscard]] bool would_wrap(std::size_t frame) const noexcept {
     return place_.record_bytes(frame) > static_cast<std::size_t>(turn_ - place_.at);
   }
-  void widen() noexcept { turn_ = place_.last_line; }
+  [[nodiscard]] std::size_t used_bytes() const noexcept {
+    return static_cast<std::size_t>(turn_ - place_.base) + cache_line;
+  }
+  // Takes more of the memory into use, enough for the frame unless the end comes first.
+  void widen(std::size_t frame) noexcept {
+    const std::size_t step = round_up(place_.record_bytes(frame), ring_layout::narrow_bytes);
+    turn_ += std::min(step, static_cast<std::size_t>(place_.last_line - turn_));
+  }
 
   [[nodiscard, gnu::always_inline]] bool has_room(std::size_t frame) const noexcept {
     return place_.record_bytes(frame) <= room_;
@@ -71,6 +79,7 @@ class ring_writer {
     std::byte* const start = place_.frame_start(frame);
     place_.at = record + bytes;
     room_ -= bytes;
+    if (bytes <= cache_line) claim_line(record, claim_distance);
     erase_false_stamp(record + bytes);
     fill(start);
     Memory::template store<ring_access::publish_unfenced>(record, word);
@@ -92,6 +101,9 @@ class ring_writer {
   }
 
  private:
+  // A stream of short frames would fill the store buffer while each line is taken back from the reader.
+  static constexpr std::size_t claim_distance = 6 * cache_line;
+
   [[nodiscard]] std::uint64_t stamp(std::size_t frame) const noexcept { return frame << 32 | place_.lap; }
 
   // The line where the reader will look next may hold old payload that happens to read as this lap's stamp.
@@ -144,11 +156,19 @@ class ring_reader {
     return place_.at >= report_at_ && report();
   }
 
+  // At most `frames` frames, or half as many of those that take a whole line.
+  [[nodiscard, gnu::always_inline]] short_run<Memory> run(std::size_t frames) const noexcept {
+    const auto until_report = static_cast<std::size_t>(std::max<std::ptrdiff_t>(report_at_ - place_.at, 0));
+    return {place_, place_.at + std::min(until_report, frames * ring_layout::half_line)};
+  }
+  // Consumes what has been popped from it.
+  [[nodiscard, gnu::always_inline]] bool consume(const short_run<Memory>& rest) noexcept {
+    place_.at = rest.position();
+    return place_.at >= report_at_ && report();
+  }
+
   // The writer has put a record past the end. Nothing more will be read.
   [[nodiscard]] bool broken() const noexcept { return broken_; }
-  [[nodiscard]] bool past(std::size_t offset) const noexcept {
-    return static_cast<std::size_t>(place_.at - place_.base) >= offset;
-  }
 
   // Try peek() once more after this, and then sleep.
   void prepare_to_sleep() noexcept {

@@ -65,8 +65,13 @@ struct ring_layout {
   static constexpr std::size_t short_frame = cache_line - stamp_bytes;
   static constexpr std::size_t long_offset = cache_line - 16;
 
-  // A ring larger than this uses only so much of itself until its traffic needs more.
+  // A ring larger than this uses only so much of itself, and as much again each time that its traffic needs more.
   static constexpr std::size_t narrow_bytes = 256 * kib;
+
+  // `skew` is how far into its line the record starts.
+  [[nodiscard, gnu::always_inline]] static constexpr bool is_short(std::size_t frame, std::size_t skew) noexcept {
+    return frame <= tiny_frame || (frame <= short_frame && skew == 0);
+  }
 
   // With the reader's report at most an eighth late, a quarter always fits once it has caught up.
   [[nodiscard]] static constexpr std::size_t max_frame(std::size_t ring_bytes) noexcept {
@@ -106,7 +111,7 @@ struct ring_place {
   [[nodiscard]] std::size_t skew() const noexcept { return static_cast<std::size_t>(at - base) % cache_line; }
 
   [[nodiscard, gnu::always_inline]] bool is_short(std::size_t frame) const noexcept {
-    return frame <= ring_layout::tiny_frame || (frame <= ring_layout::short_frame && skew() == 0);
+    return ring_layout::is_short(frame, skew());
   }
   [[nodiscard, gnu::always_inline]] std::size_t record_bytes(std::size_t frame) const noexcept {
     if (frame <= ring_layout::tiny_frame) [[likely]] {

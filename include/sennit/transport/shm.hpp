@@ -122,13 +122,14 @@ class shm {
     bool moved = false;
     for (const int peer : board_.readable) {
       link& from = board_.at(peer);
-      for (int turn = 0; turn < frames_in_turn; ++turn) {
-        const bytes_view frame = from.reader.peek();
-        if (frame.data() == nullptr) break;
+      bytes_view frame = from.reader.peek();
+      if (frame.data() == nullptr) continue;
+      moved = true;
+      if (frame.size() <= detail::ring_layout::short_frame && offer_run(peer, from, sink)) continue;
+      for (std::size_t turn = 1;; ++turn) {
         sink.on_frame(peer, frame);
         consume(from, frame);
-        moved = true;
-        if (sink.sated()) break;
+        if (turn == frames_in_turn || sink.sated() || (frame = from.reader.peek()).data() == nullptr) break;
       }
     }
     return moved;
@@ -205,7 +206,7 @@ class shm {
  private:
   using link = detail::shm_link;
 
-  static constexpr int frames_in_turn = 64;
+  static constexpr std::size_t frames_in_turn = 64;
   static constexpr std::size_t stage_bytes = 20 * detail::kib;
   static constexpr std::size_t min_ring = 4 * detail::kib;
   static constexpr std::size_t max_ring = 1024 * detail::mib;
@@ -225,6 +226,18 @@ class shm {
     }
   }
 
+  // A sink may take many short frames in one call. False if it took none.
+  template <class Sink>
+  [[gnu::always_inline]] static bool offer_run(int peer, link& from, Sink& sink) {
+    detail::short_run<> run = from.reader.run(frames_in_turn);
+    if constexpr (requires { sink.on_run(peer, run); }) {
+      if (!sink.on_run(peer, run)) return false;
+      if (from.reader.consume(run)) from.in.ring_doorbell();
+      return true;
+    }
+    return false;
+  }
+
   [[gnu::noinline]] static void wake(link& to) noexcept {
     to.writer.waking_reader();
     to.out.ring_doorbell();
@@ -238,11 +251,14 @@ class shm {
     // Small frames that the reader keeps up with stay in the narrow part, which is cheap to set up and to cache.
     const bool cramped = to.writer.narrow() && to.writer.would_wrap(size) &&
                          (size > detail::ring_layout::short_frame || !to.writer.make_room(size));
-    if (cramped && !to.out.memory.populate(detail::unlimited)) {
-      board_.end(to, "cannot widen the ring to it", errno);
-      return post::failed;
+    if (cramped) {
+      const std::size_t used = to.writer.used_bytes();
+      to.writer.widen(size);
+      if (!to.out.memory.populate(used, to.writer.used_bytes())) {
+        board_.end(to, "cannot widen the ring to it", errno);
+        return post::failed;
+      }
     }
-    if (cramped) to.writer.widen();
     to.blocked = !to.writer.make_room(size);
     blocked_ = blocked_ || to.blocked;
     return to.blocked ? post::again : post::done;
@@ -256,10 +272,6 @@ class shm {
         from.reader.awake();
       } else if (!crowded_ && !std::exchange(from.spinning, true)) {
         from.reader.spinning();
-      }
-      if (!from.in_wide && !from.reader.broken() && from.reader.past(detail::ring_layout::narrow_bytes)) {
-        from.in_wide = true;
-        static_cast<void>(from.in.memory.populate(detail::unlimited));
       }
       if (from.reader.broken()) board_.end(from, "it wrote a malformed ring record");
     }

@@ -46,6 +46,37 @@ TEST_CASE("a message takes the earliest receive that covers it") {
   });
 }
 
+TEST_CASE("a burst of short messages fills posted receives of every kind, in posting order or any other") {
+  on_every_stack({}, [](any_communicator& comm) {
+    constexpr std::size_t count = 500;
+    const std::vector<unsigned char> sent = marked(count + 48);
+    const auto length = [](std::size_t tag) { return tag % 11 < 7 ? tag % 9 : tag % 48; };
+    const auto room = [&](std::size_t tag) { return tag % 37 == 0 ? length(tag) / 2 : 48; };
+    for (const std::size_t step : {std::size_t{1}, std::size_t{167}}) {
+      std::vector<std::array<unsigned char, 48>> slots(count);
+      std::vector<request> all(count);
+      for (std::size_t tag = 0; tag < count && comm.rank() == 1; ++tag) {
+        const selector which{.from = tag % 13 == 0 ? any_source : 0, .tag = static_cast<int>(tag)};
+        all[tag] = comm.irecv(std::span(slots[tag]).first(room(tag)), which);
+      }
+      meet(comm, 1 - comm.rank());
+      for (std::size_t turn = 0; turn < count && comm.rank() == 0; ++turn) {
+        const std::size_t tag = turn * step % count;
+        all[tag] = comm.isend(std::span(sent).subspan(tag, length(tag)), {.to = 1, .tag = static_cast<int>(tag)});
+      }
+      static_cast<void>(wait_all(all, std::nothrow));
+      for (std::size_t tag = 0; tag < count && comm.rank() == 1; ++tag) {
+        const status got = all[tag].wait(std::nothrow);
+        std::array<unsigned char, 48> expected{};
+        std::ranges::copy(std::span(sent).subspan(tag, std::min(length(tag), room(tag))), expected.begin());
+        EXPECT_EQ(got.error, length(tag) > room(tag) ? errc::truncated : errc::ok);
+        EXPECT(got.source == 0 && got.tag == static_cast<int>(tag) && got.bytes == std::min(length(tag), room(tag)));
+        EXPECT(slots[tag] == expected);
+      }
+    }
+  });
+}
+
 TEST_CASE("receives take waiting messages by tag in any order") {
   on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
     std::vector<int> tags(300);

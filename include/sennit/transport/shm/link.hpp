@@ -66,7 +66,6 @@ struct alignas(512) shm_link {
   bool blocked = false;  // a frame was refused for lack of room
   bool watched = false;
   bool spinning = false;  // as its writer has been told
-  bool in_wide = false;   // all pages of the inbound ring are mapped
   bool reads_refused = false;
   bool writes_refused = false;
   std::uint32_t chunks_sent = 0;  // a bit for each
