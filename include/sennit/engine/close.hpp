@@ -11,11 +11,54 @@ namespace sennit::detail {
 
 inline constexpr const char* was_closed = "its communicator was closed";
 
+[[nodiscard]] inline bool has_owner(const operation& op) noexcept {
+  return op.now < stage::notice && op.owner != nullptr;
+}
+
+// Visits, in order, at least the slots of one communicator. The first half of core::chains gives each slot's successor,
+// and the second the first slot for each hash of a communicator's number. Without valid chains it visits every slot.
+class slot_walk {
+ public:
+  [[gnu::cold, gnu::noinline]] slot_walk(core& engine, label context) noexcept : engine_(engine) {
+    if (!engine.chained && context != 0) make_chains();
+    chaining_ = engine.chainings;
+    if (chained()) index_ = head(context);
+  }
+
+  [[nodiscard]] bool more() const noexcept { return index_ < engine_.operations.size(); }
+  [[nodiscard]] operation& now() const noexcept { return engine_.operations[index_]; }
+  void next() noexcept { index_ = chained() ? engine_.chains[index_] : index_ + 1; }
+
+ private:
+  [[nodiscard]] bool chained() const noexcept { return engine_.chained && engine_.chainings == chaining_; }
+  [[nodiscard]] std::uint32_t& head(label context) const noexcept {
+    const std::size_t half = engine_.chains.size() / 2;
+    return engine_.chains[half + context_of(context) / 2 % half];
+  }
+
+  void make_chains() noexcept {
+    try {
+      engine_.chains.assign(2 * (engine_.operations.size() + 1), UINT32_MAX);
+    } catch (const std::bad_alloc&) {
+      return;
+    }
+    for (auto index = static_cast<std::uint32_t>(engine_.operations.size()); index-- != 0;) {
+      const operation& op = engine_.operations[index];
+      if (has_owner(op)) engine_.chains[index] = std::exchange(head(op.owner->context), index);
+    }
+    engine_.chained = true;
+    ++engine_.chainings;
+  }
+
+  core& engine_;
+  std::size_t chaining_ = 0;
+  std::size_t index_ = 0;
+};
+
 // Ends what is pending on a communicator and its collectives. Detached sends go on.
 [[gnu::cold, gnu::noinline]] inline void end_operations(core& engine, label context, bool unwinding) {
   const auto ours = [&](const operation& op) {
-    return op.now < stage::notice && op.owner != nullptr &&
-           context_of(op.owner->context) / 2 == context_of(context) / 2;
+    return has_owner(op) && context_of(op.owner->context) / 2 == context_of(context) / 2;
   };
   const auto ends = [&](const operation& op) {
     return ours(op) && op.pending() && !(op.sending && (op.duties & detached) != 0);
@@ -28,8 +71,8 @@ inline constexpr const char* was_closed = "its communicator was closed";
   for (bool waits = true; waits;) {
     waits = false;
     // All are asked first, so that their answers travel together.
-    for (std::size_t index = 0; index < engine.operations.size(); ++index) {
-      operation& op = engine.operations[index];
+    for (slot_walk walk(engine, context); walk.more(); walk.next()) {
+      operation& op = walk.now();
       if (!ours(op)) continue;
       try {
         if (ends(op)) cancel(engine, op);
@@ -41,8 +84,8 @@ inline constexpr const char* was_closed = "its communicator was closed";
         disown(op);
       }
     }
-    for (std::size_t index = 0; waits && index < engine.operations.size(); ++index) {
-      operation& op = engine.operations[index];
+    for (slot_walk walk(engine, context); waits && walk.more(); walk.next()) {
+      operation& op = walk.now();
       if (ends(op)) abandon(engine, op, unwinding ? duration::zero() : engine.settings.cancel_timeout);
       if (ours(op)) disown(op);
     }

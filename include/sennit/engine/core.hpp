@@ -136,6 +136,7 @@ class core {
   bool slow_release;       // a request must do more than free its slot
   bool sated = false;      // this poll has completed the last posted receive
   bool unflushed = false;
+  bool chained = false;  // no operation has been given an owner since `chains` was made
   operation_table operations{*this};
   posted_receives posted;
   unexpected_messages unexpected;
@@ -158,6 +159,8 @@ class core {
   std::size_t memory_users = 0;      // live windows, regions and registration caches, which cannot outlast a suspend
   attendant* extra = nullptr;
   std::vector<bool> live_contexts{true};  // by a communicator's number over two
+  std::vector<std::uint32_t> chains;      // the slots by communicator, for closing several in a row
+  std::size_t chainings = 0;              // how often that was made
   std::vector<peer*> to_watch;
   std::size_t buffered_bytes = 0;
   std::size_t claims = 0;   // held messages that a probe has taken out of the matcher

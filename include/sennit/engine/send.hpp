@@ -78,6 +78,7 @@ struct refusal {
   op.now = stage::done;
   op.duties = 0;
   op.owner = &ranks;
+  ranks.home->chained = false;
   op.sending = true;
   op.data = data;
   op.message_bytes = data.size();

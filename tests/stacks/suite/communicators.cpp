@@ -58,6 +58,25 @@ TEST_CASE("a communicator outlives its parent, and closing it cancels only its o
   });
 }
 
+TEST_CASE("communicators that close in a row each cancel their own requests, also those made in between") {
+  on_every_stack({.ranks = 1}, [](any_communicator& comm) {
+    constexpr std::size_t count = 100;
+    int value = 0;
+    std::vector<any_communicator> all;
+    std::array<std::array<request, 3>, count> pending;
+    while (all.size() < count) all.push_back(comm.dup());
+    for (std::size_t at = 0; at < 2 * count; ++at) pending.at(at % count).at(at / count) = all[at % count].irecv(value);
+    while (!all.empty()) {
+      std::array<request, 3>& own = pending.at(all.size() - 1);
+      const bool late = all.size() % 5 == 0;
+      if (late) own[2] = all.back().irecv(value);
+      EXPECT(!own[0].done() && !own[1].done());
+      all.pop_back();
+      for (request& each : std::span(own).first(late ? 3 : 2)) EXPECT_ERROR(errc::cancelled, "closed", each.wait());
+    }
+  });
+}
+
 TEST_CASE("a negative color fails on every rank, and the communicator goes on") {
   on_every_stack({}, [](any_communicator& comm) {
     if (comm.rank() == 0) EXPECT_ERROR(errc::invalid_argument, "the color -3", comm.split(-3));
