@@ -119,7 +119,9 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
   bool poll() override { return poll_routes(false); }
 
   [[gnu::noinline]] bool spin(const operation* awaited) override {
-    bool moved = --until_tick < 0 && tick(*this);
+    const bool due = --until_tick < 0;
+    if (!due && awaited != nullptr && receive_alone(*awaited)) return true;
+    bool moved = due && tick(*this);
     if (awaited != nullptr && awaited->now == stage::posted && awaited->key.source != any_source && several_in_use_) {
       with_route(peer_at(awaited->key.source).route, [](auto& route) { route.stir(); });
     }
@@ -271,6 +273,21 @@ class engine<Stack, type_list<Routes...>> final : public core, private open_rout
   }
 
   auto& only_route() noexcept { return static_cast<open_route<front<type_list<Routes...>>>&>(*this); }
+
+  // With nothing else to do, a wait for the only posted receive looks at its peer's link alone, like a blocking one.
+  [[gnu::always_inline]] bool receive_alone(const operation& awaited) {
+    if constexpr (!has_quick_paths) return false;
+    if (!posted.holds_only(awaited) || awaited.key.source == any_source || careful || contended != 0 || has_work() ||
+        may_hold_bundles()) {
+      return false;
+    }
+    peer& from = peer_at(awaited.key.source);
+    bool received = false;
+    with_route(from.route,
+               [&](auto& route) __attribute__((always_inline)) { received = route.take_plain(*this, from); });
+    if (received && has_work()) push();
+    return received;
+  }
 
   [[gnu::noinline]] bool poll_routes(bool let_rest) {
     bool moved = false;

@@ -72,7 +72,9 @@ class framer {
   [[nodiscard]] std::size_t next_cut(const operation& op, std::size_t left) const noexcept {
     const limits& link = to.link_limits;
     std::size_t cut = link.segment_bytes;
-    if (link.overlap_bytes != 0) cut = std::min(cut, std::max(link.overlap_bytes, round_up(op.message_bytes / 4, kib)));
+    if (link.overlap_bytes != 0 && op.message_bytes > link.overlap_bytes) {
+      cut = std::min(cut, round_up(std::max(link.overlap_bytes * 2 / 3, op.message_bytes / 4), kib));
+    }
     // A sliver at the end would cost a frame of its own.
     return left <= cut + cut / 8 && link.overlap_bytes != 0 ? left : std::min(left, cut);
   }

@@ -144,6 +144,16 @@ class open_route {
     return false;
   }
 
+  // Waits briefly for the peer's next frame, and takes it if it is short and completes a plain receive.
+  [[gnu::always_inline]] bool take_plain(core& engine, peer& from) {
+    if constexpr (inlines) {
+      const auto take = [&](bytes_view frame)
+                            __attribute__((always_inline)) { return on_plain_message(engine, from, frame); };
+      return from.peek_spins != 0 && transport().take_short(from.index, from.peek_spins, take);
+    }
+    return false;
+  }
+
   // Beside other routes, one whose poll costs a system call rests once it has been idle for a while.
   [[nodiscard]] bool rests() noexcept {
     ++idle_polls_;

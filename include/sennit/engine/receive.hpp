@@ -25,7 +25,7 @@ namespace sennit::detail {
   operation& op = engine.operations.acquire();
   op.key = key;
   op.owner = &ranks;
-  ranks.home->chained = false;
+  engine.chained = false;
   op.result.source = which.from;
   op.duties = 0;
   op.sending = false;

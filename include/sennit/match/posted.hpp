@@ -30,6 +30,10 @@ class posted_receives {
  public:
   [[nodiscard]] bool empty() const noexcept { return recent_.empty() && table_.empty(); }
 
+  [[nodiscard]] bool holds_only(const posted_node& receive) const noexcept {
+    return recent_.starts_with(receive) && receive.next == receive.previous && table_.empty();
+  }
+
   void push(posted_node& receive) noexcept {
     receive.number = 0;
     recent_.push_back(receive);

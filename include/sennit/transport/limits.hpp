@@ -21,8 +21,8 @@ struct limits {
   std::size_t eager_bytes = 64 * detail::kib;
   // The best payload for one frame of a long message; 0 for the most that fits. options::segment_bytes overrides it.
   std::size_t segment_bytes = 0;
-  // Where the receiver copies one frame while the sender fills the next, a message is cut into about four frames, but
-  // none smaller than this. 0 if that gains nothing.
+  // Where the receiver copies one frame while the sender fills the next, a longer message than this is cut into two
+  // to four frames, or more if the segment demands it. 0 if that gains nothing.
   std::size_t overlap_bytes = 0;
   // The most that one get or put moves; 0 if they cannot be used.
   std::size_t rma_bytes = 0;

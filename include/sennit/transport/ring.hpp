@@ -79,10 +79,10 @@ class ring_writer {
     std::byte* const start = place_.frame_start(frame);
     place_.at = record + bytes;
     room_ -= bytes;
-    if (bytes <= cache_line) claim_line(record, claim_distance);
     erase_false_stamp(record + bytes);
     fill(start);
     Memory::template store<ring_access::publish_unfenced>(record, word);
+    claim_ahead(record, bytes, frame);
     if (Memory::template load<ring_access::unordered>(flag) == ring_layout::spinning) [[likely]] {
       return false;
     }
@@ -101,8 +101,16 @@ class ring_writer {
   }
 
  private:
-  // A stream of short frames would fill the store buffer while each line is taken back from the reader.
-  static constexpr std::size_t claim_distance = 6 * cache_line;
+  // Each line must be taken back from the reader, who read it last lap, and small frames would fill the store buffer
+  // meanwhile. Later frames are probably like this one, so their lines are claimed now.
+  [[gnu::always_inline]] static void claim_ahead(std::byte* record, std::size_t bytes, std::size_t frame) noexcept {
+    if (bytes <= cache_line) return claim_line(record, 6 * cache_line);
+    if (frame > 2 * kib) return;
+    const std::size_t ahead = std::max(2 * bytes, 12 * cache_line);
+    for (std::size_t line = 0; line < ring_layout::long_offset + frame; line += cache_line) {
+      claim_line(record, ahead + line);
+    }
+  }
 
   [[nodiscard]] std::uint64_t stamp(std::size_t frame) const noexcept { return frame << 32 | place_.lap; }
 

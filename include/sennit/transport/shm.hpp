@@ -60,7 +60,7 @@ class shm {
     to.bounds = {.frame_bytes = detail::ring_layout::max_frame(bytes),
                  .eager_bytes = 256 * detail::kib,
                  .segment_bytes = 16 * detail::kib,
-                 .overlap_bytes = 4 * detail::kib,
+                 .overlap_bytes = 12 * detail::kib,
                  .rma_bytes = 8 * detail::mib,
                  // Two overlapped copies beat the kernel's one, unless they have to share a CPU.
                  .rma_from = crowded_ ? 0 : detail::unlimited};
