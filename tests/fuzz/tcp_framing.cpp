@@ -45,8 +45,11 @@ std::string stream_from(sennit::fuzz::input& in) {
       stream += in.take(step);
       continue;
     }
-    const sennit::little<std::uint32_t> size = static_cast<std::uint32_t>(in.number(2) << step % 2);
-    stream.append(reinterpret_cast<const char*>(&size), sizeof size).append(size, static_cast<char>(step));
+    const auto size = static_cast<std::uint32_t>(in.number(2) << step % 2);
+    const bool padded = step % 4 >= 2;
+    const sennit::little<std::uint32_t> prefix = size | (padded ? framing::padded : 0);
+    stream.append(reinterpret_cast<const char*>(&prefix), sizeof prefix);
+    stream.append(size + (padded ? framing::padding_bytes : 0), static_cast<char>(step));
   }
   return stream;
 }
@@ -61,11 +64,13 @@ void sennit::fuzz::tcp_framing(std::string_view bytes) {
   std::vector<std::string> expected;
   bool malformed = false;
   for (std::string_view rest = stream; rest.size() >= framing::prefix_bytes;) {
-    const std::size_t size = input(rest).number(framing::prefix_bytes);
+    const std::size_t prefix = input(rest).number(framing::prefix_bytes);
+    const std::size_t size = prefix % framing::padded;
+    const std::size_t start = framing::prefix_bytes + prefix / framing::padded * framing::padding_bytes;
     malformed = size > framing::longest_bytes;
-    if (malformed || size > rest.size() - framing::prefix_bytes) break;
-    expected.emplace_back(rest.substr(framing::prefix_bytes, size));
-    rest.remove_prefix(framing::prefix_bytes + size);
+    if (malformed || start + size > rest.size()) break;
+    expected.emplace_back(rest.substr(start, size));
+    rest.remove_prefix(start + size);
   }
 
   detail::frame_reader reader;

@@ -178,7 +178,7 @@ class file {
       });
     };
     const auto plan = [](cursor& data, batch& out) { Aggregation::plan(data, out); };
-    return {this, call, plan, path_, scratch_.entries(), scratch_.bounce(), scratch_.run(), options_.sort_entries};
+    return {this, call, plan, path_, scratch_, options_.sort_entries};
   }
 
   template <class... What>

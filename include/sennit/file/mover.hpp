@@ -6,6 +6,7 @@
 #include <sennit/file/error.hpp>
 #include <sennit/file/extent.hpp>
 #include <sennit/file/order.hpp>
+#include <sennit/file/scratch.hpp>
 #include <sennit/iov/batch.hpp>
 #include <sennit/iov/cursor.hpp>
 #include <sennit/iov/inbound.hpp>
@@ -45,9 +46,7 @@ struct file_access {
   std::int64_t (*transfer)(void* file, file_direction way, std::span<const iovec> entries, std::uint64_t offset);
   void (*plan)(cursor& data, batch& out);
   const std::string& path;
-  std::span<iovec> entries;
-  mutable_bytes bounce;
-  std::span<iovec> run;  // for the memory of extents that are adjacent in the file
+  const file_scratch& scratch;
   std::size_t sort_entries;
 };
 
@@ -63,14 +62,14 @@ class file_mover {
   void move(cursor& data, std::uint64_t offset, std::size_t bytes) {
     constexpr std::size_t longest_call = 1024 * mib;  // Linux stops just short of 2 GiB
     const std::size_t end = data.position() + bytes;
-    if (data.on_device() && file_.bounce.empty()) {
+    if (data.on_device() && file_.scratch.bounce(offset).empty()) {
       fail(errc::invalid_argument, offset, 0, "device memory needs file_options::bounce_bytes above 0");
     }
     const auto check_copy = [&] {
       if (data.failed()) fail(errc::io_error, offset, EIO, "a copy between the host and the device failed");
     };
     while (data.position() != end && offset < end_of_file_) {
-      batch next(file_.entries, file_.bounce, std::min(end - data.position(), longest_call));
+      batch next(file_.scratch.entries(), file_.scratch.bounce(offset), std::min(end - data.position(), longest_call));
       if (way_ == file_direction::write) {
         file_.plan(data, next);
         check_copy();

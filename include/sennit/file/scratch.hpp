@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,16 +25,21 @@ class file_scratch {
       fail_file(errc::invalid_argument, "open", path,
                 {"bounce_bytes is ", bounce_bytes_, ", and the limit is ", most_bounce_bytes});
     }
-    memory_ = std::make_unique_for_overwrite<iovec[]>(entries_ + run_entries() + bounce_bytes_ / sizeof(iovec) + 1);
+    memory_ = std::make_unique_for_overwrite<iovec[]>(entries_ + run_entries() +
+                                                      (bounce_bytes_ + page_bytes) / sizeof(iovec) + 1);
   }
 
   [[nodiscard]] std::span<iovec> entries() const noexcept { return {memory_.get(), entries_}; }
+  // For the memory of extents that are adjacent in the file.
   [[nodiscard]] std::span<iovec> run() const noexcept { return {memory_.get() + entries_, run_entries()}; }
-  [[nodiscard]] mutable_bytes bounce() const noexcept {
-    return {reinterpret_cast<std::byte*>(memory_.get() + entries_ + run_entries()), bounce_bytes_};
+  // It lies in its page as `offset` does in the file's. The kernel's copy can be ten times slower if they nearly agree.
+  [[nodiscard]] mutable_bytes bounce(std::uint64_t offset) const noexcept {
+    auto* const space = reinterpret_cast<std::byte*>(memory_.get() + entries_ + run_entries());
+    return {space + (offset - reinterpret_cast<std::uintptr_t>(space)) % page_bytes, bounce_bytes_};
   }
 
  private:
+  static constexpr std::size_t page_bytes = 4 * kib;
   static constexpr std::size_t most_entries = 16'384;
   static constexpr std::size_t most_bounce_bytes = 1024 * mib;
 

@@ -18,7 +18,7 @@
 namespace sennit::detail {
 
 inline void move_runs(file_mover& mover, ordered_extents& list) {
-  const std::span<iovec> run = mover.file().run;
+  const std::span<iovec> run = mover.file().scratch.run();
   for (extent entry = list.next(); entry.bytes != 0;) {
     const std::uint64_t start = entry.offset;
     std::uint64_t end = start;

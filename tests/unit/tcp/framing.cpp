@@ -63,7 +63,9 @@ TEST_CASE("frames come out as they went in, wherever the stream is cut") {
     std::string bytes;
     for (int count = 0; count < 24; ++count) {
       frames.push_back(random_frame(random, sizes[random() % sizes.size()]));
-      bytes += prefix_of(frames.back().size()) + frames.back();
+      const bool padded = random() % 3 == 0;
+      bytes += prefix_of(frames.back().size() | (padded ? framing::padded : 0));
+      bytes += std::string(padded ? framing::padding_bytes : 0, 'p') + frames.back();
     }
     frame_reader reader;
     frame_collector sink;
@@ -92,7 +94,7 @@ TEST_CASE("frames come out as they went in, wherever the stream is cut") {
 }
 
 TEST_CASE("an absurd length stops the reader after the frames before it") {
-  const std::size_t claimed = GENERATE(framing::longest_bytes + 1, std::size_t{1} << 31, std::size_t{UINT32_MAX});
+  const std::size_t claimed = GENERATE(framing::longest_bytes + 1, std::size_t{1} << 30, std::size_t{UINT32_MAX});
   const std::string bytes = prefix_of(2) + "ok" + prefix_of(claimed) + std::string(500, 'x');
   std::string_view stream = bytes;
   frame_reader reader;
@@ -122,5 +124,25 @@ TEST_CASE("a bundle and a gathered frame survive writes that end anywhere") {
     }
     REQUIRE(written == prefix_of(5) + "small" + prefix_of(24) + "gathered from two places");
     REQUIRE(writer.room() == frame_writer::capacity);
+  }
+}
+
+TEST_CASE("a long piece never lies just past its own place in a page, and arrives whole wherever it starts") {
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t length = 20'000;
+  std::string memory(length + page, 'm');
+  std::string header = "sixteen bytes...";
+  for (std::size_t shift = 0; shift < page; ++shift) {
+    std::array<iovec, 3> slots{{{}, {header.data(), header.size()}, {&memory[shift], length}}};
+    frame_writer writer;
+    writer.append_pieces(slots, header.size() + length);
+    std::string written;
+    for (const iovec& entry : writer.entries()) written.append(static_cast<const char*>(entry.iov_base), entry.iov_len);
+    const std::size_t past = (written.size() - length - reinterpret_cast<std::uintptr_t>(&memory[shift])) % page;
+    frame_reader reader;
+    std::string_view stream = written;
+    feed(reader, stream, SIZE_MAX);
+    REQUIRE((past == 0 || past >= 32));
+    REQUIRE((string_of(reader.peek()) == header + memory.substr(shift, length)));
   }
 }

@@ -75,8 +75,11 @@ class ofi_pool {
 
   [[gnu::cold, gnu::noinline]] void grow(std::size_t count) {
     const std::uint64_t rights = domain_.needs(FI_MR_LOCAL) ? FI_SEND | FI_RECV | FI_READ : 0;
-    const ofi_block& packets = domain_.allocate(lane_, count * stride_, rights);
-    std::byte* const space = packets.memory.get();
+    // A provider's header would put a packet that starts a page just past its own place in the kernel's page, and AMD's
+    // Zen 3 copies that very slowly.
+    constexpr std::size_t lead = 2 * cache_line;
+    const ofi_block& packets = domain_.allocate(lane_, lead + count * stride_, rights);
+    std::byte* const space = packets.memory.get() + lead;
     void* const descriptor = rights != 0 ? fi_mr_desc(packets.registration.get()) : nullptr;
     std::byte* const records = domain_.allocate(lane_, count * sizeof(ofi_operation), 0).memory.get();
     all_.reserve(all_.size() + count);

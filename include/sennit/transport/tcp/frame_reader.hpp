@@ -43,12 +43,12 @@ class frame_reader {
   [[nodiscard]] bytes_view peek() const noexcept {
     if (long_left_ != 0 || end_ - begin_ < tcp_framing::prefix_bytes) return {};
     const std::size_t size = next_size();
-    if (size > end_ - begin_ - tcp_framing::prefix_bytes) return {};
-    return {&buffer_[begin_] + tcp_framing::prefix_bytes, size};
+    if (next_start() + size > end_) return {};
+    return {buffer_.get() + next_start(), size};
   }
 
   void consume(bytes_view frame) noexcept {
-    begin_ += tcp_framing::prefix_bytes + frame.size();
+    begin_ = static_cast<std::size_t>(frame.data() - buffer_.get()) + frame.size();
     after_long_ = false;
   }
 
@@ -76,9 +76,9 @@ class frame_reader {
       sink.on_frame(peer, frame);
       if (sink.sated()) return true;
     }
-    if (end_ - begin_ >= tcp_framing::prefix_bytes + min_frame_bytes && at_long_frame() && !malformed()) {
+    if (long_left_ == 0 && at_long_frame() && end_ >= next_start() + min_frame_bytes && !malformed()) {
       const std::size_t size = next_size();
-      const bytes_view head{&buffer_[begin_ + tcp_framing::prefix_bytes], end_ - begin_ - tcp_framing::prefix_bytes};
+      const bytes_view head{&buffer_[next_start()], end_ - next_start()};
       begin_ = end_;
       long_left_ = size - head.size();
       after_long_ = true;
@@ -90,7 +90,12 @@ class frame_reader {
  private:
   static constexpr std::size_t head_bytes = kib;
 
-  [[nodiscard]] std::size_t next_size() const noexcept { return load_little<std::uint32_t>(&buffer_[begin_]); }
+  // These three need the prefix to be here.
+  [[nodiscard]] std::uint32_t next_prefix() const noexcept { return load_little<std::uint32_t>(&buffer_[begin_]); }
+  [[nodiscard]] std::size_t next_size() const noexcept { return next_prefix() & ~tcp_framing::padded; }
+  [[nodiscard]] std::size_t next_start() const noexcept {
+    return begin_ + tcp_framing::prefix_bytes + (next_prefix() >= tcp_framing::padded ? tcp_framing::padding_bytes : 0);
+  }
 
   std::unique_ptr<std::byte[]> buffer_ = std::make_unique_for_overwrite<std::byte[]>(capacity);
   std::size_t begin_ = 0;

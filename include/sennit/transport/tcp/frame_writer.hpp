@@ -33,8 +33,10 @@ class frame_writer {
 
   // Appends a frame of `size` bytes that stay where they are. `slots` has one unused entry, then the frame's pieces.
   void append_pieces(std::span<iovec> slots, std::size_t size) noexcept {
-    append_prefix(size);
     pieces_ = slots.subspan(1);
+    if (!first_long_piece_needs_padding()) return static_cast<void>(append_prefix(size));
+    std::memset(append_prefix(size | tcp_framing::padded), 0, tcp_framing::padding_bytes);
+    end_ += tcp_framing::padding_bytes;
   }
 
   // All that is owed while gathering(). The slot before the first piece is always free for the bundle.
@@ -68,6 +70,15 @@ class frame_writer {
   }
 
  private:
+  [[nodiscard]] bool first_long_piece_needs_padding() const noexcept {
+    std::size_t offset = end_ - begin_ + tcp_framing::prefix_bytes;
+    for (const iovec& piece : pieces_) {
+      if (piece.iov_len >= 4 * kib) return tcp_framing::needs_padding(piece.iov_base, offset);
+      offset += piece.iov_len;
+    }
+    return false;
+  }
+
   std::byte* append_prefix(std::size_t size) noexcept {
     store_little(&buffer_[end_], static_cast<std::uint32_t>(size));
     end_ += tcp_framing::prefix_bytes;
