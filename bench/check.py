@@ -43,6 +43,11 @@ def resource_workloads_report_their_figures() -> None:
     expect(units == ["MiB", "MiB", "%", "ns", "MiB", "ms", "calls"], f"the units are {units}")
 
 
+def scaling_workloads_report_their_figures() -> None:
+    units = [r["unit"] for r in results("sim-ranks:5", "sim-depth:100", "sim-pieces:100") if r["status"] == "ok"]
+    expect(units == ["ns", "bytes"] * 3, f"the units are {units}")
+
+
 def sizes_are_read_as_typed() -> None:
     sizes = [r["size"] for r in results(" LATENCY: 1.5 KiB ,3..9,64k") if r["contestant"] == "shm"]
     expect(sizes == [1536, 3, 4, 6, 8, 9, 65536], f"the sizes are {sizes}")
@@ -110,8 +115,8 @@ def it_joins_a_launchers_job() -> None:
     expect([r["contestant"] for r in json.loads(output)["results"] if r["value"] > 0] == ["shm", "shm"], output)
 
 
-CASES = [every_stack_runs_every_message_workload, resource_workloads_report_their_figures, sizes_are_read_as_typed,
-         formats_agree_on_the_cases, bad_arguments_are_named, a_failed_case_gives_no_figure_and_spares_the_rest,
-         options_reach_the_communicator, a_sweep_is_drawn, tune_ends_with_advice, peers_run_beside_sennit,
-         it_joins_a_launchers_job]
+CASES = [every_stack_runs_every_message_workload, resource_workloads_report_their_figures,
+         scaling_workloads_report_their_figures, sizes_are_read_as_typed, formats_agree_on_the_cases,
+         bad_arguments_are_named, a_failed_case_gives_no_figure_and_spares_the_rest, options_reach_the_communicator,
+         a_sweep_is_drawn, tune_ends_with_advice, peers_run_beside_sennit, it_joins_a_launchers_job]
 conclude({case.__name__.replace("_", " "): case for case in CASES}, workers=1)  # the ranks are pinned, and spin

@@ -35,6 +35,7 @@ void for_each_option(sennit::options& all, auto visit) {
   visit("ofi.operations", all.ofi.operations);
   visit("ofi.operations_per_peer", all.ofi.operations_per_peer);
   visit("ofi.rma", all.ofi.rma);
+  visit("ofi.wait_descriptor", all.ofi.wait_descriptor);
 }
 
 template <class Field>

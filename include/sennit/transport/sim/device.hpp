@@ -173,10 +173,11 @@ class device {
     const event* next = front();
     if (next == nullptr) return std::nullopt;
     net_.idle_steps = 0;
-    if (next->what == event::kind::loss) {
+    if (next->what == event::kind::loss && (self_.to(next->peer).queued > 1 || !stalled_.empty())) {
       if (std::optional<event> failed = take_transfer(next->peer)) return failed;
     }
     event taken = std::move(self_.events.extract(self_.events.begin()).mapped());
+    --self_.to(taken.peer).queued;
     if (taken.what == event::kind::loss) {
       self_.to(taken.peer).reported = true;
     } else if (taken.is_transfer()) {
@@ -222,7 +223,7 @@ class device {
       net_.sever(*out.far, out.back, ending::aborted);
     }
     out.aborted = true;
-    if (!out.engaged) return;
+    if (!out.engaged || (out.queued == 0 && stalled_.empty())) return;
     while (take_transfer(peer)) {
     }
     std::erase_if(self_.events, [&](const auto& entry) { return entry.second.peer == peer; });

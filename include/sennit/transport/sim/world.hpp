@@ -29,6 +29,7 @@ struct link {
   instant cut = never;  // what is due from the peer after this never comes
   int back = -1;        // the peer's number for this endpoint, once looked up
   std::uint32_t in_flight = 0;
+  std::uint32_t queued = 0;  // at least as many as the events of this peer in the inbox, which spares searching it
   ending ended = ending::none;
   bool engaged = false;   // a frame has been sent either way, or the peer is watched, so its end will be reported
   bool blocked = false;   // has answered `again`
@@ -79,6 +80,7 @@ class world {
   }
 
   void add_event(endpoint& at, instant due, event what) {
+    if (std::cmp_less(what.peer, at.links.size())) ++at.to(what.peer).queued;
     at.events.emplace(due, std::move(what));
     if (at.sleeper >= 0) tasks.wake(at.sleeper, due);
   }

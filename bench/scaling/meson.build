@@ -1,0 +1,1 @@
+groups += {'sources': files('cases.cpp')}
