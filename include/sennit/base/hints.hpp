@@ -20,7 +20,7 @@ namespace sennit::detail {
   const auto* const line =
       reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + offset);  // NOLINT(*-int-to-ptr)
 #if defined(__x86_64__)
-  asm volatile("prefetchw %a0" ::"p"(line));  // the builtin would only read it, unless the program is built for this
+  asm volatile("prefetchw %0" ::"m"(*line));  // the builtin would only read it, unless the program is built for this
 #else
   __builtin_prefetch(line, 1);
 #endif

@@ -20,7 +20,7 @@ struct posted_node : link {
   std::uint64_t number;  // its place in posting order once it is in the table; 0 before
 };
 
-// The two cache lines that a plain receive uses. `node` may be null.
+// The two cache lines that a plain receive uses.
 [[gnu::always_inline]] inline void prefetch_node(const link* node) noexcept {
   claim_line(node);
   claim_line(node, cache_line);

@@ -1,5 +1,6 @@
 // Ranks that the system confines: by a seccomp filter, by namespaces, by a full /dev/shm or by a limit on descriptors.
 #include "rig.hpp"
+#include "support/descriptors.hpp"
 
 #include <fcntl.h>
 #include <linux/filter.h>

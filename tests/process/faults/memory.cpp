@@ -1,6 +1,7 @@
 // What a rank allocates: nothing in steady state, a bounded amount under a flood, and no crash when there is no more.
 #include "heap.hpp"
 #include "rig.hpp"
+#include "support/descriptors.hpp"
 
 namespace sennit::test {
 namespace {

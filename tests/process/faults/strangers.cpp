@@ -1,5 +1,6 @@
 // Callers on a rank's own listener that are not of its job.
 #include "rig.hpp"
+#include "support/descriptors.hpp"
 
 #include <sys/socket.h>
 
