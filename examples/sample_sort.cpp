@@ -28,7 +28,8 @@ using counts = std::vector<std::size_t>;
 constexpr std::size_t records_a_rank = 40'000;
 constexpr std::size_t batch = 128;  // records in one message
 constexpr std::size_t budget = 1 << 20;
-constexpr std::size_t bookkeeping = 1 << 20;  // for the requests, and the offers of the messages that wait
+// For the requests, the offers of the messages that wait, and the buffers that tcp makes for each peer on first use.
+constexpr std::size_t bookkeeping = 4 << 20;
 
 constexpr auto by_key = [](const record& left, const record& right) { return left.key < right.key; };
 
