@@ -46,10 +46,14 @@ TEST_CASE("a death at any point of a transfer ends the other side, and success m
   for (const int steps : {0, 3, 40}) {
     for (const bool sender_dies : {true, false}) {
       on_every_stack(
-          {.protocols = both_protocols, .moves_payload = true, .processes = rank_1_dies}, [&](any_communicator& comm) {
+          {.protocols = both_protocols, .moves_payload = true, .processes = rank_1_dies}, [&](const rank_run& run) {
+            any_communicator comm = run.open();
             const bool sends = sender_dies == (comm.rank() == 1);
             std::vector<unsigned char> data = sends ? marked(long_bytes) : std::vector<unsigned char>(long_bytes);
             meet(comm, 1 - comm.rank());
+            // A first message may still be with its sender, and would die with it.
+            run.steps.add();
+            progress_until(comm, [&] { return run.steps.value() == 2; });
             request transfer =
                 sends ? comm.isend(data, {.to = 1 - comm.rank()}) : comm.irecv(data, {.from = 1 - comm.rank()});
             for (int step = 0; step < steps && comm.rank() == 1; ++step) comm.progress();
