@@ -144,7 +144,9 @@ template <class Threads>
 // False if the deadline came first. `awaited`, if there is one, is the only thing that the condition depends on.
 [[gnu::noinline]] inline bool wait_until(std::span<core* const> engines, condition& wanted, instant deadline = never,
                                          const operation* awaited = nullptr) {
-  if (const siblings* all = engines[0]->family; all != nullptr && all->closing) engines = all->engines;
+  // Only the caller of a wait on one engine holds its lock.
+  const siblings* const all = engines.size() == 1 ? engines[0]->family : nullptr;
+  if (all != nullptr && all->closing) engines = all->engines;
   for (const core* engine : engines) {
     if (engine->facts.thread_safe) return engine->lock->wait(engines, wanted, deadline, awaited);
   }

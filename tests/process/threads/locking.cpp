@@ -143,6 +143,31 @@ TEST_CASE("a thread may begin a wait on one context while closing delivers the s
   }
 }
 
+TEST_CASE("a thread may keep beginning waits on two contexts while another closes them") {
+  for (const named_stack& stack : locked_stacks()) {
+    run_ranks(1, [&](job& ranks) {
+      for (int round = 0; round < 20; ++round) {
+        std::optional<any_communicator> comm = stack.open(ranks, {.contexts = 2});
+        std::array<int, 2> values{};
+        std::array<request, 2> pending{comm->irecv(values[0]), comm->context(1).irecv(values[1])};
+        in_threads(2, [&](int index) {
+          if (index == 0) return std::this_thread::sleep_for(1ms), comm.reset();
+          errc outcome = errc::timed_out;
+          while (outcome == errc::timed_out) {
+            try {
+              wait_all(pending, 0ms);
+              outcome = errc::ok;
+            } catch (const error& failure) {
+              outcome = failure.code();
+            }
+          }
+          EXPECT_EQ(outcome, errc::cancelled);
+        });
+      }
+    });
+  }
+}
+
 TEST_CASE("threads may wait on the same two engines in opposite orders") {
   on_stacks(locked_stacks(), 1, {.contexts = 2}, [](any_communicator& comm) {
     in_threads(2, [&](int index) {
