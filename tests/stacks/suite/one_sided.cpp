@@ -230,6 +230,24 @@ TEST_CASE("a revoked key is refused, also once the memory is open again under an
   });
 }
 
+TEST_CASE("a key from before a suspension is refused, although the new transport numbers its keys afresh") {
+  on_every_stack({.one_context = true}, [](const rank_run& run) {
+    any_communicator comm = run.open();
+    const int other = 1 - comm.rank();
+    octet_list memory(1000);
+    region_key old_key;
+    {
+      const exposed_region before{comm, memory, {.to = other}};
+      comm.sendrecv(before.key(), {.to = other}, old_key, {.from = other});
+    }
+    comm.suspend();
+    comm.resume(run.ranks);
+    const exposed_region after{comm, memory, {.to = other}};
+    EXPECT_ERROR(errc::access_denied, "before a resume", remote_region(comm, old_key));
+    meet(comm, other);
+  });
+}
+
 TEST_CASE("no write arrives after a revoke, from a holder that keeps writing") {
   on_every_stack({.moves_payload = true}, [](any_communicator& comm) {
     with_each_memory(comm, 3 << 20, [&](octets memory) {
