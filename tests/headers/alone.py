@@ -1,9 +1,17 @@
 #!/usr/bin/env python3
-"""Each header compiles alone without a warning, and all of them may be in two translation units of one program."""
+"""Each header that users are shown compiles alone without a warning, and all headers may be in two translation units of
+one program. With EVERY_HEADER set, the inner ones compile alone too."""
 import functools
+import os
 import tempfile
 
-from script import WARNINGS, Compiler, Skipped, closure, conclude, in_parallel, library_headers, run
+from script import ROOT, WARNINGS, Compiler, Skipped, closure, conclude, in_parallel, library_headers, run
+
+
+def shown_to_users(headers: list[str]) -> list[str]:
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").rglob("*.[ch]pp")]
+    text = "".join(page.read_text() for page in pages)
+    return [header for header in headers if f"<{header}>" in text or f"`{header}`" in text or header.count("/") == 1]
 
 
 def parsing_cost(header: str) -> float:
@@ -45,10 +53,11 @@ def links_twice(compiler: Compiler, headers: list[str]) -> None:
 with tempfile.TemporaryDirectory() as scratch:
     cxx = Compiler(scratch)
     usable = [header for header in library_headers() if not cxx.lacks([header])]
-    preludes = choose_preludes(usable)
+    wanted = library_headers() if os.environ.get("EVERY_HEADER") else shown_to_users(library_headers())
+    preludes = choose_preludes([header for header in wanted if header in usable])
     distinct = sorted(set(preludes.values()))
     loaders = dict(zip(distinct, in_parallel(lambda header: cxx.precompiled(header, WARNINGS), distinct)))
     cases = {"two translation units link": functools.partial(links_twice, cxx, usable)}
-    for name in library_headers():
+    for name in wanted:
         cases[name] = functools.partial(compiles_alone, cxx, name, loaders.get(preludes.get(name), []))
     conclude(cases)
