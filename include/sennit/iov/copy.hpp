@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/hints.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -42,12 +43,16 @@ template <std::size_t Width, std::size_t Vector = narrow_vector>
   copy_fixed<Width, Vector>(to + bytes - Width, from + bytes - Width);
 }
 
-// A cache line or more. All stores but those at the ends are aligned.
-template <std::size_t Vector>
+// A cache line or more. All stores but those at the ends are aligned. It asks for the lines that are `Ahead` bytes on.
+template <std::size_t Vector, std::size_t Ahead = 0>
 [[gnu::always_inline]] inline void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
   const std::size_t last = bytes - cache_line;
   copy_fixed<Vector, Vector>(to, from);
   for (std::size_t at = Vector - reinterpret_cast<std::uintptr_t>(to) % Vector; at < last; at += cache_line) {
+    if (Ahead != 0 && at + Ahead < bytes) {
+      __builtin_prefetch(from + at + Ahead, 0, 2);
+      claim_line(to, at + Ahead);
+    }
     copy_fixed<cache_line, Vector>(to + at, from + at);
   }
   copy_fixed<cache_line, Vector>(to + last, from + last);
@@ -57,9 +62,17 @@ template <std::size_t Vector>
 #if defined(__x86_64__)
 [[nodiscard]] inline bool has_wide_vectors() noexcept { return __builtin_cpu_supports("avx2"); }
 
-[[gnu::target("avx2"), gnu::noinline]] inline void copy_wide(std::byte* to, const std::byte* from,
-                                                             std::size_t bytes) noexcept {
-  copy_lines<wide_vector>(to, from, bytes);
+// These are slow to take a line from another core, and their own prefetchers do little to hide it.
+[[nodiscard]] inline bool gains_by_hints() noexcept {
+  return (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake")) && has_wide_vectors();
+}
+
+inline constexpr std::size_t hint_distance = kib;
+
+template <std::size_t Ahead>
+[[gnu::target("avx2"), gnu::noinline]] void copy_wide(std::byte* to, const std::byte* from,
+                                                      std::size_t bytes) noexcept {
+  copy_lines<wide_vector, Ahead>(to, from, bytes);
 }
 #endif
 
@@ -67,8 +80,9 @@ template <std::size_t Vector>
 #if defined(__x86_64__)
   // From about 2 KiB glibc may use `rep movsb`, which on AMD loses a tenth to a loop when the alignments differ.
   // Runs that outgrow the cache are left to it.
-  if (bytes >= 2 * kib && bytes <= 256 * kib && __builtin_cpu_is("amd") && has_wide_vectors()) {
-    return copy_wide(to, from, bytes);
+  if (bytes >= 2 * kib && bytes <= 256 * kib) {
+    if (__builtin_cpu_is("amd") && has_wide_vectors()) return copy_wide<0>(to, from, bytes);
+    if (gains_by_hints()) return copy_wide<hint_distance>(to, from, bytes);
   }
 #endif
   std::memcpy(to, from, bytes);

@@ -56,17 +56,31 @@ template <std::size_t Vector>
                                                                     std::size_t block) noexcept {
   copy_vector_blocks<wide_vector>(rows, block);
 }
+
+template <std::size_t Width>
+[[gnu::always_inline]] inline void pack_claiming(block_rows rows, std::size_t block) noexcept {
+  for (; rows.count != 0; --rows.count, rows.next()) {
+    claim_line(rows.to, hint_distance);
+    copy_ends<Width, wide_vector>(rows.to, rows.from, block);
+  }
+}
+
+// Blocks of 17 to 64 bytes, into a dense run whose lines another core may hold.
+[[gnu::target("avx2"), gnu::noinline]] inline void pack_hinted_blocks(const block_rows& rows,
+                                                                      std::size_t block) noexcept {
+  block <= 32 ? pack_claiming<16>(rows, block) : pack_claiming<32>(rows, block);
+}
 #endif
 
 // `block` is not 0.
 [[gnu::noinline]] inline void copy_blocks(const block_rows& rows, std::size_t block) noexcept {
   if (block == 8) return copy_word_blocks<8>(rows);
-  if (block > 32) {
 #if defined(__x86_64__)
-    if (has_wide_vectors()) return copy_wide_blocks(rows, block);
+  const bool packs = rows.to_stride == block && rows.count * block > hint_distance;
+  if (packs && block > 16 && block <= cache_line && gains_by_hints()) return pack_hinted_blocks(rows, block);
+  if (block > 32 && has_wide_vectors()) return copy_wide_blocks(rows, block);
 #endif
-    return copy_narrow_blocks(rows, block);
-  }
+  if (block > 32) return copy_narrow_blocks(rows, block);
   if (block > 16) return copy_short_blocks<16>(rows, block);
   if (block == 16) return copy_word_blocks<16>(rows);
   if (block > 8) return copy_short_blocks<8>(rows, block);

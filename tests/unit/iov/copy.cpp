@@ -53,4 +53,23 @@ TEST_CASE("blocks of every length are copied and their gaps left alone, with or 
   }
 }
 
+#if defined(__x86_64__)
+TEST_CASE("the copies that give hints are exact, also on processors that would not choose them") {
+  if (!detail::has_wide_vectors()) SKIP("this processor lacks AVX2");
+  dice random(3);
+  for (std::size_t block = 17; block <= detail::cache_line; ++block) {
+    CAPTURE(block);
+    REQUIRE(copies_blocks(detail::pack_hinted_blocks, block, random));
+  }
+  const auto one_run = [](const detail::block_rows& rows, std::size_t block) {
+    for (detail::block_rows each = rows; each.count != 0; --each.count, each.next())
+      detail::copy_wide<detail::hint_distance>(each.to, each.from, block);
+  };
+  for (std::size_t block = 2048; block < 2180; ++block) {
+    CAPTURE(block);
+    REQUIRE(copies_blocks(one_run, block, random));
+  }
+}
+#endif
+
 }  // namespace sennit::test
