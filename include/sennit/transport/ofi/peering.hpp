@@ -56,6 +56,7 @@ namespace sennit::detail {
           .gather_bytes = domain.info().tx_attr->iov_limit > 1 ? frame_bytes : 0,
           .gather_from = std::min(16 * kib, frame_bytes / 2),
           .eager_bytes = profile.eager_bytes != 0 ? profile.eager_bytes : habits.eager_bytes,
+          .overlap_bytes = habits.overlap_bytes,
           .rma_bytes = std::min(own.rma_bytes, other.rma_bytes),
           .rma_from = profile.rma_from != 0 ? profile.rma_from : habits.rma_from};
 }

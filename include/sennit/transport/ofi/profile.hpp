@@ -25,6 +25,7 @@ namespace detail {
 struct ofi_habits {
   std::size_t packet_bytes = 64 * kib;
   std::size_t eager_bytes = 64 * kib;
+  std::size_t overlap_bytes = 0;
   std::size_t rma_from = 256 * kib;
   // The most that one get or put moves.
   std::size_t rma_bytes = 1024 * mib;
@@ -64,6 +65,7 @@ struct ofi_habits {
     // Long writes to a socket are the cheap ones, and a get would add its round trips to them.
     habits.packet_bytes = 512 * kib + 64;
     habits.eager_bytes = 2 * mib;
+    habits.overlap_bytes = 256 * kib;  // the copy out of the last packet overlaps nothing
     habits.rma_from = unlimited;
     habits.wakes_by_domain = name == "tcp";
     habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
