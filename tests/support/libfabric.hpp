@@ -21,7 +21,8 @@ struct bound_memory_traits {
 inline void prepare_libfabric() {
   // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
   ::unsetenv("FI_PROVIDER");
-  ::setenv("FI_SOCKETS_PE_WAITTIME", "0", 1);  // its progress thread would spin on a core that a rank needs
+  ::setenv("FI_SOCKETS_PE_WAITTIME", "0", 1);       // its progress thread would spin on a core that a rank needs
+  ::setenv("FI_SOCKETS_MAX_BUF_SZ", "4194304", 1);  // with less it can hang: see docs/libfabric.md
   // NOLINTEND(concurrency-mt-unsafe)
   strict_efa::install();
   fi_info* none = nullptr;
