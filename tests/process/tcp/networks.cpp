@@ -79,13 +79,22 @@ TEST_CASE("a silent address and one that leads to another rank give way to the g
 
 TEST_CASE("a computing rank that is reached at two addresses gets each frame once, on the first") {
   const hosts cluster(2, {.networks = 2});
+  // A new link may drop its first packets, and the second address would then rightly win.
+  for (const char* network : {"net0", "net1"}) {
+    station one({&cluster, 0}, {.tcp = {.interfaces = network}});
+    station other({&cluster, 1}, {.tcp = {.interfaces = network}});
+    introduce(one, other);
+    shake_hands(one, other);
+  }
   station caller({&cluster, 0});
   station callee({&cluster, 1}, {.tcp = {.interfaces = "net1, net0"}});
   introduce(caller, callee);
   caller.send(0, "one");
   REQUIRE(run_until([&] { return caller.wire->flushed(); }, caller));
   caller.send(0, "two");
-  REQUIRE(run_until([&] { return mentions(caller.wire->report(0), "dialed 10.77.1.2:"); }, caller, callee));
+  REQUIRE(run_until([&] { return mentions(caller.wire->report(0), "dialed "); }, caller, callee));
+  INFO(caller.wire->report(0));
+  CHECK(mentions(caller.wire->report(0), "dialed 10.77.1.2:"));
   run_for(20ms, caller, callee);
   CHECK(callee.frames[0] == std::vector<std::string>{"one", "two"});
   CHECK((caller.losses.empty() && callee.losses.empty()));
