@@ -9,5 +9,7 @@ suites += {
   'deps': [semantic_dep, strict_efa_dep],
   'env': {'IPATH_NO_BACKTRACE': '1'},
   'runs': providers,
+  # They are slow, and the contract checks take sennit through their paths under the sanitizers.
+  'unsanitized': ['rxm', 'shm', 'rxd', 'sockets'],
   'timeout': 300,
 }
