@@ -4,7 +4,7 @@
 
 #include <sennit/any_communicator.hpp>
 #include <sennit/membership/address.hpp>
-#include <sennit/membership/door.hpp>
+#include <sennit/membership/handshake.hpp>
 
 #include <functional>
 #include <memory>
@@ -22,7 +22,7 @@ class membership final : private detail::attendant {
   explicit membership(const any_communicator& comm)
       : state_(detail::communicator_access::state(comm)),
         engine_(*state_->users.home),
-        door_(engine_, [this](const detail::introduction& caller) { admit(caller); }) {
+        handshake_(engine_, [this](const detail::introduction& caller) { admit(caller); }) {
     const detail::guard held(engine_);
     const auto need = [](bool holds, errc code, const char* words) {
       if (!holds) detail::fail(code, {"membership: ", words});
@@ -44,15 +44,15 @@ class membership final : private detail::attendant {
       news.unlink();
       engine_.operations.release(news);
     });
-    door_.hang_up();
+    handshake_.hang_up();
   }
 
   // Text for add(), here or on another host. It holds the job's secret. From now on this rank accepts peers whenever it
   // makes progress, so a receive from any rank waits even when no other rank is left.
   [[nodiscard]] std::string address() {
     const detail::guard held(engine_);
-    std::string made =
-        detail::encode_address(detail::write_introduction(engine_, engine_.facts.simulated ? "" : door_.address()));
+    std::string made = detail::encode_address(
+        detail::write_introduction(engine_, engine_.facts.simulated ? "" : handshake_.address()));
     engine_.open_ended = true;
     return made;
   }
@@ -63,9 +63,10 @@ class membership final : private detail::attendant {
     const std::string record = detail::decode_address(address);
     const detail::introduction callee = detail::read_introduction(engine_, record);
     if (const detail::peer* known = detail::find_peer(engine_, callee.transports.id)) return rank_if_live(*known);
-    if (!engine_.facts.simulated && !detail::contact::well_formed(callee.door)) detail::fail_not_an_address();
+    if (!engine_.facts.simulated && !detail::contact::well_formed(callee.listener_address))
+      detail::fail_not_an_address();
     detail::peer& other = detail::add_peer(engine_, state_->users, callee);
-    if (!engine_.facts.simulated) door_.knock(other, callee);
+    if (!engine_.facts.simulated) handshake_.connect(other, callee);
     return other.rank;
   }
 
@@ -165,16 +166,16 @@ class membership final : private detail::attendant {
     if (!lost && self.on_added_) self.on_added_(other.rank);
   }
 
-  bool service() override { return door_.service(); }
-  [[nodiscard]] int wait_fd() const noexcept override { return door_.fd(); }
-  [[nodiscard]] detail::duration patience() const noexcept override { return door_.patience(); }
+  bool service() override { return handshake_.service(); }
+  [[nodiscard]] int wait_fd() const noexcept override { return handshake_.fd(); }
+  [[nodiscard]] detail::duration patience() const noexcept override { return handshake_.patience(); }
   void note_loss(detail::peer& gone) override {
     if (on_lost_ && &gone != removing_) announce(gone, true);
   }
 
   std::shared_ptr<detail::communicator_state> state_;
   detail::core& engine_;
-  detail::door door_;
+  detail::peer_handshake handshake_;
   std::function<void(int)> on_added_;
   std::function<void(int, std::string_view)> on_lost_;
   const detail::peer* removing_ = nullptr;

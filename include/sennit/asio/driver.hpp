@@ -8,7 +8,7 @@
 #include <sennit/asio/alarm.hpp>
 #include <sennit/asio/task.hpp>
 #include <sennit/engine/thread_monitor.hpp>
-#include <sennit/rma/errands.hpp>
+#include <sennit/rma/operations.hpp>
 
 #include <algorithm>
 #include <memory>

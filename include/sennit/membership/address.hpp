@@ -18,11 +18,11 @@ namespace detail {
 struct introduction {
   hello said;
   card transports;
-  std::string_view door;  // where it takes introductions
+  std::string_view listener_address;  // where it takes introductions
 };
 
-[[nodiscard]] inline std::string write_introduction(const core& engine, std::string_view door) {
-  return record_writer().string(write_hello(engine, 1, {})).string(engine.own_cards).string(door).bytes();
+[[nodiscard]] inline std::string write_introduction(const core& engine, std::string_view listener_address) {
+  return record_writer().string(write_hello(engine, 1, {})).string(engine.own_cards).string(listener_address).bytes();
 }
 
 [[noreturn]] inline void fail_not_an_address() {
@@ -35,9 +35,9 @@ struct introduction {
   record_reader in(record);
   const std::string_view greeting = in.string();
   record_reader cards(in.string());
-  const std::string_view door = in.string();
+  const std::string_view listener_address = in.string();
   if (!in.finished()) fail_not_an_address();
-  introduction read{read_hello(greeting, who), {}, door};
+  introduction read{read_hello(greeting, who), {}, listener_address};
   check_compatible(read_hello(write_hello(engine, 1, {}), who), read.said, who);
   read.transports = read_card(cards, engine.facts.routes, who);
   read.said.who.id = read.transports.id;

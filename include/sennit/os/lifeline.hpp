@@ -25,7 +25,7 @@ class lifeline {
   lifeline(const options& settings, const identity_like auto& self, bool loopback_only)
       : with_{self.id, keepalive(settings.peer_timeout), saturated(settings.connect_timeout)},
         here_(self.where),
-        door_(events_, label(source::door, 0), {self.id, self.secret}, with_.liveness, loopback_only),
+        listener_(events_, label(source::listener, 0), {self.id, self.secret}, with_.liveness, loopback_only),
         timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) {
     if (!timer_ || !events_.add(timer_.get(), EPOLLIN, label(source::timer, 0))) fail_system("cannot create a timer");
   }
@@ -38,7 +38,7 @@ class lifeline {
     for (const descriptor& watcher : watchers_) ::shutdown(watcher.get(), SHUT_RDWR);
   }
 
-  [[nodiscard]] const std::string& describe() const noexcept { return door_.address(); }
+  [[nodiscard]] const std::string& describe() const noexcept { return listener_.address(); }
 
   // Opens nothing. Throws if `address` is not what a describe() gave.
   void learn(int peer, const identity_like auto& who, std::string_view address) {
@@ -55,7 +55,8 @@ class lifeline {
       if (!to->pidfd && errno == ESRCH) return lose(peer, exited);
       if (to->pidfd) events_.add(to->pidfd.get(), EPOLLIN, label(source::process, peer));
     }
-    to->dial = std::make_unique<dialer>(events_, label(source::socket, peer), with_, to->callee, door_.interfaces());
+    to->dial =
+        std::make_unique<dialer>(events_, label(source::socket, peer), with_, to->callee, listener_.interfaces());
     check_socket(peer);
   }
 
@@ -89,7 +90,7 @@ class lifeline {
  private:
   static constexpr const char* exited = "its process has ended";
 
-  enum class source : std::uint8_t { door, timer, watcher, socket, process };
+  enum class source : std::uint8_t { listener, timer, watcher, socket, process };
 
   struct line {
     contact callee;
@@ -124,7 +125,7 @@ class lifeline {
     for (const epoll_event& event : events_.ready(room)) {
       const auto index = static_cast<int>(event.data.u64 >> 8);
       switch (static_cast<source>(event.data.u64 & 0xff)) {
-        case source::door: admit(); break;
+        case source::listener: admit(); break;
         case source::timer: on_timer(); break;
         case source::watcher: release(watchers_[static_cast<std::size_t>(index)]); break;
         case source::socket: check_socket(index); break;
@@ -134,7 +135,7 @@ class lifeline {
   }
 
   [[gnu::cold]] void admit() {
-    for (visitor guest; (guest = door_.next()).socket;) {
+    for (visitor guest; (guest = listener_.next()).socket;) {
       std::size_t place = 0;
       while (place < watchers_.size() && watchers_[place]) ++place;
       if (place == watchers_.size()) watchers_.emplace_back();
@@ -143,7 +144,7 @@ class lifeline {
       guest.reply(room ? answer::welcome : answer::exhausted);
       if (room) watchers_[place] = std::move(guest.socket);
     }
-    wake_by(door_.due());
+    wake_by(listener_.due());
   }
 
   [[gnu::cold]] void on_timer() {
@@ -207,7 +208,7 @@ class lifeline {
   dialer::settings with_;
   location here_;
   epoll_set events_;
-  listener door_;
+  listener listener_;
   descriptor timer_;
   instant alarm_ = never;
   std::vector<std::unique_ptr<line>> lines_;

@@ -4,8 +4,8 @@
 
 #include <sennit/os/descriptor.hpp>
 #include <sennit/os/shared_heap.hpp>
-#include <sennit/rma/errands.hpp>
 #include <sennit/rma/gate.hpp>
+#include <sennit/rma/operations.hpp>
 
 #include <poll.h>
 #include <sys/syscall.h>
@@ -18,9 +18,9 @@
 namespace sennit::detail {
 
 struct grant {
-  gate private_gate{};         // for a holder that cannot map one
-  gate* door = &private_gate;  // else in the shared heap, which never gets it back
-  peer* holder = nullptr;      // stays the same when the slot is used again
+  gate private_gate{};                // for a holder that cannot map one
+  gate* access_gate = &private_gate;  // else in the shared heap, which never gets it back
+  peer* holder = nullptr;             // stays the same when the slot is used again
   grant* next_free = nullptr;
   std::uint32_t index = 0;
   mutable_bytes memory;
@@ -48,17 +48,17 @@ class grant_table {
     key.misalignment = reinterpret_cast<std::uintptr_t>(memory.data()) % 8;
     if (!memory.empty() && holder.link_limits.rma_bytes != 0) open_directly(made);
     key.check = key.digest();
-    made.door->serial.store(key.serial);
+    made.access_gate->serial.store(key.serial);
     return made;
   }
 
   // Waits only for a holder that is in the middle of one copy, however long it has been stopped there.
   [[gnu::cold, gnu::noinline]] void close(grant& ended) noexcept {
     ended.key.serial = 0;
-    ended.door->serial.store(0);
+    ended.access_gate->serial.store(0);
     while (occupied(ended)) {
       try {
-        condition_of left([&] { return ended.door->inside.load() == 0; });
+        condition_of left([&] { return ended.access_gate->inside.load() == 0; });
         want_watched(engine_, *ended.holder);
         wait_until(engine_, left, after(engine_.now(), std::chrono::milliseconds(1)));
       } catch (...) {  // NOLINT(bugprone-empty-catch): whatever a callback throws, the memory is not free yet
@@ -87,7 +87,7 @@ class grant_table {
     made->holder = &holder;
     made->index = static_cast<std::uint32_t>(slots_.size());
     if (ask_transport(engine_, holder, {memory_call::verb::maps})) {
-      made->door = new (shared_heap::of(*engine_.heap).allocate(sizeof(gate)).data()) gate{};
+      made->access_gate = new (shared_heap::of(*engine_.heap).allocate(sizeof(gate)).data()) gate{};
     }
     return *slots_.emplace_back(std::move(made));
   }
@@ -95,9 +95,9 @@ class grant_table {
   // Gives the holder as much as can be taken back without its word. The rest goes by messages.
   void open_directly(grant& made) {
     key_fields& key = made.key;
-    if (made.door != &made.private_gate) {
-      const mutable_bytes door(reinterpret_cast<std::byte*>(made.door), sizeof(gate));
-      if (!expose(made, door, key_fields::readable | key_fields::writable, made.exposed_gate)) return;
+    if (made.access_gate != &made.private_gate) {
+      const mutable_bytes access_gate(reinterpret_cast<std::byte*>(made.access_gate), sizeof(gate));
+      if (!expose(made, access_gate, key_fields::readable | key_fields::writable, made.exposed_gate)) return;
       key.gated = 1;
       key.gate = made.exposed_gate.key;
     }
@@ -124,7 +124,7 @@ class grant_table {
 
   // A holder that this rank has cut off may only be stopped, so its process is asked for where it can be seen.
   [[nodiscard]] static bool occupied(const grant& ended) noexcept {
-    const std::uint32_t process = ended.door->inside.load();
+    const std::uint32_t process = ended.access_gate->inside.load();
     if (process == 0 || !ended.holder->lost) return process != 0;
     if (process == gate::unknown_process) return false;
     const descriptor watch(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <sennit/base/list.hpp>
-#include <sennit/rma/passage.hpp>
+#include <sennit/rma/remote_segment.hpp>
 
 #include <sys/uio.h>
 
@@ -11,7 +11,7 @@
 
 namespace sennit::detail {
 
-class courier;
+class initiator;
 struct access_job;
 
 // What flush() waits for and reports, for one window or remote region.
@@ -19,7 +19,7 @@ struct ledger {
   std::size_t unsettled = 0;  // its jobs, and one more while a failure waits to be reported
   errc failure = errc::ok;    // the first that no request stands for
   const char* why = nullptr;
-  const passage* failed_on = nullptr;
+  const remote_segment* failed_on = nullptr;
 };
 
 // One get or put of the transport, or one request with its answer. It is in its job's list, or among the spares.
@@ -41,7 +41,7 @@ struct access_part : link {
 // Its request is an operation that stays at stage::draining with the job as its carver. That is how the engine lets
 // one request stand for several operations, and how the destructor of a pending one reaches forsake().
 struct access_job final : link, carver {
-  explicit access_job(courier& by) noexcept : link{this, this}, home(by) {}
+  explicit access_job(initiator& by) noexcept : link{this, this}, home(by) {}
 
   operation* carve(std::size_t /*bytes*/) override { return nullptr; }
   void retire(errc /*outcome*/) noexcept override {}
@@ -57,10 +57,10 @@ struct access_job final : link, carver {
     return failure == errc::ok && (order.near.remaining() != 0 || (word_due && parts.empty()));
   }
 
-  courier& home;
+  initiator& home;
   void (*give_up)(access_job&) noexcept = nullptr;
   ledger* account = nullptr;  // null among the spares
-  const passage* way = nullptr;
+  const remote_segment* segment = nullptr;
   operation* handle = nullptr;  // null for a put whose caller has gone on
   access_order order;
   list<access_part> parts;

@@ -1,4 +1,4 @@
-// The general path of every access through one window or remote region: the checks, the choice of a way, and flush.
+// The general path of every access through one window or remote region: the checks, the choice of a path, and flush.
 #pragma once
 
 #include <sennit/rma/service.hpp>
@@ -16,8 +16,8 @@ class key_holder {
       : user_(call, comm),
         engine_(user_.engine()),
         service_(user_.service(call)),
-        ways_(static_cast<std::size_t>(count)),
-        quick_ways_(engine_.facts.thread_safe ? 0 : ways_.size()),
+        segments_(static_cast<std::size_t>(count)),
+        direct_segments_(engine_.facts.thread_safe ? 0 : segments_.size()),
         first_(first),
         unnamed_(lone ? first : INT_MIN) {}
   key_holder(const key_holder&) = delete;
@@ -26,22 +26,22 @@ class key_holder {
 
   [[gnu::cold]] void open(int rank, const key_fields& key) {
     const guard held(engine_);
-    passage& way = ways_[static_cast<std::size_t>(rank - first_)];
-    way.rank = rank;
-    way.open(engine_, service_.grants, *user_.ranks().at(rank).first_context, key);
+    remote_segment& segment = segments_[static_cast<std::size_t>(rank - first_)];
+    segment.rank = rank;
+    segment.open(engine_, service_.grants, *user_.ranks().at(rank).first_context, key);
   }
 
   // For the quick paths. Null whenever the general one is needed.
-  [[nodiscard, gnu::always_inline]] const passage* find(int rank) const noexcept {
-    return index_of(rank) < quick_ways_ ? &ways_[index_of(rank)] : nullptr;
+  [[nodiscard, gnu::always_inline]] const remote_segment* find(int rank) const noexcept {
+    return index_of(rank) < direct_segments_ ? &segments_[index_of(rank)] : nullptr;
   }
 
-  [[nodiscard, gnu::noinline]] const passage& at(const char* call, int rank) const {
-    if (index_of(rank) < ways_.size()) return ways_[index_of(rank)];
+  [[nodiscard, gnu::noinline]] const remote_segment& at(const char* call, int rank) const {
+    if (index_of(rank) < segments_.size()) return segments_[index_of(rank)];
     if (rank == INT_MIN) fail(errc::invalid_argument, {call, ": no rank is given. Set .to or .from."});
     if (unnamed_ != INT_MIN)
       fail(errc::invalid_argument, {call, ": the region is rank ", first_, "'s, not rank ", rank, "'s"});
-    fail(errc::invalid_argument, {call, ": there is no rank ", rank, "; the ranks are 0 to ", ways_.size() - 1});
+    fail(errc::invalid_argument, {call, ": there is no rank ", rank, "; the ranks are 0 to ", segments_.size() - 1});
   }
 
   // A loop of accesses to mapped memory must still serve the other ranks, and notice the end of its target.
@@ -52,32 +52,32 @@ class key_holder {
   }
 
   [[nodiscard]] core& engine() const noexcept { return engine_; }
-  [[nodiscard]] bool settled() const noexcept { return quick_ways_ != 0 && account_.unsettled == 0; }
+  [[nodiscard]] bool settled() const noexcept { return direct_segments_ != 0 && account_.unsettled == 0; }
 
   // With `may_return`, a short put may be left to flush().
   [[nodiscard, gnu::noinline]] request start(const char* call, int rank, access_order& order, bool may_return) {
     const guard held(engine_);
-    const passage& way = at(call, rank);
-    check(call, way, order);
+    const remote_segment& segment = at(call, rank);
+    check(call, segment, order);
     keep_moving();
-    const bool mapped = way.mapped != nullptr && way.allows_directly(order.verb);
+    const bool mapped = segment.mapped != nullptr && segment.allows_directly(order.verb);
     const bool brief =
-        may_return && order.near.size() <= courier::short_put_bytes && order.far.run() == order.far.size();
-    if (brief && !mapped && !service_.origin.has_room(*way.owner)) {
-      condition_of room([&] { return service_.origin.has_room(*way.owner); });
+        may_return && order.near.size() <= initiator::short_put_bytes && order.far.run() == order.far.size();
+    if (brief && !mapped && !service_.origin.has_room(*segment.owner)) {
+      condition_of room([&] { return service_.origin.has_room(*segment.owner); });
       wait_until(engine_, room);
     }
-    const status result{way.rank, any_tag, order.near.size(), errc::ok};
-    if (way.owner->lost) return failed(way, errc::peer_lost, nullptr);
+    const status result{segment.rank, any_tag, order.near.size(), errc::ok};
+    if (segment.owner->lost) return failed(segment, errc::peer_lost, nullptr);
     if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
-    if (mapped || way.owner == engine_.self) {
-      if (way.owner->needs_care) want_watched(engine_, *way.owner);
-      return mapped && way.perform(engine_, order) ? request_access::done(result)
-                                                   : failed(way, errc::access_denied, was_revoked);
+    if (mapped || segment.owner == engine_.self) {
+      if (segment.owner->needs_care) want_watched(engine_, *segment.owner);
+      return mapped && segment.perform(engine_, order) ? request_access::done(result)
+                                                       : failed(segment, errc::access_denied, was_revoked);
     }
-    operation* const handle = brief ? nullptr : &make_handle(way, order.near.size());
+    operation* const handle = brief ? nullptr : &make_handle(segment, order.near.size());
     request made = brief ? request_access::done(result) : request_access::pending(*handle);
-    service_.origin.start(way, account_, order, handle);
+    service_.origin.start(segment, account_, order, handle);
     if (engine_.has_work()) engine_.push();
     return made;
   }
@@ -112,50 +112,51 @@ class key_holder {
     if (!done.met()) wait_until(engine_, done);
   }
 
-  [[nodiscard]] operation& make_handle(const passage& way, std::size_t bytes) {
-    operation& op = make_errand(engine_, *way.owner, with_tag(0, any_tag), {nullptr, bytes}, true, {});
+  [[nodiscard]] operation& make_handle(const remote_segment& segment, std::size_t bytes) {
+    operation& op = make_internal(engine_, *segment.owner, with_tag(0, any_tag), {nullptr, bytes}, true, {});
     op.duties = 0;
-    op.result.source = way.rank;
+    op.result.source = segment.rank;
     return op;
   }
 
-  [[nodiscard, gnu::cold]] request failed(const passage& way, errc outcome, const char* why) {
-    operation& op = make_handle(way, 0);
+  [[nodiscard, gnu::cold]] request failed(const remote_segment& segment, errc outcome, const char* why) {
+    operation& op = make_handle(segment, 0);
     note_failure(op, outcome, why);
     return request_access::pending(op);
   }
 
-  static void check(const char* call, const passage& way, const access_order& order) {
-    const std::size_t size = way.key.bytes;
+  static void check(const char* call, const remote_segment& segment, const access_order& order) {
+    const std::size_t size = segment.key.bytes;
     if (order.far.size() != order.near.size()) {
       fail(errc::invalid_argument,
            {call, ": the data has ", order.near.size(), " bytes and the remote layout has ", order.far.size()});
     }
-    if (const unsigned missing = rights_for(order.verb) & ~unsigned{way.key.rights}) {
-      fail(errc::access_denied, {call, ": rank ", way.rank, " has not opened this memory for ",
+    if (const unsigned missing = rights_for(order.verb) & ~unsigned{segment.key.rights}) {
+      fail(errc::access_denied, {call, ": rank ", segment.rank, " has not opened this memory for ",
                                  (missing & key_fields::writable) != 0 ? "writing" : "reading"});
     }
-    if (!fits(order.far.base(), order.far.reach(), size)) out_of_bounds(call, way, order.far.base(), order.far.reach());
+    if (!fits(order.far.base(), order.far.reach(), size))
+      out_of_bounds(call, segment, order.far.base(), order.far.reach());
     if (!uses_word(order.verb)) return;
-    if (!fits(order.word_offset, 8, size)) out_of_bounds(call, way, order.word_offset, 8);
-    if ((way.key.misalignment + order.word_offset) % 8 != 0) {
-      fail(errc::invalid_argument, {call, ": the word at byte_offset ", order.word_offset, " of rank ", way.rank,
+    if (!fits(order.word_offset, 8, size)) out_of_bounds(call, segment, order.word_offset, 8);
+    if ((segment.key.misalignment + order.word_offset) % 8 != 0) {
+      fail(errc::invalid_argument, {call, ": the word at byte_offset ", order.word_offset, " of rank ", segment.rank,
                                     " is not aligned to 8 bytes"});
     }
   }
 
-  [[noreturn, gnu::cold]] static void out_of_bounds(const char* call, const passage& way, std::size_t offset,
+  [[noreturn, gnu::cold]] static void out_of_bounds(const char* call, const remote_segment& segment, std::size_t offset,
                                                     std::size_t bytes) {
     fail(errc::access_denied,
          {call, ": ", bytes, " bytes at byte_offset ", static_cast<std::ptrdiff_t>(offset), " are out of bounds: rank ",
-          way.rank, " has opened ", std::size_t{way.key.bytes}, " bytes"});
+          segment.rank, " has opened ", std::size_t{segment.key.bytes}, " bytes"});
   }
 
   memory_user user_;
   core& engine_;
   one_sided_service& service_;
-  std::vector<passage> ways_;
-  std::size_t quick_ways_;  // none under a lock, since a gate admits one thread at a time
+  std::vector<remote_segment> segments_;
+  std::size_t direct_segments_;  // none under a lock, since a gate admits one thread at a time
   int first_;
   int unnamed_;
   ledger account_;

@@ -109,7 +109,7 @@ class key_owner {
 
     void stalled() override {
       // Only a holder clears this, at the cost of one needless wake-up, since another wait may still need it.
-      for (grant* each : self.grants_) each->door->owner_sleeps.store(true);
+      for (grant* each : self.grants_) each->access_gate->owner_sleeps.store(true);
       core& engine = self.user_.engine();
       const peer* const named = which.from != any_source ? self.user_.ranks().at(which.from).first_context : nullptr;
       const peer* gone = nullptr;

@@ -21,14 +21,14 @@ class part_sender {
   [[nodiscard]] bool launch(access_part& part, bool may_wait) {
     access_job& job = *part.job;
     access_order& order = job.order;
-    const limits& link = job.way->owner->link_limits;
+    const limits& link = job.segment->owner->link_limits;
     const std::size_t message_bytes = std::clamp(link.eager_bytes, least_lent_bytes, 128 * kib) - 64;
     // A signal needs a message anyway, which may as well bring the data.
     const bool one_message = job.word_due && order.near.size() <= message_bytes;
     part.verb = order.verb == access_verb::get ? access_verb::get : access_verb::put;
     part.offset = order.far.offset();
     part.run = order.near.piece().data();
-    const bool direct = job.way->allows_directly(part.verb) && !one_message && link.rma_bytes != 0;
+    const bool direct = job.segment->allows_directly(part.verb) && !one_message && link.rma_bytes != 0;
     part.bytes = common_run(order, direct ? std::min(link.rma_bytes, max_part_bytes) : message_bytes);
     const bool to_the_end = part.bytes == order.near.remaining();
     if (direct && part.bytes != 0 && (to_the_end || part.bytes >= std::min(least_direct_bytes, link.rma_bytes))) {
@@ -82,26 +82,26 @@ class part_sender {
   }
 
   [[gnu::noinline]] post transfer(access_part& part) {
-    const passage& way = *part.job->way;
-    peer& to = *way.owner;
+    const remote_segment& segment = *part.job->segment;
+    peer& to = *segment.owner;
     const mutable_bytes near(part.run, part.bytes);
-    operation& op = make_errand(engine_, to, with_tag(context_, request_tag), {part.run, part.bytes},
-                                part.verb == access_verb::put, {on_transfer_, &part});
+    operation& op = make_internal(engine_, to, with_tag(context_, request_tag), {part.run, part.bytes},
+                                  part.verb == access_verb::put, {on_transfer_, &part});
     meet_peer(op, to, stage::closing);
     op.exposed_to = &to;
     op.rights = access_rights::local;
     op.exposed = (engine_.registrations && engine_.registrations->lend(op, to, near, access_rights::local)) ||
                  ask_transport(engine_, to, {.what = memory_call::verb::expose, .near = near, .own = &op.memory});
     post outcome = post::failed;
-    if (op.exposed && (way.door == nullptr || way.door->enter(way.serial, way.process))) {
+    if (op.exposed && (segment.access_gate == nullptr || segment.access_gate->enter(segment.serial, segment.process))) {
       memory_call call{op.sending ? memory_call::verb::put : memory_call::verb::get,
                        near,
                        &op.memory,
-                       &way.key.memory,
+                       &segment.key.memory,
                        part.offset,
                        transfer_token{op.id}};
       outcome = engine_.call_memory(to, call);
-      if (way.door != nullptr) way.door->leave();
+      if (segment.access_gate != nullptr) segment.access_gate->leave();
     }
     if (outcome != post::pending) {
       release_slowly(engine_, op);
@@ -147,15 +147,15 @@ class part_sender {
 
   // The answer's receive is posted first, so an answer that finds none is known to be stale.
   void send_request(access_part& part, std::size_t extents) {
-    const passage& way = *part.job->way;
-    if (way.owner->marker != 0) return part.job->fail(errc::access_denied, was_revoked);  // it is suspending
+    const remote_segment& segment = *part.job->segment;
+    if (segment.owner->marker != 0) return part.job->fail(errc::access_denied, was_revoked);  // it is suspending
     const access_order& order = part.job->order;
     last_tag_ = last_tag_ % INT_MAX + 1;
-    new (part.block.data()) access_header{way.serial,
+    new (part.block.data()) access_header{segment.serial,
                                           order.word_offset,
                                           order.operand,
                                           order.expected,
-                                          way.key.grant,
+                                          segment.key.grant,
                                           context_of(context_),
                                           static_cast<std::uint32_t>(last_tag_),
                                           static_cast<std::uint16_t>(extents),
@@ -168,10 +168,11 @@ class part_sender {
       part.pieces = {{{part.block.data(), part.request_bytes}, {part.run, part.bytes}}};
       request = cursor(part.pieces.data(), 2, part.request_bytes + part.bytes);
     }
-    part.in = &make_errand(engine_, *way.owner, with_tag(context_, last_tag_), answer, false, {on_message_, &part});
+    part.in =
+        &make_internal(engine_, *segment.owner, with_tag(context_, last_tag_), answer, false, {on_message_, &part});
     start_receive(engine_, *part.in);
-    const label what = with_tag(context_label(way.key.context), request_tag);
-    part.out = send_errand(engine_, *way.owner, what, request, {on_message_, &part});
+    const label what = with_tag(context_label(segment.key.context), request_tag);
+    part.out = send_internal(engine_, *segment.owner, what, request, {on_message_, &part});
   }
 
   core& engine_;

@@ -16,14 +16,15 @@ struct rma_access;
 
 class remote_memory {
  public:
-  // Returns when `data` may be used again. A short put may still be on its way, and then flush() reports its failure.
+  // Returns when `data` may be used again. A short put may still be on its way, and then flush() reports its
+  // failure.
   template <class Data>
   status put(Data&& data, remote_target where) {
     if constexpr (detail::flat<Data>) {
       const bytes_view bytes = detail::bytes_of(data);
-      const detail::passage* const way = find(where.to);
-      if (way != nullptr && way->quick_put(bytes, where.byte_offset)) [[likely]] {
-        return {way->rank, any_tag, bytes.size(), errc::ok};
+      const detail::remote_segment* const segment = find(where.to);
+      if (segment != nullptr && segment->quick_put(bytes, where.byte_offset)) [[likely]] {
+        return {segment->rank, any_tag, bytes.size(), errc::ok};
       }
     }
     return finish("put", verb::put, source<Data>(data), where, nullptr);
@@ -38,10 +39,10 @@ class remote_memory {
   status get(Data&& data, remote_source where) {
     if constexpr (detail::flat<Data> && receivable<Data>) {
       const mutable_bytes bytes = detail::bytes_of(data);
-      const detail::passage* const way = find(where.from);
-      if (way != nullptr && way->quick_get(bytes, where.byte_offset)) [[likely]] {
+      const detail::remote_segment* const segment = find(where.from);
+      if (segment != nullptr && segment->quick_get(bytes, where.byte_offset)) [[likely]] {
         holder_->keep_moving();
-        return {way->rank, any_tag, bytes.size(), errc::ok};
+        return {segment->rank, any_tag, bytes.size(), errc::ok};
       }
     }
     return finish("get", verb::get, sink<Data>(data), {where.from, where.byte_offset}, nullptr);
@@ -165,7 +166,7 @@ class remote_memory {
     }
   }
 
-  [[nodiscard, gnu::always_inline]] const detail::passage* find(int rank) const noexcept {
+  [[nodiscard, gnu::always_inline]] const detail::remote_segment* find(int rank) const noexcept {
     return holder_ ? holder_->find(rank) : nullptr;
   }
 
@@ -189,14 +190,14 @@ class remote_memory {
                                              remote_target where) {
     const auto unsigned_operand = static_cast<std::uint64_t>(operand);
     const auto unsigned_expected = static_cast<std::uint64_t>(expected);
-    const detail::passage* const way = find(where.to);
+    const detail::remote_segment* const segment = find(where.to);
     std::int64_t fetched = 0;
-    if (way == nullptr || !way->quick_atomic(what, where.byte_offset, unsigned_operand, unsigned_expected, fetched))
-        [[unlikely]] {
+    if (segment == nullptr ||
+        !segment->quick_atomic(what, where.byte_offset, unsigned_operand, unsigned_expected, fetched)) [[unlikely]] {
       return atomic_slowly(call, what, unsigned_operand, unsigned_expected, where);
     }
-    if (way->owner_sleeps()) [[unlikely]] {
-      detail::wake(holder_->engine(), *way->owner);
+    if (segment->owner_sleeps()) [[unlikely]] {
+      detail::wake(holder_->engine(), *segment->owner);
     }
     holder_->keep_moving();
     return fetched;

@@ -61,7 +61,7 @@ class responder {
     std::byte* const block = reserve(from, message.head.bytes);
     if (block == nullptr) return false;
     const cursor room(block, message.head.bytes);
-    deliver_held(engine_, message, make_errand(engine_, from, message.key.what, room, false, {on_done, this}));
+    deliver_held(engine_, message, make_internal(engine_, from, message.key.what, room, false, {on_done, this}));
     return true;
   }
 
@@ -110,7 +110,7 @@ class responder {
       answer.seek(0);
     }
     const label what = with_tag(context_label(head.reply_context), static_cast<int>(head.reply_tag & INT_MAX));
-    if (send_errand(engine_, from, what, answer, {on_done, this}) == nullptr) give_back(from, answer);
+    if (send_internal(engine_, from, what, answer, {on_done, this}) == nullptr) give_back(from, answer);
   }
 
   [[nodiscard]] static bool allows(const grant& target, access_verb verb, std::uint64_t word_offset,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
-#include <sennit/rma/courier.hpp>
+#include <sennit/rma/initiator.hpp>
 #include <sennit/rma/responder.hpp>
 
 #include <memory>
@@ -33,7 +33,7 @@ class one_sided_service final : public lookout {
 
   grant_table grants;
   responder target;
-  courier origin;
+  initiator origin;
 };
 // NOLINTEND(misc-non-private-member-variables-in-classes)
 

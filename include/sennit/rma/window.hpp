@@ -79,7 +79,7 @@ class window : public remote_memory {
     if (missing < 0) return;
     // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
     const detail::guard held(owner_->user().engine());
-    take_leave(false);
+    exchange_release(false);
     const detail::peer& other = *owner_->user().ranks().at(missing).first_context;
     detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host, ": ",
                                    other.lost ? other.cause : "it could not open its memory"});
@@ -88,14 +88,14 @@ class window : public remote_memory {
   [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given) {
     any_communicator inner = detail::communicator_access::for_collectives(comm);
     std::vector<region_key> taken(given.size());
-    std::vector<request> letters;
+    std::vector<request> notices;
     for (int step = 0; step < comm.size(); ++step) {
       const int to = (comm.rank() + step) % comm.size();
       const int from = (comm.rank() + comm.size() - step) % comm.size();
-      letters.push_back(inner.irecv(taken[static_cast<std::size_t>(from)], {.from = from, .tag = opening_tag}));
-      letters.push_back(inner.isend(given[static_cast<std::size_t>(to)], {.to = to, .tag = opening_tag}));
+      notices.push_back(inner.irecv(taken[static_cast<std::size_t>(from)], {.from = from, .tag = opening_tag}));
+      notices.push_back(inner.isend(given[static_cast<std::size_t>(to)], {.to = to, .tag = opening_tag}));
     }
-    for (request& each : letters) each.wait(std::nothrow);
+    for (request& each : notices) each.wait(std::nothrow);
     return taken;
   }
 
@@ -103,7 +103,7 @@ class window : public remote_memory {
     if (!owner_) return;
     holder_->settle();
     try {
-      take_leave(!owner_->user().unwinding());
+      exchange_release(!owner_->user().unwinding());
     } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, and a destructor has nobody to tell
     }
     holder_.reset();
@@ -112,26 +112,26 @@ class window : public remote_memory {
 
   // Each rank tells each other that it has done with that one's key. The message is named after the key, so it meets
   // neither a collective nor another window's, in whatever order ranks leave.
-  [[gnu::cold, gnu::noinline]] void take_leave(bool waits) {
+  [[gnu::cold, gnu::noinline]] void exchange_release(bool waits) {
     const detail::guard held(owner_->user().engine());
     const detail::memory_user& user = owner_->user();
     detail::core& engine = user.engine();
-    std::vector<request> letters;
-    const auto letter = [&](detail::peer& other, const detail::key_fields& key, bool sending) -> detail::operation& {
+    std::vector<request> notices;
+    const auto notice = [&](detail::peer& other, const detail::key_fields& key, bool sending) -> detail::operation& {
       const detail::label what = detail::with_tag(detail::context_label(key.context + 1), key.serial & INT_MAX);
-      detail::operation& op = detail::make_errand(engine, other, what, {}, sending, {});
+      detail::operation& op = detail::make_internal(engine, other, what, {}, sending, {});
       op.duties = 0;
-      letters.push_back(detail::request_access::pending(op));
+      notices.push_back(detail::request_access::pending(op));
       return op;
     };
     for (int rank = 0; rank < user.ranks().size; ++rank) {
-      const detail::passage& way = holder_->at("window", rank);
-      if (way.owner == nullptr || way.owner == engine.self) continue;
-      detail::start_receive(engine, letter(*way.owner, owner_->key_of(rank), false));
-      detail::enqueue(engine, letter(*way.owner, way.key, true));
+      const detail::remote_segment& segment = holder_->at("window", rank);
+      if (segment.owner == nullptr || segment.owner == engine.self) continue;
+      detail::start_receive(engine, notice(*segment.owner, owner_->key_of(rank), false));
+      detail::enqueue(engine, notice(*segment.owner, segment.key, true));
     }
     detail::send_what_waits(engine);
-    for (request& each : letters) {
+    for (request& each : notices) {
       // A rank that left without waiting may begin to suspend with its message still queued.
       const detail::operation& op = *detail::request_access::operation_of(each);
       detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker != 0; });

@@ -4,8 +4,8 @@
 
 #include <sennit/base/clock.hpp>
 #include <sennit/transport/concept.hpp>
+#include <sennit/transport/shm/connections.hpp>
 #include <sennit/transport/shm/remote_memory.hpp>
-#include <sennit/transport/shm/switchboard.hpp>
 #include <sennit/wire/record.hpp>
 
 #include <algorithm>
@@ -23,8 +23,8 @@ class shm {
   static constexpr bool ordered = true;
 
   [[gnu::cold]] explicit shm(const transport_setup& setup)
-      : board_(setup),
-        remote_(setup, board_),
+      : links_(setup),
+        remote_(setup, links_),
         self_(setup.self),
         ring_bytes_(ring_bytes_for(setup)),
         crowded_(setup.crowded) {}
@@ -50,9 +50,9 @@ class shm {
     if (bytes < min_ring || bytes > max_ring || !std::has_single_bit(bytes)) {
       detail::fail(errc::mismatch, {"shm: a peer asks for rings of ", bytes, " bytes"});
     }
-    while (board_.links.size() <= static_cast<std::size_t>(peer)) board_.links.emplace_back();
-    board_.readable.reserve(board_.links.capacity());
-    link& to = board_.at(peer);
+    while (links_.all.size() <= static_cast<std::size_t>(peer)) links_.all.emplace_back();
+    links_.readable.reserve(links_.all.capacity());
+    link& to = links_.at(peer);
     to.state = link::phase::open;
     to.id = card.who.id;
     to.secret = card.who.secret;
@@ -66,12 +66,12 @@ class shm {
                  .rma_from = crowded_ ? 0 : detail::unlimited};
   }
 
-  [[nodiscard]] const limits& limits_to(int peer) noexcept { return board_.at(peer).bounds; }
+  [[nodiscard]] const limits& limits_to(int peer) noexcept { return links_.at(peer).bounds; }
 
   // A frame that goes around the cache is filled in the stage, which stays in the first-level cache.
   template <class Fill>
   post try_send(int peer, std::size_t size, const Fill& fill) {
-    link& to = board_.at(peer);
+    link& to = links_.at(peer);
     if (!to.writer.has_room(size)) {
       if (const post outcome = make_room(peer, size); outcome != post::done) return outcome;
     }
@@ -93,7 +93,7 @@ class shm {
 
   template <class Fill>
   [[gnu::always_inline]] bool try_send_short(int peer, std::size_t size, const Fill& fill) {
-    link& to = board_.at(peer);
+    link& to = links_.at(peer);
     if (!to.writer.is_short(size) || !to.writer.has_room(size)) [[unlikely]] {
       return false;
     }
@@ -105,7 +105,7 @@ class shm {
 
   template <class Take>
   [[gnu::always_inline]] bool take_short(int peer, std::uint32_t spins, const Take& take) {
-    link& from = board_.at(peer);
+    link& from = links_.at(peer);
     const bytes_view frame = from.reader.peek_short(spins);
     if (frame.empty() || !take(frame)) [[unlikely]] {
       return false;
@@ -114,14 +114,14 @@ class shm {
     return true;
   }
 
-  [[nodiscard, gnu::always_inline]] bytes_view peek(int peer) noexcept { return board_.at(peer).reader.peek(); }
-  [[gnu::always_inline]] void consume(int peer, bytes_view frame) noexcept { consume(board_.at(peer), frame); }
+  [[nodiscard, gnu::always_inline]] bytes_view peek(int peer) noexcept { return links_.at(peer).reader.peek(); }
+  [[gnu::always_inline]] void consume(int peer, bytes_view frame) noexcept { consume(links_.at(peer), frame); }
 
   template <class Sink>
   [[gnu::always_inline]] bool poll(Sink& sink) {
     bool moved = false;
-    for (const int peer : board_.readable) {
-      link& from = board_.at(peer);
+    for (const int peer : links_.readable) {
+      link& from = links_.at(peer);
       bytes_view frame = from.reader.peek();
       if (frame.data() == nullptr) continue;
       moved = true;
@@ -147,35 +147,35 @@ class shm {
 
   [[gnu::noinline]] detail::duration arm() noexcept {
     armed_ = true;
-    for (const int peer : board_.readable) {
-      link& from = board_.at(peer);
+    for (const int peer : links_.readable) {
+      link& from = links_.at(peer);
       from.reader.prepare_to_sleep();
       if (std::exchange(from.spinning, false)) stopped_spinning_ = detail::clock::now();
     }
     if (std::exchange(blocked_, false)) {
-      for (link& to : board_.links) {
+      for (link& to : links_.all) {
         if (std::exchange(to.blocked, false) && to.state == link::phase::open) to.writer.prepare_to_sleep();
       }
     }
-    if (board_.ending) return {};
+    if (links_.ending) return {};
     constexpr std::chrono::milliseconds nap{1};
-    if (board_.retrying) return nap;
+    if (links_.retrying) return nap;
     if (stopped_spinning_ == detail::never) return detail::forever;
     // An unfenced record shows within microseconds. Looking again ever more rarely costs nothing and needs no bound.
     return nap + 16 * (detail::clock::now() - stopped_spinning_);
   }
 
-  [[nodiscard]] int wait_fd() const noexcept { return board_.fd(); }
+  [[nodiscard]] int wait_fd() const noexcept { return links_.fd(); }
   // A ring stays readable after its writer has gone.
   [[nodiscard]] static bool flushed() noexcept { return true; }
-  void watch(int peer) noexcept { board_.watch(peer); }
+  void watch(int peer) noexcept { links_.watch(peer); }
   void abort(int peer) noexcept {
     remote_.withdraw(peer);
-    if (const detail::shm_channel& out = board_.at(peer).out; out.memory) out.cut_off().store(1);
-    board_.close(peer);
+    if (const detail::shm_channel& out = links_.at(peer).out; out.memory) out.cut_off().store(1);
+    links_.close(peer);
   }
 
-  [[nodiscard]] bool near(int peer) noexcept { return !board_.at(peer).bypass.chosen(); }
+  [[nodiscard]] bool near(int peer) noexcept { return !links_.at(peer).bypass.chosen(); }
 
   bool expose(int peer, mutable_bytes bytes, access_rights rights, region& made) noexcept {
     return remote_.expose(peer, bytes, rights, made);
@@ -196,7 +196,7 @@ class shm {
   }
 
   [[nodiscard, gnu::cold]] std::string report(int peer) {
-    const link& to = board_.at(peer);
+    const link& to = links_.at(peer);
     return detail::text({"ring of ", to.ring_bytes, " bytes", to.out.socket ? "" : " not made yet",
                          to.blocked ? ", full" : "", to.bypass.chosen() ? ", written around the cache" : "",
                          to.reads_refused ? ", cross-process reads refused, so copying" : "",
@@ -244,8 +244,8 @@ class shm {
   }
 
   [[gnu::noinline]] post make_room(int peer, std::size_t size) noexcept {
-    link& to = board_.at(peer);
-    if (to.state == link::phase::open && !to.out.socket) board_.open(peer);
+    link& to = links_.at(peer);
+    if (to.state == link::phase::open && !to.out.socket) links_.open(peer);
     if (to.state != link::phase::open) return post::failed;
     if (!to.out.socket) return post::again;
     // Small frames that the reader keeps up with stay in the narrow part, which is cheap to set up and to cache.
@@ -255,7 +255,7 @@ class shm {
       const std::size_t used = to.writer.used_bytes();
       to.writer.widen(size);
       if (!to.out.memory.populate(used, to.writer.used_bytes())) {
-        board_.end(to, "cannot widen the ring to it", errno);
+        links_.end(to, "cannot widen the ring to it", errno);
         return post::failed;
       }
     }
@@ -266,34 +266,34 @@ class shm {
 
   bool look_around() {
     const bool was_armed = std::exchange(armed_, false);
-    for (const int peer : board_.readable) {
-      link& from = board_.at(peer);
+    for (const int peer : links_.readable) {
+      link& from = links_.at(peer);
       if (was_armed) {
         from.reader.awake();
       } else if (!crowded_ && !std::exchange(from.spinning, true)) {
         from.reader.spinning();
       }
-      if (from.reader.broken()) board_.end(from, "it wrote a malformed ring record");
+      if (from.reader.broken()) links_.end(from, "it wrote a malformed ring record");
     }
-    const bool ring_came = board_.handle_events();
-    if (board_.ending) board_.accept();
+    const bool ring_came = links_.handle_events();
+    if (links_.ending) links_.accept();
     return ring_came;
   }
 
   // The first peer from `start` on that is gone and has nothing left to read, or -1.
   [[gnu::noinline]] int next_ended(int start) noexcept {
-    if (start == 0 && !std::exchange(board_.ending, false)) return -1;
-    for (int peer = start; static_cast<std::size_t>(peer) < board_.links.size(); ++peer) {
-      if (board_.at(peer).state != link::phase::ending) continue;
+    if (start == 0 && !std::exchange(links_.ending, false)) return -1;
+    for (int peer = start; static_cast<std::size_t>(peer) < links_.all.size(); ++peer) {
+      if (links_.at(peer).state != link::phase::ending) continue;
       if (peek(peer).data() == nullptr) return peer;
-      board_.ending = true;
+      links_.ending = true;
     }
     return -1;
   }
 
   // The peer's chunks stay mapped until abort(), as map() promises.
   [[gnu::cold, gnu::noinline]] std::string close_ended(int peer) {
-    link& from = board_.at(peer);
+    link& from = links_.at(peer);
     std::string cause = "out of memory";  // short enough to need none, since a loss is found only once
     try {
       const bool numbered = from.cause_number != 0;
@@ -307,7 +307,7 @@ class shm {
     return cause;
   }
 
-  detail::shm_switchboard board_;
+  detail::shm_connections links_;
   detail::shm_remote_memory remote_;
   const identity& self_;
   std::size_t ring_bytes_;  // of rings into this rank

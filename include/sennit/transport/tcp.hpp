@@ -3,7 +3,7 @@
 #pragma once
 
 #include <sennit/transport/concept.hpp>
-#include <sennit/transport/tcp/switchboard.hpp>
+#include <sennit/transport/tcp/connections.hpp>
 
 #include <array>
 #include <string>
@@ -19,19 +19,19 @@ class tcp {
   using aggregation = detail::tcp_aggregation;
 
   // `rail` picks one of the choices in "eth0 | eth1".
-  explicit tcp(const transport_setup& setup, std::size_t rail = 0) : board_(setup, rail) {}
+  explicit tcp(const transport_setup& setup, std::size_t rail = 0) : links_(setup, rail) {}
 
-  [[nodiscard]] std::string describe() const { return board_.address(); }
-  [[nodiscard]] std::string refusal(const peer_card& card) const { return board_.refusal(card); }
-  void connect(int peer, const peer_card& card) { board_.learn(peer, card); }
+  [[nodiscard]] std::string describe() const { return links_.address(); }
+  [[nodiscard]] std::string refusal(const peer_card& card) const { return links_.refusal(card); }
+  void connect(int peer, const peer_card& card) { links_.learn(peer, card); }
   [[nodiscard]] const limits& limits_to(int /*peer*/) const noexcept { return limits_; }
 
   template <class Fill>
   post try_send(int peer, std::size_t size, Fill&& fill) {
-    channel* to = board_.find(peer);
+    channel* to = links_.find(peer);
     if (to == nullptr || !to->sender.has_room(size)) [[unlikely]] {
       if (const post state = make_room(peer, size); state != post::done) return state;
-      to = board_.find(peer);
+      to = links_.find(peer);
     }
     fill(to->sender.append(size));
     if (to->last_round != round_ || !to->sender.may_wait()) {
@@ -45,17 +45,17 @@ class tcp {
 
   template <class Build>
   post try_gather(int peer, transfer_token token, Build&& build) {
-    channel* const to = board_.reach(peer);
+    channel* const to = links_.reach(peer);
     if (to == nullptr) return post::failed;
     const std::size_t room = to->sender.gather_room();
     post state = to->link.ending() ? post::failed : post::again;
     if (room != 0) {
-      detail::scratch& space = board_.commons().scratch.top();
+      detail::scratch& space = links_.commons().scratch.top();
       batch frame(std::span(space.entries).subspan(1), space.bounce, room);
       build(frame);
       state = to->sender.send_gathered(frame, token);
     }
-    board_.review(*to);
+    links_.review(*to);
     return state;
   }
 
@@ -65,14 +65,14 @@ class tcp {
   }
 
   [[nodiscard]] bytes_view peek(int peer) {
-    channel* const from = board_.find(peer);
+    channel* const from = links_.find(peer);
     if (from == nullptr) return {};
     favour(*from);
     return from->receiver.peek();
   }
 
   void consume(int peer, bytes_view frame) {
-    board_.find(peer)->receiver.consume(frame);
+    links_.find(peer)->receiver.consume(frame);
     count_streak();
   }
 
@@ -82,28 +82,28 @@ class tcp {
     flush();
     bool moved = favourite_ != nullptr && receive(*favourite_, sink);
     if (moved) count_streak();
-    if (!board_.noted().empty()) moved |= visit_noted(sink);
-    const bool others = favourite_ == nullptr || board_.open_channels() > 1 || board_.commons().awaited != 0;
+    if (!links_.noted().empty()) moved |= visit_noted(sink);
+    const bool others = favourite_ == nullptr || links_.open_channels() > 1 || links_.commons().awaited != 0;
     if (forced_looks_ != 0 || (others && (!moved || ++unfair_polls_ % max_unfair_polls == 0))) moved |= look(sink);
     return moved;
   }
 
   template <class Sink>
   bool service(Sink& sink) {
-    if (board_.due() != detail::never) {
-      if (const detail::instant now = detail::clock::now(); now >= board_.due()) board_.keep_time(now);
+    if (links_.due() != detail::never) {
+      if (const detail::instant now = detail::clock::now(); now >= links_.due()) links_.keep_time(now);
     }
     const bool moved = look(sink);
-    return (!board_.noted().empty() && visit_noted(sink)) || moved;
+    return (!links_.noted().empty() && visit_noted(sink)) || moved;
   }
 
   [[nodiscard]] std::chrono::nanoseconds arm() {
     flush();
     end_streak();
     forced_looks_ = 3;  // the poll before the sleep, the one after it, and service()
-    if (!board_.noted().empty()) return {};
+    if (!links_.noted().empty()) return {};
     detail::duration longest = detail::forever;
-    if (board_.due() != detail::never) longest = std::max<detail::duration>(board_.due() - detail::clock::now(), {});
+    if (links_.due() != detail::never) longest = std::max<detail::duration>(links_.due() - detail::clock::now(), {});
     // No event tells of an acknowledgement.
     if (std::exchange(closing_, false)) {
       closing_nap_ = std::min<detail::duration>(closing_nap_ + closing_nap_ / 4, std::chrono::milliseconds(50));
@@ -112,25 +112,25 @@ class tcp {
     return longest;
   }
 
-  [[nodiscard]] int wait_fd() const noexcept { return board_.commons().events.fd(); }
+  [[nodiscard]] int wait_fd() const noexcept { return links_.commons().events.fd(); }
 
   [[nodiscard]] bool flushed() {
     flush();
-    closing_ = !board_.all_delivered();
+    closing_ = !links_.all_delivered();
     if (!closing_) closing_nap_ = shortest_nap;
     return !closing_;
   }
 
-  void watch(int peer) { static_cast<void>(board_.reach(peer)); }
+  void watch(int peer) { static_cast<void>(links_.reach(peer)); }
 
   void abort(int peer) noexcept {
-    if (favourite_ == board_.find(peer)) favourite_ = nullptr;
-    board_.drop(peer);
+    if (favourite_ == links_.find(peer)) favourite_ = nullptr;
+    links_.drop(peer);
   }
 
   [[nodiscard, gnu::cold]] std::string report(int peer) const {
-    if (const channel* const to = board_.find(peer)) return to->link.report();
-    return board_.reachable(peer) ? "not yet connected" : "closed";
+    if (const channel* const to = links_.find(peer)) return to->link.report();
+    return links_.reachable(peer) ? "not yet connected" : "closed";
   }
 
  private:
@@ -146,26 +146,26 @@ class tcp {
                                   .eager_bytes = detail::mib};
 
   [[gnu::noinline]] post make_room(int peer, std::size_t size) {
-    channel* const to = board_.reach(peer);
+    channel* const to = links_.reach(peer);
     if (to == nullptr) return post::failed;
     const post state = to->sender.make_room(size);
-    if (state != post::done) board_.review(*to);
+    if (state != post::done) links_.review(*to);
     return state;
   }
 
   [[gnu::noinline]] void push(channel& to) {
     to.last_round = round_;
     to.sender.push();
-    board_.review(to);
+    links_.review(to);
   }
 
   [[gnu::noinline]] void push_bundles() {
     for (const int peer : bundling_) {
-      channel* const to = board_.find(peer);
+      channel* const to = links_.find(peer);
       if (to == nullptr) continue;
       to->bundling = false;
       to->sender.push();
-      board_.review(*to);
+      links_.review(*to);
     }
     bundling_.clear();
   }
@@ -174,7 +174,7 @@ class tcp {
     if (favourite_ == &from) return;
     end_streak();
     if (favourite_ != nullptr && (favourite_->receiver.holds_bytes() || favourite_->link.ending())) {
-      board_.note(*favourite_);
+      links_.note(*favourite_);
     }
     favourite_ = &from;
   }
@@ -203,8 +203,8 @@ class tcp {
   [[gnu::cold, gnu::noinline]] void wind_up(channel& from, Sink& sink) {
     from.sender.report_done(sink);
     // Its last words may be on a connection that is still waiting to be accepted.
-    if (from.receiver.over() && from.link.may_accept()) board_.admit();
-    if (!from.receiver.over()) return board_.review(from);
+    if (from.receiver.over() && from.link.may_accept()) links_.admit();
+    if (!from.receiver.over()) return links_.review(from);
     const int peer = from.link.peer();
     const std::string cause = from.link.cause();
     abort(peer);
@@ -215,7 +215,7 @@ class tcp {
   [[gnu::noinline]] void visit(channel& peer, std::uint32_t events, Sink& sink) {
     peer.sender.resume((events & ~std::uint32_t{EPOLLIN}) != 0);
     peer.sender.report_done(sink);
-    board_.review(peer);
+    links_.review(peer);
     if (events == EPOLLOUT) return;
     if (peer.link.in() != nullptr) favour(peer);
     receive(peer, sink);
@@ -223,10 +223,10 @@ class tcp {
 
   template <class Sink>
   [[gnu::noinline]] bool visit_noted(Sink& sink) {
-    std::vector<int>& noted = board_.noted();
+    std::vector<int>& noted = links_.noted();
     const std::size_t count = noted.size();  // visits may add more, which wait for the next poll
     for (std::size_t i = 0; i < count; ++i) {
-      channel* const peer = board_.find(noted[i]);
+      channel* const peer = links_.find(noted[i]);
       if (peer == nullptr) continue;
       peer->noted = false;
       visit(*peer, EPOLLIN, sink);
@@ -239,22 +239,22 @@ class tcp {
   [[gnu::noinline]] bool look(Sink& sink) {
     if (forced_looks_ != 0) --forced_looks_;
     std::array<epoll_event, 32> room;
-    const std::span<epoll_event> events = board_.commons().events.ready(room);
+    const std::span<epoll_event> events = links_.commons().events.ready(room);
     bool callers = false;
     for (const epoll_event& event : events) {
       const std::uint64_t label = event.data.u64;
-      if (label == detail::tcp_switchboard::door_label) {
+      if (label == detail::tcp_connections::listener_label) {
         callers = true;
-      } else if (channel* const peer = board_.find(static_cast<int>(label / 2))) {
+      } else if (channel* const peer = links_.find(static_cast<int>(label / 2))) {
         if (label % 2 != 0) peer->link.on_dialed_event();
         visit(*peer, event.events, sink);
       }
     }
-    if (callers) board_.admit();
+    if (callers) links_.admit();
     return !events.empty();
   }
 
-  detail::tcp_switchboard board_;
+  detail::tcp_connections links_;
   channel* favourite_ = nullptr;
   std::vector<int> bundling_;
   std::uint64_t round_ = 1;  // of polls and flushes

@@ -17,7 +17,7 @@ namespace sennit::detail::history {
 inline constexpr int max_ranks = 16;
 inline constexpr std::size_t max_payload = 4 * kib;
 // Each rank's last message to each other has this tag, and no other has.
-inline constexpr int farewell_tag = 99;
+inline constexpr int end_tag = 99;
 
 using rank_set = std::bitset<max_ranks>;
 

@@ -1,8 +1,8 @@
 // One rank's random program. No right engine can deadlock on it, whatever it matches with what:
 //
-// Every rank ends by sending each other a farewell, and then receives anything until it has had every farewell. So a
-// send to a rank, and a receive that could take its farewell, both end once that rank gets far enough. A rank blocks
-// only on such a call, and only if that closes no circle of blocked ranks.
+// Every rank ends by sending each other an end marker, and then receives anything until it has had every end marker. So
+// a send to a rank, and a receive that could take its end marker, both end once that rank gets far enough. A rank
+// blocks only on such a call, and only if that closes no circle of blocked ranks.
 #pragma once
 
 #include <sennit/any_communicator.hpp>
@@ -42,11 +42,11 @@ class player {
   }
 
   void wind_up() {
-    for (int other = 0; other < book_.ranks(); ++other) post_send({.to = other, .tag = farewell_tag}, 0);
+    for (int other = 0; other < book_.ranks(); ++other) post_send({.to = other, .tag = end_tag}, 0);
     for (auto each = pending_.begin(); each != pending_.end();) {
       each = each->sent != nullptr ? std::next(each) : withdraw(each);
     }
-    await_farewells();
+    await_end_markers();
     while (const std::optional<status> left = look({})) withdraw(post_receive({left->source, left->tag}, max_payload));
     std::vector<request> sends;
     for (const task& each : pending_) sends.push_back(std::move(*each.handle));
@@ -118,7 +118,7 @@ class player {
 
   place post_send(destination route, std::size_t size) {
     const place made = pending_.insert(pending_.end(), prepare_send(route, size));
-    made->persistent = route.tag != farewell_tag && roll_.chance(0.15);
+    made->persistent = route.tag != end_tag && roll_.chance(0.15);
     try {
       made->memory->lend([&](auto data) {
         made->persistent ? void(*made->handle = comm_->send_init(data, route)) : made->hold(comm_->isend(data, route));
@@ -148,8 +148,8 @@ class player {
     return true;
   }
 
-  // Whether the source's farewell is still to come, with no receive but `own` there to take it.
-  bool farewell_is_free(int source, const receipt* own = nullptr) const {
+  // Whether the source's end marker is still to come, with no receive but `own` there to take it.
+  bool end_marker_is_free(int source, const receipt* own = nullptr) const {
     return !witness_.finished(source) && std::none_of(pending_.begin(), pending_.end(), [&](const task& each) {
       return each.asked != nullptr && each.asked != own && each.asked->covers(source) &&
              each.asked->wanted.tag == any_tag;
@@ -165,9 +165,9 @@ class player {
   }
 
   void receive_now(int from) {
-    if (!farewell_is_free(from) || !block_on(from)) return;
+    if (!end_marker_is_free(from) || !block_on(from)) return;
     const bool wild = !book_[rank_].cut_off[at(from)] && roll_.chance(0.25);
-    const selector wanted{wild ? any_source : from, how_.ample_offers && roll_.chance(0.05) ? farewell_tag : any_tag};
+    const selector wanted{wild ? any_source : from, how_.ample_offers && roll_.chance(0.05) ? end_tag : any_tag};
     if (roll_.chance(0.15)) {
       receipt& asked = book_.add_receipt(rank_, wanted, 0);
       asked.probe = true;
@@ -251,7 +251,7 @@ class player {
   bool sure_to_end(const task& which) {
     if (which.sent != nullptr) return block_on(which.sent->route.to);
     const selector wanted = which.asked->wanted;
-    return wanted.from != any_source && wanted.tag == any_tag && farewell_is_free(wanted.from, which.asked) &&
+    return wanted.from != any_source && wanted.tag == any_tag && end_marker_is_free(wanted.from, which.asked) &&
            block_on(wanted.from);
   }
 
@@ -306,7 +306,7 @@ class player {
   }
 
   // One receive for each rank, so that none is kept waiting by another.
-  void await_farewells() {
+  void await_end_markers() {
     std::vector<request> handles(at(book_.ranks()));
     std::vector<task> tasks(handles.size());
     const auto post = [&](int source) {

@@ -15,7 +15,7 @@ class witness {
  public:
   witness(ledger& book, int rank) noexcept : book_(book), box_(book[rank]), rank_(rank) {}
 
-  // The ranks whose farewell has been received, and so all of whose messages have come.
+  // The ranks whose end marker has been received, and so all of whose messages have come.
   [[nodiscard]] rank_set settled() const noexcept { return settled_; }
   // Those, and the ranks that are lost.
   [[nodiscard]] bool finished(int source) const noexcept { return settled_[at(source)] || lost_[at(source)]; }
@@ -69,7 +69,7 @@ class witness {
     bool explained = false;
     if (met) {
       explained = named;
-      if (named && !asked.probe && result.tag == farewell_tag) settled_.set(at(result.source));
+      if (named && !asked.probe && result.tag == end_tag) settled_.set(at(result.source));
     } else if (result.error == errc::cancelled) {
       explained = asked_to_cancel || sender_may_drop();
       if (sender_may_drop()) asked.settled.reset();

@@ -27,7 +27,7 @@ struct ofi_link {
   phase state = phase::gone;
   bool listed = false;  // among those with something left to post
   bool ended = false;   // its endpoint is no more, so the provider can move nothing further for it
-  bool knows = false;   // it has said farewell, and needs none
+  bool knows = false;   // it has sent a disconnect notice, and needs none
   std::size_t bundle_bytes = 0;
 
   ofi_fifo parked{};              // refused by the provider so far

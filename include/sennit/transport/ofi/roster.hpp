@@ -110,7 +110,7 @@ class ofi_roster {
   [[gnu::cold, gnu::noinline]] void cut(ofi_link& lost) {
     if (lost.state == phase::gone) return;
     if (lost.state == phase::fresh && !port_.domain().habits().safe_strangers) {
-      lost.state = phase::gone;  // it may never have heard of this rank, so the farewell waits until it speaks
+      lost.state = phase::gone;  // it may never have heard of this rank, so the disconnect notice waits until it speaks
       return;
     }
     if (lost.bundle != nullptr) outbox_.seal(lost);
@@ -155,7 +155,7 @@ class ofi_roster {
     std::memcpy(&notice, packet.space, sizeof notice);
     if (packet.bytes != sizeof notice || notice.received > from.sent) return reject(from);
     from.confirmed = std::max<std::uint64_t>(from.confirmed, notice.received);
-    if ((notice.kinds & ofi_notice::farewell) != 0) {
+    if ((notice.kinds & ofi_notice::disconnect) != 0) {
       from.knows = true;
       outbox_.doom(from, "it has cut this rank off");
     } else if ((notice.kinds & ofi_notice::question) != 0) {
@@ -181,7 +181,7 @@ class ofi_roster {
   }
 
   void look() {
-    // With the endpoint closed, no farewell can leave. Peers learn of it from the lifeline's end.
+    // With the endpoint closed, no disconnect notice can leave. Peers learn of it from the lifeline's end.
     if (port_.is_shut()) lifeline_.reset();
     if (!lifeline_) return;
     lifeline_->service([this](int peer, std::string_view cause) {
@@ -233,7 +233,7 @@ class ofi_roster {
 
   [[gnu::cold, gnu::noinline]] void dismiss(ofi_link& lost) {
     ignore(lost);
-    if (!lost.ended && !lost.knows) return outbox_.notify(lost, ofi_notice::farewell);
+    if (!lost.ended && !lost.knows) return outbox_.notify(lost, ofi_notice::disconnect);
     if (lifeline_) lifeline_->forget(lost.peer);
   }
 

@@ -37,9 +37,9 @@ inline constexpr std::size_t ofi_max_packet = 16 * mib;
 struct ofi_notice {
   static constexpr std::uint32_t mark = UINT32_MAX;  // where a frame has its length
   enum kind : std::uint32_t {
-    receipt = 1,   // it only tells `received`. The first one, which opens the path, is the greeting.
-    question = 2,  // send a receipt once `sent` packets have come
-    farewell = 4,  // the sender has cut the receiver off
+    receipt = 1,     // it only tells `received`. The first one, which opens the path, is the greeting.
+    question = 2,    // send a receipt once `sent` packets have come
+    disconnect = 4,  // the sender has cut the receiver off
   };
 
   little<std::uint64_t> ticket;

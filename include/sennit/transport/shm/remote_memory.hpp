@@ -7,7 +7,7 @@
 
 #include <sennit/transport/region.hpp>
 #include <sennit/transport/setup.hpp>
-#include <sennit/transport/shm/switchboard.hpp>
+#include <sennit/transport/shm/connections.hpp>
 
 #include <poll.h>
 #include <sys/uio.h>
@@ -19,14 +19,14 @@ namespace sennit::detail {
 
 class shm_remote_memory {
  public:
-  shm_remote_memory(const transport_setup& setup, shm_switchboard& board) noexcept
-      : settings_(setup.settings.shm), heap_(setup.heap), board_(board) {}
+  shm_remote_memory(const transport_setup& setup, shm_connections& links) noexcept
+      : settings_(setup.settings.shm), heap_(setup.heap), links_(links) {}
 
   [[gnu::noinline]] bool expose(int peer, mutable_bytes bytes, access_rights rights, region& made) noexcept {
     made = {};
     if (rights == access_rights::local) return true;
-    shm_link& link = board_.at(peer);
-    if (link.state == shm_link::phase::open && !link.out.socket) board_.open(peer);
+    shm_link& link = links_.at(peer);
+    if (link.state == shm_link::phase::open && !link.out.socket) links_.open(peer);
     if (!link.out.socket) return false;
     const heap_chunk* const chunk = heap_.find(bytes);
     const bool mapped = chunk != nullptr && share(link, *chunk);
@@ -41,17 +41,17 @@ class shm_remote_memory {
 
   // A read cannot be stopped, but its reader can be told afterwards not to trust it.
   void withdraw(int peer) noexcept {
-    const shm_channel& out = board_.at(peer).out;
+    const shm_channel& out = links_.at(peer).out;
     if (out.memory) out.withdrawals().fetch_add(1, std::memory_order_acq_rel);
   }
 
   [[gnu::noinline]] std::byte* map(int peer, const remote_key& far, std::uint64_t offset, std::size_t bytes) {
-    shm_link& link = board_.at(peer);
+    shm_link& link = links_.at(peer);
     const std::uint32_t index = static_cast<std::uint32_t>(far.key) - 1;
     if (index >= chunk_table::max_chunks) return nullptr;
     if (!link.chunks || !(*link.chunks)[index]) {
-      if (!link.in.socket) board_.accept();
-      if (link.in.socket) board_.read_socket(link, link.in.socket);
+      if (!link.in.socket) links_.accept();
+      if (link.in.socket) links_.read_socket(link, link.in.socket);
       if (!link.chunks) return nullptr;
     }
     const mapping& chunk = (*link.chunks)[index];
@@ -61,8 +61,8 @@ class shm_remote_memory {
   }
 
   [[gnu::noinline]] bool get(int peer, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
-    shm_link& link = board_.at(peer);
-    if (!link.in.socket) board_.accept();
+    shm_link& link = links_.at(peer);
+    if (!link.in.socket) links_.accept();
     if (!link.in.socket) return false;
     if (const std::byte* const from = map(peer, far, offset, near.size())) {
       std::memcpy(near.data(), from, near.size());
@@ -75,14 +75,14 @@ class shm_remote_memory {
   }
 
   [[gnu::noinline]] bool put(int peer, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
-    shm_link& link = board_.at(peer);
+    shm_link& link = links_.at(peer);
     if (std::byte* const to = map(peer, far, offset, near.size())) {
       // The request for this write may have lain in the ring since before that.
       if (!link.in.memory || link.in.cut_off().load() != 0) return false;
       copy_to_peer(link.bypass, to, near);
       return true;
     }
-    if (!link.in.socket) board_.accept();
+    if (!link.in.socket) links_.accept();
     return settings_.cross_process_write && still_there(link) &&
            cross(::process_vm_writev, link, link.writes_refused, near, far.address + offset);
   }
@@ -104,7 +104,7 @@ class shm_remote_memory {
   [[gnu::cold]] bool share(shm_link& link, const heap_chunk& chunk) noexcept {
     const std::uint32_t bit = 1U << chunk.index;
     if ((link.chunks_sent & bit) == 0 &&
-        !board_.send_note(link.out.socket.get(), link, shm_note::chunk, chunk.index, chunk.file.get())) {
+        !links_.send_note(link.out.socket.get(), link, shm_note::chunk, chunk.index, chunk.file.get())) {
       return false;
     }
     link.chunks_sent |= bit;
@@ -136,7 +136,7 @@ class shm_remote_memory {
 
   const shm_options& settings_;
   const chunk_table& heap_;
-  shm_switchboard& board_;
+  shm_connections& links_;
 };
 
 }  // namespace sennit::detail

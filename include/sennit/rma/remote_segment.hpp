@@ -24,7 +24,7 @@ struct access_order {
   std::int64_t* fetched = nullptr;
 };
 
-struct passage {
+struct remote_segment {
   // The most that is copied in one visit to the gate, and so the most that a revoke waits for.
   static constexpr std::size_t visit_bytes = mib;
 
@@ -32,7 +32,7 @@ struct passage {
   std::size_t mapped_readable = 0;
   std::size_t mapped_writable = 0;
   std::byte* mapped = nullptr;
-  gate* door = nullptr;
+  gate* access_gate = nullptr;
   peer* owner = nullptr;
   std::uint64_t serial = 0;
   std::uint32_t process = gate::unknown_process;  // this one, as the owner sees it
@@ -50,13 +50,13 @@ struct passage {
     if (&other == engine.self) {
       const grant* const found = own.find(key.grant, serial, other);
       if (found == nullptr) return;
-      door = found->door;
+      access_gate = found->access_gate;
       mapped = found->memory.data();
       direct_rights = key.rights;
     } else if (key.gated != 0) {
       std::byte* const place = map(engine, key.gate, sizeof(gate));
-      if (reinterpret_cast<std::uintptr_t>(place) % alignof(gate) == 0) door = reinterpret_cast<gate*>(place);
-      if (door == nullptr) direct_rights = 0;
+      if (reinterpret_cast<std::uintptr_t>(place) % alignof(gate) == 0) access_gate = reinterpret_cast<gate*>(place);
+      if (access_gate == nullptr) direct_rights = 0;
       if (direct_rights != 0) mapped = map(engine, key.memory, key.bytes);
     }
     if (mapped == nullptr) return;
@@ -69,14 +69,14 @@ struct passage {
   [[nodiscard, gnu::always_inline]] bool quick_put(bytes_view data, std::size_t offset) const noexcept {
     if (!admits(mapped_writable, offset, data.size())) return false;
     copy_small(mapped + offset, data.data(), data.size());
-    door->leave();
+    access_gate->leave();
     return true;
   }
 
   [[nodiscard, gnu::always_inline]] bool quick_get(mutable_bytes data, std::size_t offset) const noexcept {
     if (!admits(mapped_readable, offset, data.size())) return false;
     copy_small(data.data(), mapped + offset, data.size());
-    door->leave();
+    access_gate->leave();
     return true;
   }
 
@@ -85,7 +85,7 @@ struct passage {
     const bool aligned = (reinterpret_cast<std::uintptr_t>(mapped) + offset) % 8 == 0;
     if (!aligned || !admits(mapped_readable & mapped_writable, offset, 8)) return false;
     fetched = static_cast<std::int64_t>(apply_atomic(verb, mapped + offset, operand, expected));
-    door->leave();
+    access_gate->leave();
     return true;
   }
 
@@ -98,19 +98,19 @@ struct passage {
     const grid* const shape = order.far.regular();
     cursor strided = shape != nullptr ? cursor(mapped + order.far.base(), *shape) : cursor();
     while (order.near.remaining() != 0) {
-      if (!door->enter(serial, process)) return false;
+      if (!access_gate->enter(serial, process)) return false;
       if (shape == nullptr) {
         if (order.near.size() < stream_from_bytes || !stream_runs(order)) copy_runs(order);
       } else {
         order.verb == access_verb::get ? copy(strided, order.near, visit_bytes)
                                        : copy(order.near, strided, visit_bytes);
       }
-      door->leave();
+      access_gate->leave();
     }
     if (!uses_word(order.verb)) return true;
-    if (!door->enter(serial, process)) return false;
+    if (!access_gate->enter(serial, process)) return false;
     const std::uint64_t word = apply_atomic(order.verb, mapped + order.word_offset, order.operand, order.expected);
-    door->leave();
+    access_gate->leave();
     if (order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(word);
     if (owner_sleeps()) wake(engine, *owner);
     return true;
@@ -118,7 +118,7 @@ struct passage {
 
   // After an atomic. Pairs with the owner's store of the flag, after which it reads the word once more.
   [[nodiscard, gnu::always_inline]] bool owner_sleeps() const noexcept {
-    return door->owner_sleeps.load() && door->owner_sleeps.exchange(false);
+    return access_gate->owner_sleeps.load() && access_gate->owner_sleeps.exchange(false);
   }
 
  private:
@@ -126,7 +126,7 @@ struct passage {
   [[nodiscard, gnu::always_inline]] bool admits(std::size_t size, std::size_t offset,
                                                 std::size_t bytes) const noexcept {
     return offset < size && bytes <= size - offset && bytes <= visit_bytes && !owner->lost &&
-           door->enter(serial, process);
+           access_gate->enter(serial, process);
   }
 
   [[nodiscard]] std::byte* map(core& engine, const remote_key& far, std::size_t bytes) const {

@@ -12,12 +12,13 @@
 
 namespace sennit::detail {
 
-class courier {
+class initiator {
  public:
   // A put of one run and at most this many bytes is copied, so that its caller need not wait.
   static constexpr std::size_t short_put_bytes = 4 * kib;
 
-  courier(core& engine, label context) noexcept : engine_(engine), sender_(engine, context, on_transfer, on_message) {}
+  initiator(core& engine, label context) noexcept
+      : engine_(engine), sender_(engine, context, on_transfer, on_message) {}
 
   [[nodiscard]] bool has_room(const peer& to) {
     const lane& traffic = lane_to(to);
@@ -25,12 +26,13 @@ class courier {
   }
 
   // Without a handle, the order is a short put and has_room() holds. Needs a push() afterwards.
-  [[gnu::noinline]] void start(const passage& way, ledger& account, const access_order& order, operation* handle) {
-    lane& traffic = lane_to(*way.owner);
+  [[gnu::noinline]] void start(const remote_segment& segment, ledger& account, const access_order& order,
+                               operation* handle) {
+    lane& traffic = lane_to(*segment.owner);
     if (spare_jobs_.empty()) spare_jobs_.push_back(*jobs_.emplace_back(std::make_unique<access_job>(*this)));
     access_job& job = spare_jobs_.front();
     job.order = order;
-    if (handle == nullptr && way.allows_directly(access_verb::put)) {
+    if (handle == nullptr && segment.allows_directly(access_verb::put)) {
       if (job.stage == nullptr) job.stage = shared_heap::of(*engine_.heap).allocate(short_put_bytes).data();
       job.order.near.reset(job.stage, job.order.near.read(job.stage, short_put_bytes));
     }
@@ -38,7 +40,7 @@ class courier {
       ended.home.give_up(ended, ended.home.engine_.settings.cancel_timeout);
     };
     job.account = &account;
-    job.way = &way;
+    job.segment = &segment;
     job.handle = handle;
     job.failure = errc::ok;
     job.why = nullptr;
@@ -89,7 +91,7 @@ class courier {
   [[gnu::noinline]] void pump(lane& traffic) noexcept {
     while (!traffic.waiting.empty()) {
       access_job& job = traffic.waiting.front();
-      if (job.way->owner->lost) job.fail(errc::peer_lost, nullptr);
+      if (job.segment->owner->lost) job.fail(errc::peer_lost, nullptr);
       if (!job.has_more()) {
         job.unlink();
         if (job.parts.empty()) complete_job(job);
@@ -127,7 +129,7 @@ class courier {
   static void on_transfer(void* context, operation& op) noexcept {
     access_part& part = *static_cast<access_part*>(context);
     access_job& job = *part.job;
-    courier& self = job.home;
+    initiator& self = job.home;
     const bool failed = op.rma_failed || op.result.error != errc::ok;
     --self.lane_to(*op.other).transfers;
     release_slowly(self.engine_, *std::exchange(part.out, nullptr));
@@ -161,7 +163,7 @@ class courier {
 
   void carry_on(access_part& part) noexcept {
     access_job& job = *part.job;
-    lane& traffic = lane_to(*job.way->owner);
+    lane& traffic = lane_to(*job.segment->owner);
     if (part.in == nullptr && part.out == nullptr) retire_part(part);
     // One whose signal is still due goes ahead of those that came after it.
     if (job.parts.empty() && job.isolated() && !job.forsaken) {
@@ -178,7 +180,7 @@ class courier {
   }
 
   void retire_part(access_part& part) noexcept {
-    lane_to(*part.job->way->owner).load -= part_charge(part.bytes);
+    lane_to(*part.job->segment->owner).load -= part_charge(part.bytes);
     if (!part.block.empty()) engine_.pool.give_back(part.block.data(), part.block.size());
     part.block = {};
     part.unlink();
@@ -189,7 +191,7 @@ class courier {
     ledger& account = *std::exchange(job.account, nullptr);
     const bool unheard = job.handle == nullptr || (job.handle->duties & detached) != 0;
     if (job.failure != errc::ok && unheard && account.failure == errc::ok) {
-      account = {account.unsettled + 1, job.failure, job.why, job.way};
+      account = {account.unsettled + 1, job.failure, job.why, job.segment};
     }
     --account.unsettled;
     spare_jobs_.push_back(job);
@@ -201,7 +203,7 @@ class courier {
   }
 
   [[gnu::cold, gnu::noinline]] void give_up(access_job& job, duration patience) noexcept {
-    lane& traffic = lane_to(*job.way->owner);
+    lane& traffic = lane_to(*job.segment->owner);
     job.fail(errc::cancelled, nullptr);
     job.forsaken = true;
     job.unlink();

@@ -16,8 +16,8 @@ namespace sennit::detail {
   return static_cast<std::byte*>(block);
 }
 
-[[nodiscard, gnu::noinline]] inline operation& make_errand(core& engine, peer& other, label what, const cursor& data,
-                                                           bool sending, callback then) {
+[[nodiscard, gnu::noinline]] inline operation& make_internal(core& engine, peer& other, label what, const cursor& data,
+                                                             bool sending, callback then) {
   operation& op = engine.operations.acquire();
   op.now = stage::done;
   op.duties = notifies;
@@ -36,10 +36,11 @@ namespace sennit::detail {
 }
 
 // Null if the message has left already. Needs a push() afterwards.
-[[gnu::noinline]] inline operation* send_errand(core& engine, peer& to, label what, const cursor& data, callback then) {
+[[gnu::noinline]] inline operation* send_internal(core& engine, peer& to, label what, const cursor& data,
+                                                  callback then) {
   const member route{&to, with_tag(what, 0)};
   if (data.contiguous() && engine.quick_send(route, tag_of(what), {data.base(), data.size()}, false)) return nullptr;
-  operation& op = make_errand(engine, to, what, data, true, then);
+  operation& op = make_internal(engine, to, what, data, true, then);
   enqueue(engine, op);
   return &op;
 }
@@ -51,7 +52,7 @@ inline void silence(operation* op) noexcept {
   op->duties &= static_cast<std::uint8_t>(~notifies);
 }
 
-// For an errand that has been silenced. Returns when its buffer is free.
+// For an operation that has been silenced. Returns when its buffer is free.
 inline void recall(core& engine, operation* op, duration patience) noexcept {
   if (op == nullptr) return;
   if (op->now != stage::done) abandon(engine, *op, patience);

@@ -1,5 +1,5 @@
-// How two ranks that no job joined come to know each other, the same way for every transport: one knocks with its own
-// address, and the other adds it and answers. The knocker sends no frame until then, so no transport hears a stranger.
+// How two ranks that no job joined come to know each other, the same way for every transport: one connects with its own
+// address, and the other adds it and answers. The caller sends no frame until then, so no transport hears a stranger.
 #pragma once
 
 #include <sennit/engine/loss.hpp>
@@ -18,10 +18,10 @@
 
 namespace sennit::detail {
 
-class door {
+class peer_handshake {
  public:
   // `admit` gets a caller's introduction, and throws to turn it away.
-  door(core& engine, std::function<void(const introduction&)> admit)
+  peer_handshake(core& engine, std::function<void(const introduction&)> admit)
       : engine_(engine), liveness_(engine.settings.peer_timeout), admit_(std::move(admit)) {}
 
   [[nodiscard]] int fd() const noexcept { return events_.fd(); }
@@ -36,9 +36,9 @@ class door {
   }
 
   // Holds the peer's sends back until it has answered.
-  void knock(peer& callee, const introduction& its) {
+  void connect(peer& callee, const introduction& its) {
     const identity& who = its.said.who;
-    const contact where{{who.id, who.secret}, std::string(its.door), who.where.same_host(engine_.me.where)};
+    const contact where{{who.id, who.secret}, std::string(its.listener_address), who.where.same_host(engine_.me.where)};
     const dialer::settings with{engine_.me.id, liveness_, saturated(engine_.settings.connect_timeout)};
     calls_.emplace_back(callee, record_writer().string(write_introduction(engine_, {})).bytes(), events_, with, where);
     callee.gated = true;

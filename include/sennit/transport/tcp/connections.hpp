@@ -22,16 +22,16 @@ struct tcp_channel {
   bool noted = false;            // listed for the next poll
 };
 
-class tcp_switchboard {
+class tcp_connections {
  public:
-  static constexpr std::uint64_t door_label = UINT64_MAX;
+  static constexpr std::uint64_t listener_label = UINT64_MAX;
 
-  [[gnu::cold, gnu::noinline]] tcp_switchboard(const transport_setup& setup, std::size_t rail)
+  [[gnu::cold, gnu::noinline]] tcp_connections(const transport_setup& setup, std::size_t rail)
       : self_(setup.self),
         commons_{setup.settings.tcp,
                  {self_.id, keepalive(setup.settings.peer_timeout), saturated(setup.settings.connect_timeout)}},
-        door_(commons_.events, door_label, {self_.id, self_.secret}, commons_.dialing.liveness, setup.loopback_only,
-              setup.settings.tcp.interfaces, rail) {
+        listener_(commons_.events, listener_label, {self_.id, self_.secret}, commons_.dialing.liveness,
+                  setup.loopback_only, setup.settings.tcp.interfaces, rail) {
     check(setup.settings.tcp);
     try {  // Asio opens its own descriptors with its first socket. Better now than in the middle of a send.
       const tcp_connection::asio_socket first(commons_.io);
@@ -42,7 +42,7 @@ class tcp_switchboard {
 
   [[nodiscard]] tcp_commons& commons() noexcept { return commons_; }
   [[nodiscard]] const tcp_commons& commons() const noexcept { return commons_; }
-  [[nodiscard]] const std::string& address() const noexcept { return door_.address(); }
+  [[nodiscard]] const std::string& address() const noexcept { return listener_.address(); }
   [[nodiscard]] std::size_t open_channels() const noexcept { return open_; }
 
   [[nodiscard, gnu::cold, gnu::noinline]] std::string refusal(const peer_card& card) const {
@@ -90,7 +90,7 @@ class tcp_switchboard {
   }
 
   [[gnu::cold, gnu::noinline]] void admit() {
-    for (visitor guest; (guest = door_.next()).socket;) {
+    for (visitor guest; (guest = listener_.next()).socket;) {
       const int peer = number_of(guest.caller());
       if (peer < 0 || (find(peer) != nullptr && !find(peer)->link.may_accept())) {
         guest.reply(answer::unwanted);
@@ -107,7 +107,7 @@ class tcp_switchboard {
       review(channel);
       note(channel);
     }
-    due_ = std::min(due_, door_.due());
+    due_ = std::min(due_, listener_.due());
   }
 
   [[nodiscard]] instant due() const noexcept { return due_; }
@@ -117,7 +117,7 @@ class tcp_switchboard {
     const bool check_hosts = now >= next_check_;
     if (check_hosts) next_check_ = open_ == 0 ? never : now + commons_.dialing.liveness.period();
     due_ = next_check_;
-    if (door_.due() != never) admit();
+    if (listener_.due() != never) admit();
     for (const entry& peer : peers_) {
       tcp_channel* const channel = peer.channel.get();
       if (channel == nullptr) continue;
@@ -185,7 +185,7 @@ class tcp_switchboard {
     admit();  // the peer may have called already
     if (find(peer) != nullptr) return find(peer);
     tcp_channel& channel = open(peer);
-    channel.link.dial(entry_of(peer).callee, door_.interfaces());
+    channel.link.dial(entry_of(peer).callee, listener_.interfaces());
     channel.sender.push();
     review(channel);
     return &channel;
@@ -199,7 +199,7 @@ class tcp_switchboard {
 
   const identity& self_;
   tcp_commons commons_;
-  listener door_;
+  listener listener_;
   std::vector<entry> peers_;
   std::vector<int> noted_;
   std::size_t open_ = 0;

@@ -21,23 +21,23 @@
 SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
-class shm_switchboard {
+class shm_connections {
  public:
   static constexpr const char* gone = "it has closed its communicator or died";
 
-  [[gnu::cold]] explicit shm_switchboard(const transport_setup& setup)
+  [[gnu::cold]] explicit shm_connections(const transport_setup& setup)
       : self_(setup.self), origin_(setup.settings.counter_origin), listener_(name_of(self_.id).listen()) {
     if (!listener_ || !events_.add(listener_.get(), EPOLLIN, event(source::listener, 0))) fail_system("cannot listen");
   }
-  shm_switchboard(const shm_switchboard&) = delete;
-  shm_switchboard& operator=(const shm_switchboard&) = delete;
-  [[gnu::cold]] ~shm_switchboard() {
+  shm_connections(const shm_connections&) = delete;
+  shm_connections& operator=(const shm_connections&) = delete;
+  [[gnu::cold]] ~shm_connections() {
     hang_up(listener_);
-    for (shm_link& link : links) hang_up(link);
+    for (shm_link& link : all) hang_up(link);
   }
 
   [[nodiscard]] int fd() const noexcept { return events_.fd(); }
-  [[nodiscard, gnu::always_inline]] shm_link& at(int peer) noexcept { return links[static_cast<std::size_t>(peer)]; }
+  [[nodiscard, gnu::always_inline]] shm_link& at(int peer) noexcept { return all[static_cast<std::size_t>(peer)]; }
 
   // Makes the ring to the peer. If that fails for now, `retrying` is set; if for good, the link ends.
   [[gnu::cold, gnu::noinline]] void open(int peer) noexcept {
@@ -110,8 +110,8 @@ class shm_switchboard {
       }
     }
     if (std::exchange(retrying, false)) {
-      for (std::size_t peer = 0; peer < links.size(); ++peer) {
-        if (links[peer].watched) watch(static_cast<int>(peer));
+      for (std::size_t peer = 0; peer < all.size(); ++peer) {
+        if (all[peer].watched) watch(static_cast<int>(peer));
       }
     }
     return readable.size() != rings;
@@ -149,7 +149,7 @@ class shm_switchboard {
     readable.erase(std::remove(readable.begin(), readable.end(), peer), readable.end());
   }
 
-  std::vector<shm_link> links;
+  std::vector<shm_link> all;
   std::vector<int> readable;  // the peers whose ring has come
   bool ending = false;        // some link may be
   bool retrying = false;      // a link could not be opened yet, and no descriptor will tell when it can
@@ -181,11 +181,11 @@ class shm_switchboard {
       return true;
     }
     std::size_t index = 0;
-    while (index < links.size() && (links[index].state == shm_link::phase::absent || links[index].id != note.sender)) {
+    while (index < all.size() && (all[index].state == shm_link::phase::absent || all[index].id != note.sender)) {
       ++index;
     }
-    if (index == links.size() || links[index].in.socket) return true;
-    shm_link& link = links[index];
+    if (index == all.size() || all[index].in.socket) return true;
+    shm_link& link = all[index];
     const auto peer = static_cast<int>(index);
     const std::size_t bytes = sealed_size(file.get());
     if (no_descriptor) {
@@ -213,7 +213,7 @@ class shm_switchboard {
   // There is no telling whose connection could not be taken, so every peer that has not been heard yet is given up.
   [[gnu::cold, gnu::noinline]] void stop_listening(int number) noexcept {
     hang_up(listener_);
-    for (shm_link& link : links) {
+    for (shm_link& link : all) {
       if (!link.in.socket) end(link, "cannot accept its connection", number);
     }
   }
