@@ -3,12 +3,15 @@
 #pragma once
 
 #include <sennit/engine/explain.hpp>
-#include <sennit/engine/suspend.hpp>
+#include <sennit/engine/lifecycle/suspend.hpp>
+#include <sennit/engine/operation/probe.hpp>
 #include <sennit/iov/data.hpp>
 #include <sennit/messaging/allocation.hpp>
 #include <sennit/messaging/calls.hpp>
 #include <sennit/messaging/claimed_message.hpp>
 #include <sennit/messaging/multi_receive.hpp>
+#include <sennit/messaging/request_set.hpp>
+#include <sennit/messaging/sendrecv.hpp>
 #include <sennit/messaging/split.hpp>
 #include <sennit/messaging/state.hpp>
 #include <sennit/messaging/wait_all.hpp>
@@ -18,6 +21,7 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace sennit {
@@ -33,21 +37,43 @@ concept resizable = receivable<Container&> && requires(Container& container, std
 
 class any_communicator {
  public:
+  any_communicator(const any_communicator& other) noexcept
+      : ranks_(other.ranks_), engine_(other.engine_), state_(other.state_) {}
+  any_communicator(any_communicator&& other) noexcept
+      : ranks_(other.ranks_), engine_(other.engine_), state_(std::move(other.state_)) {}
+  ~any_communicator() = default;
+
+  // A communicator<...> that is assigned to through this base keeps its stack: one of another stack is refused with
+  // errc::invalid_argument, and neither changes.
+  any_communicator& operator=(const any_communicator& other) {
+    if (this != &other) *this = any_communicator(other);
+    return *this;
+  }
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor)
+  any_communicator& operator=(any_communicator&& other) {
+    if (stack_ != nullptr && other.state_ && std::string_view(stack_) != other.engine_->facts.type) {
+      detail::fail(errc::invalid_argument,
+                   {"assignment: this any_communicator is the base of a communicator<...> of another stack"});
+    }
+    take(std::move(other));
+    return *this;
+  }
+
   [[nodiscard]] int rank() const noexcept { return ranks_->rank; }
   [[nodiscard]] int size() const noexcept { return ranks_->size; }
 
   // How many contexts this rank has, or another. A communicator from dup or split has one.
-  [[nodiscard]] int contexts() const noexcept { return state_->contexts(); }
+  [[nodiscard]] int contexts() const noexcept { return state_->endpoints(); }
   [[nodiscard]] int contexts(int rank) const {
     const detail::guard held(engine());
     if (!ranks_->has(rank)) detail::refuse_rank(*ranks_, rank).raise("contexts");
-    return detail::contexts_of(*ranks_, rank);
+    return detail::endpoints_of(*ranks_, rank);
   }
   // A communicator that sends from that context and receives what is sent to it. Any thread may ask at any time.
   [[nodiscard]] any_communicator context(int index) const {
     if (index < 0 || index >= contexts()) detail::refuse_context(*ranks_, rank(), index).raise("context");
-    if (index != 0) engine().family->in_use = true;
-    return any_communicator(std::shared_ptr<detail::communicator_state>(state_, &state_->context(index)));
+    if (index != 0) engine().family()->in_use = true;
+    return any_communicator(std::shared_ptr<detail::communicator_state>(state_, &state_->endpoint(index)));
   }
 
   template <class Data>
@@ -98,11 +124,11 @@ class any_communicator {
   // Both at once, so that a ring of these cannot deadlock. Returns the receive's status.
   template <class Out, class In>
   status sendrecv(Out&& out, destination where, In&& in, selector which = {}) {
-    return exchange<Out, In>(out, where, in, which, "sendrecv");
+    return detail::sendrecv<Out, In>(engine(), *ranks_, out, where, in, which, "sendrecv");
   }
   template <class Out, class In>
   status sendrecv(Out&& out, destination where, In&& in, selector which, std::nothrow_t /*no_exceptions*/) {
-    return exchange<Out, In>(out, where, in, which, nullptr);
+    return detail::sendrecv<Out, In>(engine(), *ranks_, out, where, in, which, nullptr);
   }
 
   // The status of the message that a receive would take now, with its full length.
@@ -165,7 +191,7 @@ class any_communicator {
 
   template <allocatable T>
   [[nodiscard]] allocation<T> allocate(std::size_t count) {
-    return {engine().heap, count};
+    return {engine().local.heap, count};
   }
 
   // Collective. The results share this one's transports, and its messages never match theirs.
@@ -175,7 +201,7 @@ class any_communicator {
     return any_communicator(detail::split("split", state_, static_cast<std::uint64_t>(color), key, color >= 0));
   }
   [[nodiscard]] any_communicator split_by_host(int key = 0) {
-    const location& here = engine().me.where;
+    const location& here = engine().local.who.where;
     return any_communicator(detail::split("split_by_host", state_, here.kernel ^ here.network_space, key, true));
   }
 
@@ -183,25 +209,33 @@ class any_communicator {
   // that have matched and closes the transports. Other operations stay pending, and calls that need a peer are refused.
   void suspend() {
     const detail::guard held(engine());
-    detail::suspend(engine(), job_size());
+    detail::suspend(engine());
   }
   // Collective. The job gives each process the rank that it had; hosts and routes may differ.
   void resume(job& ranks) {
     const detail::guard held(engine());
-    detail::resume(engine(), ranks, job_size());
+    detail::resume(engine(), ranks);
   }
 
   // One step that never blocks. Tells whether anything moved.
   bool progress() {
     const detail::guard held(engine());
-    if (engine().lock != nullptr) engine().lock->rethrow_from_thread();
+    if (engine().lock() != nullptr) engine().lock()->rethrow_from_thread();
     return detail::progress(engine());
   }
   [[nodiscard]] std::string dump() const { return detail::dump(engine()); }
 
  protected:
   explicit any_communicator(std::shared_ptr<detail::communicator_state> state) noexcept
-      : ranks_(&state->users), engine_(ranks_->home), state_(std::move(state)) {}
+      : ranks_(&state->users()), engine_(ranks_->home), state_(std::move(state)) {}
+
+  // From now on only communicators of this stack may be assigned.
+  void fix_stack(const char* type) noexcept { stack_ = type; }
+  void take(any_communicator&& other) noexcept {
+    ranks_ = other.ranks_;
+    engine_ = other.engine_;
+    state_ = std::move(other.state_);
+  }
 
   [[nodiscard]] detail::core& engine() const noexcept { return *engine_; }
   [[nodiscard]] const detail::group& ranks() const noexcept { return *ranks_; }
@@ -210,26 +244,6 @@ class any_communicator {
   friend detail::communicator_access;
 
   explicit any_communicator(const detail::group& borrowed) noexcept : ranks_(&borrowed), engine_(borrowed.home) {}
-
-  [[nodiscard]] std::size_t job_size() const noexcept {
-    return static_cast<std::size_t>((state_->first() ? state_->first() : state_)->users.size);
-  }
-
-  template <class Out, class In>
-  status exchange(Out& out, destination where, In& in, selector which, const char* call) {
-    if constexpr (detail::check_sendable<Out>() && detail::check_receivable<In>()) {
-      const detail::guard held(engine());
-      // Nothing starts unless both halves can.
-      if (!detail::is_plain(*ranks_, where)) {
-        if (const detail::refusal no = detail::check_send(*ranks_, where, 0)) return detail::refused(no, call);
-      }
-      if (const detail::refusal no = detail::check_receive(*ranks_, which)) return detail::refused(no, call);
-      request receive = irecv(in, which);
-      const status sent = detail::send<Out>(engine(), *ranks_, out, where, call);
-      return sent.error != errc::ok ? sent : detail::request_access::wait(receive, call);
-    }
-    return {};
-  }
 
   [[noreturn, gnu::cold]] static void refuse_size(const status& found, std::size_t max_bytes, std::size_t element) {
     const bool too_long = found.bytes > max_bytes;
@@ -242,6 +256,7 @@ class any_communicator {
   const detail::group* ranks_;
   detail::core* engine_;  // the same as ranks_->home, one load sooner
   std::shared_ptr<detail::communicator_state> state_;
+  const char* stack_ = nullptr;  // set in the base of a communicator<...>, and never copied
 };
 
 namespace detail {

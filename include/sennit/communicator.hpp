@@ -3,8 +3,7 @@
 
 #include <sennit/any_communicator.hpp>
 #include <sennit/bootstrap/job.hpp>
-#include <sennit/engine/engine.hpp>
-#include <sennit/messaging/contexts.hpp>
+#include <sennit/messaging/typed_calls.hpp>
 #include <sennit/policy/selection.hpp>
 
 #include <new>
@@ -17,11 +16,17 @@ class basic_communicator : public any_communicator {
  public:
   // Collective. The job is not needed afterwards.
   explicit basic_communicator(job& ranks, const options& settings = {})
-      : any_communicator(detail::open_contexts<Stack>(ranks, settings)) {}
+      : any_communicator(compiled<basic_communicator>::open(ranks, settings)) {
+    fix_stack(engine_type::type_facts.type);
+  }
   explicit basic_communicator(job&& ranks, const options& settings = {}) : basic_communicator(ranks, settings) {}
 
-  basic_communicator(basic_communicator&&) noexcept = default;
-  basic_communicator& operator=(basic_communicator&&) noexcept = default;
+  basic_communicator(basic_communicator&& other) noexcept
+      : basic_communicator(static_cast<any_communicator&&>(other)) {}
+  basic_communicator& operator=(basic_communicator&& other) noexcept {
+    take(std::move(other));
+    return *this;
+  }
   ~basic_communicator() = default;
 
   template <class Data>
@@ -49,6 +54,16 @@ class basic_communicator : public any_communicator {
     return detail::irecv<Data>(engine(), ranks(), data, which);
   }
 
+  template <class Out, class In>
+  [[gnu::always_inline]] status sendrecv(Out&& out, destination where, In&& in, selector which = {}) {
+    return detail::sendrecv<Out, In>(engine(), ranks(), out, where, in, which, "sendrecv");
+  }
+  template <class Out, class In>
+  [[gnu::always_inline]] status sendrecv(Out&& out, destination where, In&& in, selector which,
+                                         std::nothrow_t /*no_exceptions*/) {
+    return detail::sendrecv<Out, In>(engine(), ranks(), out, where, in, which, nullptr);
+  }
+
   [[nodiscard]] basic_communicator context(int index) const {
     return basic_communicator(any_communicator::context(index));
   }
@@ -66,7 +81,9 @@ class basic_communicator : public any_communicator {
  private:
   using engine_type = detail::engine<Stack>;
 
-  explicit basic_communicator(any_communicator&& same_stack) noexcept : any_communicator(std::move(same_stack)) {}
+  explicit basic_communicator(any_communicator&& same_stack) noexcept : any_communicator(std::move(same_stack)) {
+    fix_stack(engine_type::type_facts.type);
+  }
 
   [[nodiscard]] engine_type& engine() const noexcept { return static_cast<engine_type&>(any_communicator::engine()); }
 };

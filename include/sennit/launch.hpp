@@ -1,16 +1,25 @@
 // Runs one function as every rank of a job.
 #pragma once
 
+#include <sennit/base/cold.hpp>
+#include <sennit/base/compilation.hpp>
+#include <sennit/bootstrap/launch_options.hpp>
+#include <sennit/bootstrap/rank_body.hpp>
+#if SENNIT_DEFINITIONS
 #include <sennit/base/settings.hpp>
 #include <sennit/bootstrap/join.hpp>
-#include <sennit/bootstrap/launch_options.hpp>
 #include <sennit/bootstrap/local.hpp>
-#include <sennit/bootstrap/rank_body.hpp>
+#endif
 
 #include <exception>
 
 namespace sennit {
 namespace detail {
+
+[[gnu::cold]] int launch(int ranks, const launch_options& settings, rank_body body);
+
+#if SENNIT_DEFINITIONS
+SENNIT_COLD_BEGIN
 
 [[gnu::cold]] inline int run_joined_rank(process_exchange& launcher, const launch_options& settings, rank_body body) {
   // The job only borrows the exchange, so that the goodbye below does not depend on what the body did with the job.
@@ -23,7 +32,7 @@ namespace detail {
   return status;
 }
 
-[[gnu::cold, gnu::noinline]] inline int launch(int ranks, const launch_options& settings, rank_body body) {
+[[gnu::noinline]] SENNIT_DECL int launch(int ranks, const launch_options& settings, rank_body body) {
   try {
     if (settings.grace_period.count() < 0 || settings.timeout.count() < 0) {
       fail(errc::invalid_argument, {"launch: grace_period and timeout must not be negative"});
@@ -45,6 +54,9 @@ namespace detail {
     return 1;
   }
 }
+
+SENNIT_COLD_END
+#endif
 
 }  // namespace detail
 

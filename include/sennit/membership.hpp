@@ -16,34 +16,30 @@
 namespace sennit {
 
 // At most one for a job's first communicator, which it keeps open. Peers that it added stay when it goes.
-// Callbacks run from the communicator's progress, and may call it.
-class membership final : private detail::attendant {
+// Callbacks run from the communicator's progress, one at a time, and may call it.
+class membership final : private detail::extension {
  public:
   explicit membership(const any_communicator& comm)
-      : state_(detail::communicator_access::state(comm)),
-        engine_(*state_->users.home),
+      : extension(detail::extension_kind::membership),
+        state_(detail::communicator_access::state(comm)),
+        engine_(*state_->users().home),
         handshake_(engine_, [this](const detail::introduction& caller) { admit(caller); }) {
     const detail::guard held(engine_);
     const auto need = [](bool holds, errc code, const char* words) {
       if (!holds) detail::fail(code, {"membership: ", words});
     };
     need(!state_->first(), errc::invalid_argument, "peers join a job's first communicator, not one from dup or split");
-    need(engine_.peers.size() == state_->users.members.size(), errc::unsupported,
-         "a rank of this job has several contexts");
-    need(engine_.extra == nullptr, errc::invalid_state, "this communicator has one already");
-    need(!engine_.suspended, errc::invalid_state, "the communicator is suspended");
-    engine_.extra = this;
+    need(!engine_.peers.has_further_endpoints(), errc::unsupported, "a rank of this job has several contexts");
+    need(engine_.extensions.find(kind()) == nullptr, errc::invalid_state, "this communicator has one already");
+    need(!engine_.life.suspended(), errc::invalid_state, "the communicator is suspended");
+    engine_.extensions.add(*this);
   }
 
-  ~membership() {
+  ~membership() override {
     const detail::guard held(engine_);
-    engine_.extra = nullptr;
-    engine_.open_ended = engine_.facts.thread_safe;
-    engine_.ready.for_each([this](detail::operation& news) {
-      if (news.on_complete.context != this) return;
-      news.unlink();
-      engine_.operations.release(news);
-    });
+    detail::extension_list::remove(*this);
+    engine_.peers.set_open_ended(engine_.facts.thread_safe);
+    engine_.completions.drop_handlers(this, [&](detail::operation& news) { release(news); });
     handshake_.hang_up();
   }
 
@@ -53,7 +49,7 @@ class membership final : private detail::attendant {
     const detail::guard held(engine_);
     std::string made = detail::encode_address(
         detail::write_introduction(engine_, engine_.facts.simulated ? "" : handshake_.address()));
-    engine_.open_ended = true;
+    engine_.peers.set_open_ended(true);
     return made;
   }
 
@@ -65,7 +61,7 @@ class membership final : private detail::attendant {
     if (const detail::peer* known = detail::find_peer(engine_, callee.transports.id)) return rank_if_live(*known);
     if (!engine_.facts.simulated && !detail::contact::well_formed(callee.listener_address))
       detail::fail_not_an_address();
-    detail::peer& other = detail::add_peer(engine_, state_->users, callee);
+    detail::peer& other = detail::add_peer(engine_, callee);
     if (!engine_.facts.simulated) handshake_.connect(other, callee);
     return other.rank;
   }
@@ -74,13 +70,14 @@ class membership final : private detail::attendant {
   // its unreceived messages are dropped, and it sees this rank as lost.
   void remove(int rank) {
     const detail::guard held(engine_);
-    if (!state_->users.has(rank) || rank == state_->users.rank) {
+    if (!state_->users().has(rank) || rank == state_->users().rank) {
       detail::fail(errc::invalid_argument,
                    {"remove: cannot remove rank ", rank, ", which is this rank or does not exist"});
     }
-    detail::peer& other = engine_.peer_at(rank);
+    detail::peer& other = engine_.peers.by_rank(rank);
+    const detail::peer_pin keep(other);
     settle(other);
-    removing_ = other.lost ? removing_ : &other;
+    removing_ = other.lost() ? removing_ : &other;
     detail::lose(engine_, other, "it was removed");
     engine_.push();
     removing_ = nullptr;
@@ -109,7 +106,7 @@ class membership final : private detail::attendant {
 
  private:
   static int rank_if_live(const detail::peer& known) {
-    if (known.lost) {
+    if (known.lost()) {
       detail::fail(errc::invalid_state,
                    {"add: that is rank ", known.rank,
                     ", which is lost and cannot be added again. One of the two needs a new communicator."});
@@ -122,54 +119,54 @@ class membership final : private detail::attendant {
       static_cast<void>(rank_if_live(*known));
       return;
     }
-    detail::peer& other = detail::add_peer(engine_, state_->users, caller);
+    detail::peer& other = detail::add_peer(engine_, caller);
     detail::want_watched(engine_, other);
     announce(other, false);
   }
 
   void settle(detail::peer& other) {
+    std::size_t slot = 0;
     const auto none = [&](auto test) {
-      for (std::size_t index = 0; index < engine_.operations.size(); ++index) {
-        const detail::operation& op = engine_.operations[index];
-        if (op.with_peer() && op.other == &other && test(op)) return false;
-      }
-      return true;
+      return engine_.operations.none_of(
+          slot, [&](const detail::operation& op) { return op.with_peer() && op.other == &other && test(op); });
     };
     detail::condition_of delivered([&] {
-      return other.lost || (none([](const detail::operation& op) { return (op.duties & detail::detached) != 0; }) &&
-                            engine_.flushed());
+      return other.lost() || (none([](const detail::operation& op) { return (op.flags & detail::detached) != 0; }) &&
+                              engine_.flushed());
     });
     detail::condition_of safe([&] { return none([](const detail::operation& op) { return op.remote_writes; }); });
     detail::wait_until(engine_, delivered, detail::after(engine_.now(), engine_.settings.cancel_timeout));
     if (!safe.met()) detail::wait_until(engine_, safe);
   }
 
-  // Goes through the ready list, as a complete operation that nobody holds.
+  // It is queued like any handler, as a complete operation that nobody holds.
   void announce(detail::peer& other, bool lost) {
-    detail::operation& news = engine_.operations.acquire();
-    news.now = detail::stage::done;
-    news.duties = detail::notifies;
-    news.owner = nullptr;
+    detail::operation& news = detail::make_complete(engine_, {.error = lost ? errc::peer_lost : errc::ok});
     news.other = &other;
-    news.result.error = lost ? errc::peer_lost : errc::ok;
-    news.on_complete = {&deliver, this};
-    engine_.quick_receives = 0;
-    engine_.ready.push_back(news);
+    other.pin();
+    engine_.completions.on_completion_call_user(news, {&deliver, this});
+    detail::complete(engine_, news);
   }
 
-  static void deliver(void* context, detail::operation& news) {
-    auto& self = *static_cast<membership*>(context);
-    const detail::peer& other = *news.other;
+  void release(detail::operation& news) noexcept {
+    news.other->unpin();
+    engine_.operations.release(news);
+  }
+
+  static void deliver(void* user_data, detail::operation& news) {
+    auto& self = *static_cast<membership*>(user_data);
+    detail::peer& other = *news.other;
     const bool lost = news.result.error != errc::ok;
-    self.engine_.operations.release(news);
-    if (lost && self.on_lost_) self.on_lost_(other.rank, other.cause);
+    const detail::peer_pin keep(other);
+    self.release(news);
+    if (lost && self.on_lost_) self.on_lost_(other.rank, other.cause());
     if (!lost && self.on_added_) self.on_added_(other.rank);
   }
 
   bool service() override { return handshake_.service(); }
   [[nodiscard]] int wait_fd() const noexcept override { return handshake_.fd(); }
   [[nodiscard]] detail::duration patience() const noexcept override { return handshake_.patience(); }
-  void note_loss(detail::peer& gone) override {
+  void on_peer_lost(detail::peer& gone) override {
     if (on_lost_ && &gone != removing_) announce(gone, true);
   }
 

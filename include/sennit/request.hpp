@@ -1,10 +1,11 @@
 // The handle of a non-blocking operation. It may outlive its communicator, whose closing cancels it.
 #pragma once
 
-#include <sennit/engine/cancel.hpp>
 #include <sennit/engine/explain.hpp>
-#include <sennit/engine/receive.hpp>
-#include <sennit/engine/send.hpp>
+#include <sennit/engine/operation/cancel.hpp>
+#include <sennit/engine/operation/receive.hpp>
+#include <sennit/engine/operation/send.hpp>
+#include <sennit/engine/waiting/wait_for_operation.hpp>
 
 #include <chrono>
 #include <exception>
@@ -61,7 +62,7 @@ class [[nodiscard]] request {
     detail::core& engine = *op_->home;
     const detail::guard held(engine);
     if (op_->now != detail::stage::done) detail::progress(engine);
-    if (engine.unflushed) engine.flush();
+    if (engine.work.unflushed()) engine.flush();
     return op_->now == detail::stage::done;
   }
 
@@ -91,7 +92,7 @@ class [[nodiscard]] request {
     result_ = {};
     const detail::guard held(*op.home);
     if (op.now == detail::stage::done) return drop(op);
-    op.duties |= detail::detached;
+    op.flags |= detail::detached;
   }
 
  private:
@@ -112,9 +113,12 @@ class [[nodiscard]] request {
   [[gnu::always_inline]] bool collect() noexcept {
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
-    if (engine.slow_release || op.now != detail::stage::done || op.duties != 0 || op.result.error != errc::ok)
+    if (engine.lock() != nullptr || op.now != detail::stage::done || op.result.error != errc::ok ||
+        engine.work.unflushed() || engine.life.closed()) {
       return false;
-    result_ = op.result;
+    }
+    result_ = detail::by_fields(op.result);
+    if (op.flags != 0) return op.flags == detail::persistent;
     op_ = nullptr;
     engine.operations.release(op);
     return true;
@@ -126,14 +130,14 @@ class [[nodiscard]] request {
     if (op_ == nullptr) return result_;
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
-    if (!engine.slow_release && !engine.careful && op.now != detail::stage::done) {
-      engine.spin(&op);
+    if (engine.lock() == nullptr && op.now != detail::stage::done && !engine.life.suspended()) {
+      detail::spin_briefly(engine, op);
       if (!engine.has_callbacks() && collect()) return result_;
     }
     const detail::guard held(engine);
-    if (engine.unflushed) engine.flush();
+    if (engine.work.unflushed()) engine.flush();
     if (op.now != detail::stage::done) {
-      if (engine.suspended) {
+      if (engine.life.suspended()) {
         reported_ = false;
         if (call != nullptr) detail::refuse_suspended().raise(call);
         return {.error = errc::invalid_state};
@@ -148,7 +152,7 @@ class [[nodiscard]] request {
     }
     result_ = op.result;
     if (result_.error != errc::ok && call != nullptr) detail::throw_failure(call, op);
-    if (result_.error == errc::ok && (op.duties & detail::persistent) == 0) drop(*std::exchange(op_, nullptr));
+    if (result_.error == errc::ok && (op.flags & detail::persistent) == 0) drop(*std::exchange(op_, nullptr));
     return result_;
   }
 
@@ -156,14 +160,15 @@ class [[nodiscard]] request {
     detail::core& engine = *op.home;
     const detail::guard held(engine);
     if (op.now != detail::stage::done) {
-      op.duties &= static_cast<std::uint8_t>(~detail::notifies);
+      op.clear(detail::notifies);
       detail::abandon(engine, op, engine.settings.cancel_timeout);
-    } else if ((op.duties & detail::notifies) != 0) {
+    } else if ((op.flags & detail::notifies) != 0) {
       op.unlink();
     }
-    if (engine.unflushed) engine.flush();
-    detail::release_slowly(engine, op);
-    if (engine.closed && --engine.holders == 0 && engine.lock == nullptr) delete &engine;
+    if (engine.work.unflushed()) engine.flush();
+    detail::release_operation(engine, op);
+    if (engine.life.closed()) engine.life.drop_holder();
+    if (engine.life.unreferenced() && engine.lock() == nullptr) delete &engine;
   }
 
   detail::operation* op_ = nullptr;
@@ -182,31 +187,44 @@ class [[nodiscard]] persistent_request : public request {
     detail::core& engine = *op.home;
     const detail::guard held(engine);
     if (op.owner == nullptr) detail::fail(errc::invalid_state, {"start: its communicator was closed"});
-    if (engine.suspended) detail::refuse_suspended().raise("start");
+    if (engine.life.suspended()) detail::refuse_suspended().raise("start");
     if (op.now != detail::stage::done) {
       detail::fail(errc::invalid_state, {"start: this request is still active. Wait for it first."});
     }
     reported_ = false;
-    op.data.seek(0);
     op.result.error = errc::ok;
-    if (op.sending) {
-      op.result.bytes = op.data.size();
-      const bool simple = op.mode == send_mode::standard && op.data.contiguous();
-      const detail::member to{op.other, op.key.what};
-      if (simple && engine.quick_send(to, op.result.tag, {op.data.base(), op.data.size()}, false)) return;
-      detail::start_send(engine, op);
-    } else {
-      if (op.key.source == any_source) op.result.source = any_source;
-      detail::start_receive(engine, op);
-    }
-    if (engine.has_work()) engine.push();
+    if (op.sending ? send_directly(engine, op) : receive_directly(engine, op)) return;
+    op.data.seek(0);
+    op.sending ? detail::start_send(engine, op) : detail::start_receive(engine, op);
+    if (engine.work.has_work()) engine.push();
+    if (!op.sending && engine.operations.transfers() != 0) detail::pass_gate(engine, detail::call_kind::nonblocking);
   }
 
  private:
   friend detail::request_access;
 
+  [[gnu::always_inline]] static bool send_directly(detail::core& engine, detail::operation& op) {
+    op.result.bytes = op.data.size();
+    if (op.mode != send_mode::standard || !op.data.contiguous() ||
+        !engine.write_eager(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source)) {
+      return false;
+    }
+    detail::pass_gate(engine, detail::call_kind::nonblocking);
+    return true;
+  }
+
+  [[gnu::always_inline]] static bool receive_directly(detail::core& engine, detail::operation& op) {
+    if (op.key.source == any_source) op.result.source = any_source;
+    const selector which{op.result.source, detail::tag_of(op.key.what)};
+    if (op.data.contiguous() && engine.try_take(*op.owner, {op.data.base(), op.data.size()}, which, op.result)) {
+      return true;
+    }
+    op.result.source = which.from;
+    return false;
+  }
+
   explicit persistent_request(detail::operation& op) noexcept : request(op) {
-    op.duties |= detail::persistent;
+    op.flags |= detail::persistent;
     reported_ = true;
   }
 };
@@ -237,11 +255,10 @@ struct request_access {
     if (handle.op_ == nullptr) return false;
     operation& op = *handle.op_;
     const guard held(*op.home);
-    if ((op.duties & takes_many) == 0) op.many = nullptr;
-    op.on_complete = then;
-    op.duties |= notifies;
-    op.home->quick_receives = 0;
-    if (op.now == stage::done) op.home->ready.push_back(op);
+    if ((op.flags & compound) == 0) op.parent = nullptr;
+    op.home->completions.on_completion(op, then);
+    op.home->gate.close();
+    if (op.now == stage::done) op.completion_queue->push_back(op);
     return true;
   }
 };

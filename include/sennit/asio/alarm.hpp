@@ -1,7 +1,7 @@
 // What an event loop sleeps on: one descriptor that stands for the transports, a deadline and other threads' calls.
 #pragma once
 
-#include <sennit/engine/core.hpp>
+#include <sennit/engine/waiting/sleep_set.hpp>
 #include <sennit/os/epoll_set.hpp>
 #include <sennit/os/wakeup.hpp>
 
@@ -26,20 +26,14 @@ class loop_alarm {
 
   // Arms the engine's routes, and returns when it must be looked at again at the latest. The caller polls once more.
   [[nodiscard]] instant watch(core& engine, instant now) {
-    std::array<int, max_routes> descriptors{};
-    duration patience = engine.arm(descriptors);
-    const auto add = [&](int fd) {
-      if (fd < 0) return;
+    const sleep_set armed(engine, now);
+    instant deadline = armed.deadline();
+    for (const int fd : armed.descriptors()) {
       // The kernel refuses descriptors that are nested too deeply.
-      if (!events_.add(fd, EPOLLIN, 0)) patience = std::min<duration>(patience, std::chrono::milliseconds(1));
+      if (!events_.add(fd, EPOLLIN, 0)) deadline = std::min(deadline, now + std::chrono::milliseconds(1));
       watched_.at(count_++) = fd;
-    };
-    for (const int fd : descriptors) add(fd);
-    if (engine.extra != nullptr) {
-      add(engine.extra->wait_fd());
-      patience = std::min(patience, engine.extra->patience());
     }
-    return std::min(engine.watch_at, after(now, patience));
+    return deadline;
   }
 
   void set(instant deadline) noexcept {
@@ -61,7 +55,7 @@ class loop_alarm {
   epoll_set events_;
   bell bell_;
   descriptor timer_;
-  std::array<int, max_routes + 1> watched_{};
+  std::array<int, sleep_set::capacity> watched_{};
   std::size_t count_ = 0;
   bool timed_ = false;
 };

@@ -7,7 +7,7 @@
 
 #include <sennit/asio/alarm.hpp>
 #include <sennit/asio/task.hpp>
-#include <sennit/engine/thread_monitor.hpp>
+#include <sennit/engine/waiting/thread_monitor.hpp>
 #include <sennit/rma/operations.hpp>
 
 #include <algorithm>
@@ -22,14 +22,17 @@ class driver : private follower {
 
   // It does not keep the communicator open. It holds a slot, and so the engine's memory, as a request does.
   explicit driver(const any_communicator& comm)
-      : follower(nullptr), state_(communicator_access::state(comm)), engine_(*communicator_access::ranks(comm).home) {
+      : follower(nullptr),
+        state_(communicator_access::state(comm)),
+        engine_(*communicator_access::ranks(comm).home),
+        idle_(engine_.waits) {
     if (engine_.facts.simulated) {
       fail(errc::unsupported,
            {"async_communicator: a simulated transport keeps its own time, which Asio cannot share"});
     }
-    if (engine_.lock == nullptr) engine_.lock = new thread_monitor<core>(engine_);
+    if (engine_.lock() == nullptr) engine_.adopt_lock(new thread_monitor<core>(engine_));
     const guard held(engine_);
-    anchor_ = request_access::pending(bundled(engine_, 0, 0, 0));
+    anchor_ = request_access::pending(make_complete(engine_, {}));
   }
 
   [[nodiscard]] core& engine() const noexcept { return engine_; }
@@ -42,10 +45,10 @@ class driver : private follower {
   template <class Task>
   void start(Task& made, const communicator_state* open) {
     made.home = this;
-    idle_since_ = never;
+    idle_.restart();
     try {
       if (open == nullptr) fail(errc::invalid_state, {was_closed});
-      if (made.start(open->users)) return watching_.push_back(made);
+      if (made.start(open->users())) return watching_.push_back(made);
     } catch (const error& refused) {
       return finish(made, refused.code());
     }
@@ -85,19 +88,18 @@ class driver : private follower {
     unlink();
     if (!std::exchange(asleep_, false)) return;
     alarm_.clear();
-    if (!engine_.facts.thread_safe) engine_.careful = engine_.facts.observed || engine_.suspended;
   }
 
   [[nodiscard]] next step(bool open) {
     const bool slept = asleep_;
     wake_up();
     if (!open) end_all();
-    const bool serves = !engine_.closed && !engine_.suspended && !lock().has_leader();
+    const bool serves = !engine_.life.closed() && !engine_.life.suspended() && !lock().has_leader();
     if (serves && slept) service(engine_, engine_.now());
     const bool moved = serves && move();
     look_at_watchers(false);
     give_up_overdue();
-    if (moved || !finished_.empty()) return idle_since_ = never, next::again;
+    if (moved || !finished_.empty()) return idle_.restart(), next::again;
     if (!has_pending()) return next::stop;
     if (serves && keeps_spinning()) return next::again;
     return prepare_to_sleep(serves) ? next::sleep : next::again;
@@ -108,15 +110,15 @@ class driver : private follower {
 
  private:
   [[nodiscard]] thread_monitor<core>& lock() const noexcept {
-    return static_cast<thread_monitor<core>&>(*engine_.lock);
+    return static_cast<thread_monitor<core>&>(*engine_.lock());
   }
 
   [[nodiscard]] bool has_pending() const noexcept { return !moving_.empty() || !doomed_.empty() || !watching_.empty(); }
 
   void wake() noexcept override { alarm_.ring(); }
 
-  static void on_complete(void* context, operation& /*completed*/) {
-    task& one = *static_cast<task*>(context);
+  static void on_complete(void* user_data, operation& /*completed*/) {
+    task& one = *static_cast<task*>(user_data);
     one.home->collect(one);
   }
 
@@ -159,7 +161,7 @@ class driver : private follower {
   }
 
   bool move() {
-    if (engine_.unflushed) engine_.flush();
+    if (engine_.work.unflushed()) engine_.flush();
     if (!has_pending()) return false;
     if (engine_.has_callbacks() || !finished_.empty()) return progress(engine_);
     const bool moved = engine_.spin(nullptr);
@@ -179,30 +181,27 @@ class driver : private follower {
 
   // The same course as a blocking wait takes.
   [[nodiscard]] bool keeps_spinning() {
-    if (tick(engine_)) idle_since_ = never;
-    const instant now = engine_.last_tick;
-    idle_since_ = std::min(idle_since_, now);
-    const bool skips_spin = engine_.facts.sleeps && (engine_.crowded || engine_.contended != 0);
-    if (skips_spin || (engine_.facts.sleeps && now - idle_since_ >= engine_.settings.spin_time)) return false;
-    if (now - idle_since_ < plain_spin) return true;
-    if (!engine_.facts.sleeps) check_hopes();
-    sole_thread alone;
-    yield(engine_, now, alone);
+    const instant now = engine_.now();
+    if (tick(engine_, now)) idle_.restart();
+    const backoff::step next = idle_.next(now);
+    if (next == backoff::step::poll) return true;
+    if (next == backoff::step::sleep && engine_.facts.sleeps) return false;
+    if (!engine_.facts.sleeps) fail_hopeless_tasks();
+    idle_.yield(now, single_thread::yield);
     return true;
   }
 
-  void check_hopes() {
-    moving_.for_each([](task& one) { check_hope(*request_access::operation_of(one.handle), false); });
+  void fail_hopeless_tasks() {
+    moving_.for_each([](task& one) { fail_if_hopeless(*request_access::operation_of(one.handle), false); });
     look_at_watchers(true);
   }
 
   // While a thread waits on the engine, that one polls, and wakes this loop whenever something has moved.
   [[nodiscard]] bool prepare_to_sleep(bool serves) {
-    if (!engine_.suspended) check_hopes();
+    if (!engine_.life.suspended()) fail_hopeless_tasks();
     asleep_ = true;
     instant deadline = doomed_.empty() ? never : doomed_.front().give_up_at;
     if (serves) {
-      if (engine_.contended != 0) --engine_.contended;
       const instant now = engine_.now();
       deadline = std::min(deadline, alarm_.watch(engine_, now));
       if (engine_.poll() || engine_.has_callbacks() || deadline <= now) return false;
@@ -210,30 +209,21 @@ class driver : private follower {
     }
     if (!finished_.empty()) return false;
     alarm_.set(deadline);
-    bar_quick_paths();
     lock().park(*this);
     return true;
-  }
-
-  // They pass by the lock, and so could disarm a transport or take its input without waking the loop.
-  void bar_quick_paths() noexcept {
-    if (engine_.facts.thread_safe) return;
-    engine_.careful = true;
-    engine_.quick_receives = 0;
-    for (const auto& each : engine_.peers) each->quick_below = 0;
   }
 
   static constexpr std::chrono::milliseconds patience_step{1};
 
   std::weak_ptr<communicator_state> state_;
   core& engine_;
+  backoff idle_;
   request anchor_;
   loop_alarm alarm_;
   list<task> moving_;    // each has a request, whose callback will finish it
   list<task> doomed_;    // the same, but cancelled for good, in the order of their deadlines
   list<task> watching_;  // each must be looked at
   list<task> finished_;
-  instant idle_since_ = never;
   bool asleep_ = false;
 };
 

@@ -25,7 +25,12 @@ class block_pool {
   }
 
   // Null when memory has run out.
-  [[nodiscard, gnu::noinline]] void* take(std::size_t bytes) noexcept {
+  [[nodiscard, gnu::noinline]] void* take(std::size_t bytes) noexcept { return take_inline(bytes); }
+  // `bytes` is what take() was asked for.
+  [[gnu::noinline]] void give_back(void* block, std::size_t bytes) noexcept { give_back_inline(block, bytes); }
+
+  // The same two, for the paths of every message.
+  [[nodiscard, gnu::always_inline]] void* take_inline(std::size_t bytes) noexcept {
     const size_class size = class_of(bytes);
     spare* const block = size.index < classes ? spares_[size.index] : nullptr;
     if (block == nullptr) return ::operator new(size.bytes, std::nothrow);
@@ -34,8 +39,7 @@ class block_pool {
     return block;
   }
 
-  // `bytes` is what take() was asked for.
-  [[gnu::noinline]] void give_back(void* block, std::size_t bytes) noexcept {
+  [[gnu::always_inline]] void give_back_inline(void* block, std::size_t bytes) noexcept {
     const size_class size = class_of(bytes);
     if (size.index >= classes || size.bytes > room_) return ::operator delete(block);
     spares_[size.index] = new (block) spare{spares_[size.index]};

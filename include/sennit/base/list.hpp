@@ -39,15 +39,26 @@ class list {
   list& operator=(const list&) = delete;
 
   [[nodiscard]] bool empty() const noexcept { return head_.isolated(); }
+  [[nodiscard]] bool has_one_at_most() const noexcept { return head_.next == head_.previous; }
   [[nodiscard]] Node& front() const noexcept { return static_cast<Node&>(*head_.next); }
   [[nodiscard]] bool starts_with(const link& node) const noexcept { return head_.next == &node; }
 
   void push_back(link& node) noexcept { node.insert_before(head_); }
+  void push_front(link& node) noexcept { node.insert_before(*head_.next); }
 
   Node& pop_front() noexcept {
     Node& node = front();
     node.unlink();
     return node;
+  }
+
+  // The first node that passes `test`, or null.
+  template <class Test>
+  [[nodiscard]] Node* find_if(Test test) const {
+    for (link* at = head_.next; at != &head_; at = at->next) {
+      if (test(static_cast<Node&>(*at))) return static_cast<Node*>(at);
+    }
+    return nullptr;
   }
 
   // `visit` may unlink the node that it is given, and no other.

@@ -2,6 +2,7 @@
 // from whoever started the processes.
 #pragma once
 
+#include <sennit/base/compilation.hpp>
 #include <sennit/base/error.hpp>
 
 #include <concepts>
@@ -57,7 +58,7 @@ class job {
 
   // The job that a launcher started, or else a job of one rank. It waits for every rank.
   // <sennit/bootstrap/join.hpp> defines it, and <sennit/sennit.hpp> includes that.
-  [[nodiscard]] static inline job join();
+  [[nodiscard]] static SENNIT_DECL job join();
 
   [[nodiscard]] static job alone() { return {0, 1, static_cast<detail::exchange*>(nullptr)}; }
 

@@ -110,10 +110,12 @@ class lone_exchange final : public process_exchange {
 
 }  // namespace detail
 
-[[gnu::cold]] inline job job::join() {
+#if SENNIT_DEFINITIONS
+[[gnu::cold]] job job::join() {
   detail::process_exchange* launcher = detail::join_launcher();
   return launcher != nullptr ? job(launcher->rank(), launcher->size(), launcher) : alone();
 }
+#endif
 
 }  // namespace sennit
 SENNIT_COLD_END

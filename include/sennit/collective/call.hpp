@@ -50,7 +50,7 @@ struct stamp {
 class call {
  public:
   call(any_communicator& comm, kind which) : inner_(communicator_access::for_collectives(comm)), which_(which) {
-    if (engine().suspended) refuse_suspended().raise(name_of(which));
+    if (engine().life.suspended()) refuse_suspended().raise(name_of(which));
   }
   // A root out of range is refused before any message, since no rank could tell what its part is.
   call(any_communicator& comm, kind which, int root) : call(comm, which) {
@@ -143,8 +143,8 @@ class call {
   }
 
   [[gnu::cold, gnu::noinline]] void note_link_failure(errc code, int other) {
-    const peer& gone = *communicator_access::ranks(inner_).at(other).first_context;
-    if (code == errc::peer_lost) return note(code, {"rank ", other, " on ", gone.host, " is lost: ", gone.cause});
+    const peer& gone = *communicator_access::ranks(inner_).at(other).endpoint;
+    if (code == errc::peer_lost) return note(code, {"rank ", other, " on ", gone.host(), " is lost: ", gone.cause()});
     note(code, {"a message between this rank and rank ", other, " failed: ", to_string(code)});
   }
 

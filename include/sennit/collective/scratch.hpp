@@ -35,7 +35,7 @@ class scratch {
  private:
   [[gnu::noinline]] void take(call& owner, std::size_t bytes, std::size_t alignment) {
     // The pool is the engine's, which other threads may be in.
-    if (!owner.engine().facts.thread_safe) pool_ = &owner.engine().pool;
+    if (owner.engine().lock() == nullptr) pool_ = &owner.engine().pool;
     std::size_t room = taken_ = bytes + alignment;
     void* first = block_ = pool_ != nullptr ? pool_->take(room) : ::operator new(room, std::nothrow);
     if (first == nullptr) return owner.spoil(errc::limit_exceeded, {"there is no memory for ", bytes, " more bytes"});

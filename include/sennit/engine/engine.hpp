@@ -1,330 +1,227 @@
-// A core with its stack's routes. One branch picks a peer's route, and a stack of one route has none.
+// A stack's whole engine: its routes, and on top of them the direct paths, by which a message that can go or be taken
+// at once needs no operation. There is one for sending and one for receiving. Each serves every call and every policy,
+// and each passes the fast gate, so it owes other transfers what the general path does.
 #pragma once
 
-#include <sennit/engine/core.hpp>
-#include <sennit/engine/loss.hpp>
-#include <sennit/engine/open_route.hpp>
-#include <sennit/engine/progress.hpp>
+#include <sennit/engine/matching/eager_delivery.hpp>
+#include <sennit/engine/progress/progress.hpp>
+#include <sennit/engine/route/routes.hpp>
 
-#include <algorithm>
-#include <string>
 #include <type_traits>
 
 namespace sennit::detail {
 
-template <class Stack, class Routes = typename Stack::routes>
-class engine;
-
-template <class Stack, class... Routes>
-class engine<Stack, type_list<Routes...>> final : public core, private open_route<Routes>... {
-  static_assert(sizeof...(Routes) <= max_routes, "sennit: a communicator may have at most 8 routes.");
-
-  using observer_type = typename Stack::observer;
+template <class Stack>
+class engine final : public routed_core<Stack> {
+  using base = routed_core<Stack>;
 
  public:
-  static constexpr int most_contexts = Stack::endpoint::contexts;
-  static constexpr stack_facts type_facts{.routes = sizeof...(Routes),
-                                          .sleeps = Stack::waiting::sleeps,
-                                          .simulated = (simulated_transport<typename Routes::transport_type> || ...),
-                                          .bundles = (open_route<Routes>::bundles || ...),
-                                          .observed = !std::is_same_v<observer_type, no_observer>,
-                                          .thread_safe = Stack::locking::thread_safe};
-  static constexpr bool has_quick_paths = !type_facts.observed && !type_facts.thread_safe;
-
-  [[gnu::cold]] explicit engine(const options& numbers)
-      : core(numbers, type_facts), open_route<Routes>(static_cast<core&>(*this))... {}
-
-  [[nodiscard]] bool may_hold_bundles() const noexcept { return type_facts.bundles && unflushed; }
-  [[nodiscard]] observer_type& observer() noexcept { return observer_; }
-
-  [[gnu::noinline]] bool quick_send(const member& to, int tag, bytes_view data, bool blocking) override {
-    return send_within<reach::short_frames>(to, tag, data, blocking) ||
-           send_within<reach::any_frame>(to, tag, data, blocking);
-  }
-  [[gnu::noinline]] bool quick_receive(peer& from, label wanted, mutable_bytes buffer, status& result) override {
-    return receive_within<reach::any_frame>(from, wanted, buffer, result);
-  }
+  using base::base;
+  using base::inlines;
+  using base::type_facts;
 
   template <reach How>
-  [[gnu::always_inline]] bool send_within(const member& to, int tag, bytes_view data, bool blocking) {
-    if constexpr (!has_quick_paths) return false;
-    peer& other = *to.first_context;
-    const std::int64_t credit_left = other.credit.bytes - charge_for(data.size());
-    if (data.size() >= other.quick_below || credit_left < 0) [[unlikely]] {
+  [[gnu::always_inline]] bool send_within(const group& ranks, bytes_view data, const destination& where,
+                                          call_kind kind) {
+    if (!admits<How>()) return false;
+    const guard_for<How> held(*this);
+    if (!reaches<How>(ranks, where.to) || where.tag < 0 || where.mode != send_mode::standard) [[unlikely]] {
       return false;
     }
-    bool sent = false;
-    with_route(other.route, [&]<class Route>(Route& route) __attribute__((always_inline)) {
-      other.credit.bytes = credit_left;
-      sent = route.template quick_send<How>(other, with_tag(to.context, tag), data);
-      if constexpr (Route::bundles && How == reach::any_frame) {
-        route.stir();
-        unflushed = true;
-      }
-    });
-    if (!sent) [[unlikely]] {
-      other.credit.bytes += charge_for(data.size());
-      return false;
+    member to = How == reach::short_frames ? ranks.member_at(where.to) : ranks.at(where.to);
+    if (where.context != 0) {
+      const bool may_have_it = Stack::endpoint::contexts > 1 && ranks.context == 0;
+      if (!may_have_it || (to.endpoint = endpoint_at(to, where.context)) == nullptr) return false;
     }
-    if (--until_tick < 0) [[unlikely]] {
-      tick(*this);  // a rank that only sends must still hear of a peer's end, and let others connect
-    }
-    if (type_facts.bundles && blocking && unflushed) flush();
+    if (!write_within<How>(*to.endpoint, with_tag(to.context, where.tag), data, where.to)) return false;
+    if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
+    pass_gate(*this, kind);
     return true;
   }
 
+  // A nonblocking receive looks once, and only where that costs no system call.
   template <reach How>
-  [[gnu::always_inline]] bool receive_within(peer& from, label wanted, mutable_bytes buffer, status& result) {
-    if constexpr (!has_quick_paths) return false;
-    if (--quick_receives < 0) [[unlikely]] {
+  [[gnu::always_inline]] bool receive_within(const group& ranks, mutable_bytes buffer, selector which, call_kind kind,
+                                             status& result) {
+    if (!admits<How>()) return false;
+    const guard_for<How> held(*this);
+    const bool from_any = How == reach::any_frame && which.from == any_source;
+    if (!from_any && !reaches<How>(ranks, which.from)) [[unlikely]] {
       return false;
     }
-    if (type_facts.bundles && unflushed) flush();
-    bool received = false;
-    with_route(from.route, [&](auto& route) __attribute__((always_inline)) {
-      received = route.template quick_receive<How>(from, wanted, buffer, result);
-    });
-    if (!received) [[unlikely]] {
-      return false;
-    }
-    // What starves a peer is held here, and a quick receive passes by nothing that is held.
-    if (from.until_report < 0) [[unlikely]] {
-      report_now(from);
-    }
-    return true;
-  }
-
-  [[gnu::noinline]] bool push() override {
-    bool moved = false;
-    do {
-      if (losses) moved = cut_lost_peers();
-      while (!runnable.empty()) {
-        operation& op = runnable.pop_front();
-        with_route(op.other->route, [&](auto& route) { route.outbox_to(*this, *op.other).run(op); });
-        moved = true;
+    const instant start = start_of_event();
+    if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
+    const match_key wanted = ranks.key_for(which);
+    peer* from = nullptr;
+    if constexpr (How == reach::short_frames) {
+      if (!this->unexpected.has_none_for(wanted)) [[unlikely]] {
+        return false;
       }
-      busy.for_each([&](peer& to) {
-        with_route(to.route, [&](auto& route) {
-          auto out = route.outbox_to(*this, to);
-          if (to.cut || offline || out.drain()) to.unlink();
-          if (!out.moved()) return;
-          route.stir();
-          moved = true;
-        });
-      });
-    } while (!runnable.empty());
-    return moved;
+      from = ranks.member_at(which.from).endpoint;
+    } else if (auto* const message = static_cast<held_message*>(this->unexpected.find(wanted))) {
+      if (from_any) result.source = ranks.rank_of(message->key.source);
+      from = this->life.open() ? take_held(*this, *message, buffer, result) : nullptr;
+      return from != nullptr && end_receive(*from, kind, start, result);
+    } else {
+      from = from_any ? await_sender(kind) : ranks.at(which.from).endpoint;
+      if (from == nullptr) return false;
+      if (from_any) result.source = ranks.rank_of(from->rank);
+    }
+    return take_within<How>(*from, wanted.what, buffer, kind, result) && end_receive(*from, kind, start, result);
   }
 
-  bool poll() override { return poll_routes(false); }
+  [[gnu::noinline]] bool send_any_frame(const group& ranks, bytes_view data, const destination& where, call_kind kind) {
+    return send_within<reach::any_frame>(ranks, data, where, kind);
+  }
+  [[gnu::noinline]] bool receive_any_frame(const group& ranks, mutable_bytes buffer, selector which, call_kind kind,
+                                           status& result) {
+    return receive_within<reach::any_frame>(ranks, buffer, which, kind, result);
+  }
+
+  bool try_send(const group& ranks, bytes_view data, const destination& where, call_kind kind) override {
+    return send_within<reach::short_frames>(ranks, data, where, kind) || send_any_frame(ranks, data, where, kind);
+  }
+  bool try_receive(const group& ranks, mutable_bytes buffer, selector which, status& result) override {
+    return receive_within<reach::short_frames>(ranks, buffer, which, call_kind::blocking, result) ||
+           receive_any_frame(ranks, buffer, which, call_kind::blocking, result);
+  }
+  bool try_take(const group& ranks, mutable_bytes buffer, selector which, status& result) override {
+    return take_arrived(ranks, buffer, which, result);
+  }
+  [[gnu::always_inline]] bool take_arrived(const group& ranks, mutable_bytes buffer, selector which, status& result) {
+    if (which.from == any_source || this->lock() != nullptr || !this->unexpected.empty()) {
+      return receive_any_frame(ranks, buffer, which, call_kind::nonblocking, result);
+    }
+    return receive_within<reach::short_frames>(ranks, buffer, which, call_kind::nonblocking, result);
+  }
+  bool write_eager(peer& to, label what, bytes_view data, int rank) override {
+    return write_within<reach::any_frame>(to, what, data, rank);
+  }
 
   [[gnu::noinline]] bool spin(const operation* awaited) override {
-    const bool due = --until_tick < 0;
-    if (!due && awaited != nullptr && receive_alone(*awaited)) return true;
-    bool moved = due && tick(*this);
-    if (awaited != nullptr && awaited->now == stage::posted && awaited->key.source != any_source && several_in_use_) {
-      with_route(peer_at(awaited->key.source).route, [](auto& route) { route.stir(); });
+    if (awaited != nullptr && awaited->now == stage::posted && awaited->key.source != any_source) {
+      peer& from = this->peers.by_rank(awaited->key.source);
+      if (this->posted.holds_only(*awaited) && deliver_next(from) && awaited->now == stage::done) return true;
+      if (this->several_in_use()) this->with_route(from.route(), [](auto& route) { route.mark_active(); });
     }
-    for (int round = crowded || contended != 0 || type_facts.simulated ? 1 : spin_rounds_; round != 0; --round) {
-      if (!poll_routes(several_in_use_)) {
+    bool moved = false;
+    for (int round = this->waits.skips_spin() ? 1 : this->all_costly() ? 32 : 128; round != 0; --round) {
+      if (!this->poll_routes(this->several_in_use())) {
         relax();
         continue;
       }
       moved = true;
-      if (awaited == nullptr || awaited->now == stage::done || !ready.empty()) break;
+      if (awaited == nullptr || awaited->now == stage::done || this->has_callbacks()) break;
     }
-    return moved;
+    return moved || (awaited != nullptr && awaited->now == stage::done);
   }
-
-  [[gnu::noinline]] bool service(bool watch) override {
-    for (; watch && !to_watch.empty(); to_watch.pop_back()) {
-      const peer& other = *to_watch.back();
-      with_route(other.route, [&]<class Route>(Route& route) {
-        if constexpr (watching_transport<typename Route::transport_type>) {
-          if (!other.lost) route.transport().watch(other.index);
-        }
-      });
-    }
-    bool moved = false;
-    each_in_use([&](auto& route) { moved = route.service() || moved; });
-    if (moved) alert_lookout();
-    return (has_work() && push()) || moved;
-  }
-
-  [[gnu::noinline]] void flush() override {
-    unflushed = false;
-    (open_route<Routes>::flush(), ...);
-  }
-
-  duration arm(std::span<int, max_routes> descriptors) override {
-    duration patience = forever;
-    std::fill(descriptors.begin(), descriptors.end(), -1);
-    auto next = descriptors.begin();
-    each_in_use([&](auto& route) {
-      patience = std::min<duration>(patience, route.transport().arm());
-      *next++ = route.transport().wait_fd();
-    });
-    return patience;
-  }
-
-  [[nodiscard]] instant now() override {
-    if constexpr (type_facts.simulated) {
-      if (only_route().is_open()) return only_route().transport().now();
-      return last_tick;
-    } else {
-      return clock::now();
-    }
-  }
-
-  void sleep_in_simulation(instant deadline, const std::function<std::string()>& explain) override {
-    if constexpr (type_facts.simulated) only_route().transport().sleep_until(deadline, explain);
-  }
-
-  [[nodiscard, gnu::cold]] std::string fingerprint() const override {
-    std::string out;
-    ((append(out, {out.empty() ? "" : "; ", Routes::transport_type::name,
-                   Routes::transport_type::ordered ? ":" : " unordered:"}),
-      open_route<Routes>::table::describe(out)),
-     ...);
-    return out;
-  }
-
-  [[gnu::cold]] std::string open_transport(std::size_t index, const transport_setup& setup) override {
-    std::string address;
-    with_route(index, [&](auto& route) { address = route.open(setup); });
-    return address;
-  }
-
-  [[gnu::cold]] std::string connect_route(std::size_t index, peer& other, const peer_card& card) override {
-    std::string refusal;
-    with_route(index, [&](auto& route) { refusal = route.connect(*this, other, card); });
-    several_in_use_ = (int{open_route<Routes>::in_use()} + ...) > 1;
-    if (!slow_release) slow_release = ((open_route<Routes>::bundles && open_route<Routes>::in_use()) || ...);
-    const bool all_costly = ((open_route<Routes>::bundles || !open_route<Routes>::in_use()) && ...);
-    spin_rounds_ = all_costly ? 32 : 128;
-    return refusal;
-  }
-
-  [[nodiscard, gnu::cold]] bool flushed() override {
-    bool all = true;
-    each_in_use([&](auto& route) { all = all && route.transport().flushed(); });
-    return all;
-  }
-
-  [[gnu::cold]] void close_routes() noexcept override {
-    last_tick = now();
-    (open_route<Routes>::close(), ...);
-  }
-
-  [[nodiscard]] std::string_view route_name(std::size_t index) const noexcept override {
-    constexpr std::array<std::string_view, sizeof...(Routes)> names{Routes::transport_type::name...};
-    return names[index];
-  }
-
-  [[nodiscard]] std::string_view protocol_name(std::size_t index, std::size_t protocol) const noexcept override {
-    constexpr std::array<std::span<const std::string_view>, sizeof...(Routes)> names{
-        open_route<Routes>::table::names...};
-    return protocol < names[index].size() ? names[index][protocol] : std::string_view();
-  }
-
-  [[nodiscard, gnu::cold]] std::string report(const peer& other) override {
-    std::string words;
-    with_route(other.route, [&]<class Route>(Route& route) {
-      if constexpr (reporting_transport<typename Route::transport_type>) words = route.transport().report(other.index);
-    });
-    return words;
-  }
-
-  [[gnu::noinline]] void conceal(operation& op) noexcept override {
-    op.exposed = false;
-    if (registrations && registrations->take_back(op)) return;
-    with_route(op.exposed_to->route, [&]<class Route>(Route& route) {
-      if constexpr (rma_transport<typename Route::transport_type>) {
-        route.transport().conceal(op.exposed_to->index, op.memory, op.withdrawn);
-      }
-    });
-  }
-
-  post call_memory(const peer& other, memory_call& call) override {
-    post outcome = post::failed;
-    with_route(other.route, [&](auto& route) {
-      outcome = dispatch(route.transport(), other.index, call);
-      route.stir();
-    });
-    return outcome;
-  }
-
-  void record(const event& completed) noexcept override { observer_.record(completed); }
 
  private:
-  template <class Visit>
-  [[gnu::always_inline]] void with_route([[maybe_unused]] std::size_t index, Visit visit) {
-    if constexpr (sizeof...(Routes) == 1) {
-      visit(only_route());
-    } else {
-      static_cast<void>(((index-- == 0 && (visit(static_cast<open_route<Routes>&>(*this)), true)) || ...));
-    }
+  struct no_guard {
+    explicit no_guard(const core& /*engine*/) noexcept {}
+  };
+  template <reach How>
+  using guard_for = std::conditional_t<How == reach::any_frame || type_facts.thread_safe, guard, no_guard>;
+
+  // An event loop may give a lock to an engine whose stack has none. The inlined paths then leave its calls alone.
+  template <reach How>
+  [[nodiscard, gnu::always_inline]] bool admits() const noexcept {
+    return How == reach::any_frame || (inlines && (type_facts.thread_safe || this->lock() == nullptr));
   }
 
-  // A route with no peers is never touched.
-  template <class Visit>
-  [[gnu::always_inline]] void each_in_use(Visit visit) {
-    ((open_route<Routes>::in_use() ? visit(static_cast<open_route<Routes>&>(*this)) : void()), ...);
+  template <reach How>
+  [[nodiscard, gnu::always_inline]] static bool reaches(const group& ranks, int rank) noexcept {
+    return How == reach::short_frames ? ranks.is_member(rank) : ranks.has(rank);
   }
 
-  auto& only_route() noexcept { return static_cast<open_route<front<type_list<Routes...>>>&>(*this); }
+  [[nodiscard, gnu::always_inline]] instant start_of_event() { return type_facts.observed ? this->now() : instant{}; }
 
-  // With nothing else to do, a wait for the only posted receive looks at its peer's link alone, like a blocking one.
-  [[gnu::always_inline]] bool receive_alone(const operation& awaited) {
-    if constexpr (!has_quick_paths) return false;
-    if (!posted.holds_only(awaited) || awaited.key.source == any_source || careful || contended != 0 || has_work() ||
-        may_hold_bundles()) {
+  template <reach How>
+  [[gnu::always_inline]] bool write_within(peer& to, label what, bytes_view data, int rank) {
+    const std::int64_t charge = charge_for(data.size());
+    if (data.size() >= to.direct_below() || !to.credit.has_bytes(charge)) [[unlikely]] {
       return false;
     }
-    peer& from = peer_at(awaited.key.source);
-    bool received = false;
-    with_route(from.route,
-               [&](auto& route) __attribute__((always_inline)) { received = route.take_plain(*this, from); });
-    if (received && has_work()) push();
-    return received;
-  }
-
-  [[gnu::noinline]] bool poll_routes(bool let_rest) {
-    bool moved = false;
-    sated = false;
-    if (type_facts.bundles && unflushed) flush();
-    each_in_use([&]<class Route>(Route& route) __attribute__((always_inline)) {
-      if (Route::bundles && let_rest && route.rests()) return;
-      if (!route.poll()) return;
-      if constexpr (Route::bundles) route.stir();
-      moved = true;
+    const instant start = start_of_event();
+    bool sent = false;
+    this->with_route(to.route(), [&]<class Route>(Route& route) __attribute__((always_inline)) {
+      sent = route.template write_eager<How>(to, what, data);
+      if constexpr (Route::bundles && How == reach::any_frame) {
+        route.mark_active();
+        this->work.note_bundled();
+      }
     });
-    if (moved) alert_lookout();
-    if (!has_work()) return moved;
-    moved = push() || moved;
-    if (type_facts.bundles && unflushed) flush();
-    return moved;
-  }
-
-  [[gnu::noinline]] void report_now(peer& to) {
-    plan_report(*this, to);
-    push();
-    if (type_facts.bundles) flush();
-  }
-
-  [[gnu::cold, gnu::noinline]] bool cut_lost_peers() {
-    losses = false;
-    for (const auto& each : peers) {
-      if (!each->lost || each->cut) continue;
-      if (each->route != no_route) with_route(each->route, [&](auto& route) { route.transport().abort(each->index); });
-      fail_operations(*this, *each);
+    if (!sent) [[unlikely]] {
+      return false;
+    }
+    to.credit.spend({charge, 0});
+    if constexpr (type_facts.observed) {
+      this->record({operation_kind::send, eager::name, {rank, tag_of(what), data.size()}, start, this->now()});
     }
     return true;
   }
 
-  bool several_in_use_ = false;
-  int spin_rounds_ = 1;
-  [[no_unique_address]] observer_type observer_;
+  // Other threads wait while this one spins inside the lock.
+  [[nodiscard, gnu::always_inline]] std::uint32_t spins_for(call_kind kind) const noexcept {
+    if (kind == call_kind::nonblocking) return 1;
+    return type_facts.thread_safe ? (this->gate.link_spins() + 7) / 8 : this->gate.link_spins();
+  }
+
+  template <reach How>
+  [[gnu::always_inline]] bool take_within(peer& from, label wanted, mutable_bytes buffer, call_kind kind,
+                                          status& result) {
+    if (!from.peekable()) [[unlikely]] {
+      return false;
+    }
+    const auto take = [&](bytes_view frame) __attribute__((always_inline)) {
+      return take_frame(*this, frame, from, wanted, buffer, result);
+    };
+    bool taken = false;
+    this->with_route(from.route(), [&]<class Route>(Route& route) __attribute__((always_inline)) {
+      if (Route::inlines || kind == call_kind::blocking)
+        taken = route.template take_next<How>(from, spins_for(kind), take);
+    });
+    return taken;
+  }
+
+  // Other routes go unpolled meanwhile, so beside them it looks only once.
+  [[nodiscard, gnu::always_inline]] peer* await_sender(call_kind kind) {
+    if (!inlines) return nullptr;
+    int index = this->next_sender();
+    if (index < 0 && !this->several_in_use() && !this->all_costly()) {
+      for (std::uint32_t spins = spins_for(kind); index < 0 && --spins != 0; index = this->next_sender()) relax();
+    }
+    return index >= 0 ? &this->peers.at(index) : nullptr;
+  }
+
+  [[gnu::always_inline]] bool end_receive(peer& from, call_kind kind, instant start, const status& result) {
+    if constexpr (type_facts.observed) {
+      this->record({operation_kind::receive, &from == this->self() ? "self" : eager::name, result, start, this->now()});
+    }
+    if (from.budget.consume_bytes(charge_for(result.bytes))) [[unlikely]] {
+      report_now(*this, from);
+    }
+    pass_gate(*this, kind);
+    return true;
+  }
+
+  // A wait for the only posted receive looks at its peer's link alone at first, as a blocking receive does.
+  [[gnu::always_inline]] bool deliver_next(peer& from) {
+    if (!inlines || !from.peekable() || this->operations.transfers() != 0 || this->work.has_work() ||
+        this->may_hold_bundles() || this->waits.skips_spin()) {
+      return false;
+    }
+    const auto take = [&](bytes_view frame)
+                          __attribute__((always_inline)) { return on_eager_frame(*this, from, frame); };
+    bool taken = false;
+    this->with_route(from.route(), [&](auto& route) __attribute__((always_inline)) {
+      taken = route.template take_next<reach::short_frames>(from, spins_for(call_kind::blocking), take);
+    });
+    if (!taken) return false;
+    this->announce_unexpected();
+    if (this->work.has_work()) this->push();
+    return true;
+  }
 };
 
 }  // namespace sennit::detail

@@ -7,6 +7,18 @@
 
 #include <string>
 
+namespace sennit::detail {
+
+[[noreturn, gnu::cold]] void throw_failure(const char* call, const operation& op);
+
+// Ranks in the headings are those of the job.
+[[nodiscard, gnu::cold]] std::string dump(core& engine);
+
+[[noreturn, gnu::cold]] void throw_overdue(const char* call, const operation& op);
+
+}  // namespace sennit::detail
+
+#if SENNIT_DEFINITIONS
 SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
@@ -21,7 +33,7 @@ namespace sennit::detail {
   tag == any_tag ? append(out, {" with any tag"}) : append(out, {" with tag ", tag});
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void throw_failure(const char* call, const operation& op) {
+[[gnu::noinline]] SENNIT_DECL void throw_failure(const char* call, const operation& op) {
   std::string out = text({call, ": "});
   name_operation(out, op);
   const errc outcome = op.result.error;
@@ -29,7 +41,7 @@ namespace sennit::detail {
     append(out, {" was truncated: the message has ", op.message_bytes, " bytes and the buffer holds ", op.result.bytes,
                  ". The rest was dropped."});
   } else if (outcome == errc::peer_lost && op.why == nullptr) {
-    append(out, {" failed: rank ", op.result.source, " on ", op.other->host, " is lost: ", op.other->cause});
+    append(out, {" failed: rank ", op.result.source, " on ", op.other->host(), " is lost: ", op.other->cause()});
   } else {
     append(out, {outcome == errc::cancelled ? " was cancelled" : " failed", op.why != nullptr ? ": " : "",
                  op.why != nullptr ? op.why : ""});
@@ -45,29 +57,32 @@ namespace sennit::detail {
   if (op.now == stage::posted) return append(out, {"no message has matched it\n"});
   if (op.now == stage::draining)
     return append(out, {op.sending ? "waits for that rank\n" : "waits for the messages that it has taken\n"});
-  if (op.now == stage::queued) return append(out, {op.other->starving ? "waits for credit\n" : "queued\n"});
+  if (op.now == stage::queued)
+    return append(out,
+                  {op.other->backlogs.find(without_tag(op.key.what)) != nullptr ? "waits for credit\n" : "queued\n"});
   if (op.now == stage::closing) return append(out, {"waits for its buffer or for room to answer\n"});
   if (op.sending && op.now == stage::active && op.partner == 0)
     return append(out, {"offered; no receive has answered\n"});
-  append(out, {op.moved, " bytes moved in frames by ", engine.protocol_name(op.other->route, op.protocol), "\n"});
+  append(out, {op.moved, " bytes moved in frames by ", engine.protocol_name(op.other->route(), op.protocol), "\n"});
 }
 
 // Lists the first few of each kind. With a null `other`, the receives from any rank.
 [[gnu::cold, gnu::noinline]] inline void describe_waiting(std::string& out, core& engine, const peer* other) {
   constexpr std::size_t shown = 8;
   std::size_t pending = 0;
-  std::size_t notices = 0;
   for (std::size_t index = 0; index < engine.operations.size(); ++index) {
     const operation& op = engine.operations[index];
-    const bool posted_here = op.now == stage::posted && op.key.source == (other != nullptr ? other->index : any_source);
-    if (op.now == stage::notice && op.other == other) ++notices;
+    const bool posted_here = op.now == stage::posted &&
+                             (other == nullptr || other == &engine.peers.by_rank(other->rank)) &&
+                             op.key.source == (other != nullptr ? other->rank : any_source);
     if ((!posted_here && !(op.with_peer() && op.other == other)) || ++pending > shown) continue;
     append(out, {"  pending: "});
     describe_pending(out, engine, op);
   }
   if (pending > shown) append(out, {"  and ", pending - shown, " more pending operations\n"});
-  if (notices != 0) append(out, {"  ", notices, " control packets are queued\n"});
-  if (other == nullptr || (other->held.bytes == 0 && other->held.offers == 0)) return;
+  if (other == nullptr) return;
+  if (!other->control.empty()) append(out, {"  ", other->control.size(), " control packets are queued\n"});
+  if (other->budget.held().empty()) return;
   std::size_t held = 0;
   engine.unexpected.for_each([&](const unexpected_node& node) {
     const envelope& head = static_cast<const held_message&>(node).head;
@@ -82,7 +97,7 @@ namespace sennit::detail {
 [[gnu::cold, gnu::noinline]] inline void name_peer(std::string& out, const core& engine, const peer& other) {
   int position = 0;
   int count = 0;
-  for (const peer* each = &engine.peer_at(other.rank); each != nullptr; each = each->next_context, ++count) {
+  for (const peer* each = &engine.peers.by_rank(other.rank); each != nullptr; each = each->next_endpoint(), ++count) {
     if (each == &other) position = count;
   }
   append(out, {"rank ", other.rank});
@@ -91,47 +106,48 @@ namespace sennit::detail {
 
 [[gnu::cold, gnu::noinline]] inline void describe_peer(std::string& out, core& engine, const peer& other) {
   name_peer(out, engine, other);
-  append(out, {" on ", other.host, ": "});
-  if (other.lost) {
-    append(out, {"lost: ", other.cause, "\n"});
-  } else if (other.route == no_route || engine.offline) {
-    append(out, {&other == engine.self ? "self\n" : "not connected\n"});
+  append(out, {" on ", other.host(), ": "});
+  if (other.lost()) {
+    append(out, {"lost: ", other.cause(), "\n"});
+  } else if (other.route() == no_route || engine.life.offline()) {
+    append(out, {&other == engine.self() ? "self\n" : "not connected\n"});
   } else {
     const std::string words = engine.report(other);
-    append(out, {"route ", engine.route_name(other.route), words.empty() ? "" : " (", words, words.empty() ? "" : ")",
-                 ", credit ", other.credit.bytes, " of ", other.share.bytes, " bytes and ", other.credit.offers, " of ",
-                 other.share.offers, " offers\n"});
+    append(out, {"route ", engine.route_name(other.route()), words.empty() ? "" : " (", words, words.empty() ? "" : ")",
+                 ", credit ", other.credit.available().bytes, " of ", other.credit.limit().bytes, " bytes and ",
+                 other.credit.available().offers, " of ", other.credit.limit().offers, " offers\n"});
   }
-  if (other.starving) append(out, {"  sends to it wait at its limit, options::unmatched_offers or unexpected_bytes\n"});
-  if (other.starved)
+  if (!other.backlogs.empty())
+    append(out, {"  sends to it wait at its limit, options::unmatched_offers or unexpected_bytes\n"});
+  if (other.budget.starved())
     append(out, {"  its sends wait at this rank's limit, options::unmatched_offers or unexpected_bytes\n"});
   if (other.order.waiting() != 0) append(out, {"  ", other.order.waiting(), " frames wait for an earlier one\n"});
   describe_waiting(out, engine, &other);
 }
 
-// Ranks in the headings are those of the job.
-[[nodiscard, gnu::cold, gnu::noinline]] inline std::string dump(core& engine) {
+[[gnu::noinline]] SENNIT_DECL std::string dump(core& engine) {
   const guard held(engine);
   std::string out;
-  name_peer(out, engine, *engine.self);
-  append(out, {" of the job, stack ", engine.fingerprint(), engine.facts.thread_safe ? ", locked" : "",
-               engine.suspended ? ", suspended" : "",
-               engine.crowded && !engine.facts.simulated ? ", more ranks than CPUs\n" : "\n", engine.route_failures});
+  name_peer(out, engine, *engine.self());
+  append(out,
+         {" of the job, stack ", engine.fingerprint(), engine.facts.thread_safe ? ", locked" : "",
+          engine.life.suspended() ? ", suspended" : "", engine.local.oversubscribed ? ", more ranks than CPUs" : "",
+          engine.waits.rationed() ? ", under a CPU quota\n" : "\n", engine.local.route_failures});
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);
   return out;
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void throw_overdue(const char* call, const operation& op) {
+[[gnu::noinline]] SENNIT_DECL void throw_overdue(const char* call, const operation& op) {
   core& engine = *op.home;
   std::string out = text({call, ": timed out, and left pending "});
   describe_pending(out, engine, op);
   if (op.now == stage::posted && op.key.source == any_source) {
     for (const auto& each : engine.peers) {
-      if (each->lost || each->held.bytes != 0 || each->held.offers != 0) describe_peer(out, engine, *each);
+      if (each->lost() || !each->budget.held().empty()) describe_peer(out, engine, *each);
     }
   } else if (op.now != stage::draining) {
-    describe_peer(out, engine, op.now == stage::posted ? engine.peer_at(op.key.source) : *op.other);
+    describe_peer(out, engine, op.now == stage::posted ? engine.peers.by_rank(op.key.source) : *op.other);
   }
   out.pop_back();
   throw error(errc::timed_out, out);
@@ -139,3 +155,4 @@ namespace sennit::detail {
 
 }  // namespace sennit::detail
 SENNIT_COLD_END
+#endif

@@ -7,7 +7,7 @@
 
 namespace sennit::detail {
 
-// The communicator's number at the receiver in the high half and the tag in the low one, as they go on the wire.
+// The communicator's context id at the receiver in the high half and the tag in the low one, as they go on the wire.
 using label = std::uint64_t;
 
 [[nodiscard]] constexpr label context_label(std::uint32_t context) noexcept { return label{context} << 32; }
@@ -16,6 +16,7 @@ using label = std::uint64_t;
 }
 [[nodiscard]] constexpr int tag_of(label both) noexcept { return static_cast<int>(static_cast<std::uint32_t>(both)); }
 [[nodiscard]] constexpr std::uint32_t context_of(label both) noexcept { return static_cast<std::uint32_t>(both >> 32); }
+[[nodiscard]] constexpr label without_tag(label both) noexcept { return context_label(context_of(both)); }
 
 // Which fields of a key are wildcards.
 inline constexpr unsigned wild_tag = 1;

@@ -39,6 +39,17 @@ class keyed_queues {
     ++keys_;
   }
 
+  // Puts the node before the first of its key's queue for which `later` holds.
+  template <class Later>
+  void insert(link& node, Later later) noexcept {
+    link*& slot = slots_[slot_for(key_of_(node))];
+    link* at = slot;
+    while (at != nullptr && !later(*at)) at = at->next == slot ? nullptr : at->next;
+    if (at == nullptr) return push(node);
+    node.insert_before(*at);
+    if (at == slot) slot = &node;
+  }
+
   void remove(link& node) noexcept {
     const std::size_t at = slots_[found_] == &node ? found_ : slot_for(key_of_(node));
     if (node.isolated()) return vacate(at);

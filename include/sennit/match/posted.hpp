@@ -31,8 +31,12 @@ class posted_receives {
   [[nodiscard]] bool empty() const noexcept { return recent_.empty() && table_.empty(); }
 
   [[nodiscard]] bool holds_only(const posted_node& receive) const noexcept {
-    return recent_.starts_with(receive) && receive.next == receive.previous && table_.empty();
+    return recent_.starts_with(receive) && has_one_at_most();
   }
+  [[nodiscard]] bool has_one_at_most() const noexcept { return recent_.has_one_at_most() && table_.empty(); }
+
+  // Whether no receive would take the message.
+  [[nodiscard, gnu::always_inline]] bool ignores(match_key message) { return empty() || none_covers(message); }
 
   void push(posted_node& receive) noexcept {
     receive.number = 0;
@@ -74,6 +78,10 @@ class posted_receives {
   struct key_of {
     match_key operator()(const link& node) const noexcept { return static_cast<const posted_node&>(node).key; }
   };
+
+  [[gnu::noinline]] bool none_covers(match_key message) {
+    return has_one_at_most() ? !recent_.front().key.covers(message) : search(message) == nullptr;
+  }
 
   [[gnu::noinline]] posted_node* search_table(match_key message) noexcept {
     auto* earliest = static_cast<posted_node*>(table_.oldest(message));

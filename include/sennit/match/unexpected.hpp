@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace sennit::detail {
 
@@ -17,6 +18,7 @@ namespace sennit::detail {
 struct unexpected_node {
   std::array<link, wildcard_classes> links;
   match_key key;
+  std::uint64_t arrival;  // its place in the order of arrival
 
   static unexpected_node& owner(const link& node, unsigned wildcards) noexcept {
     return *reinterpret_cast<unexpected_node*>(const_cast<link*>(&node - wildcards));
@@ -31,26 +33,54 @@ class unexpected_messages {
 
   void push(unexpected_node& message) noexcept {
     message.links[1].next = nullptr;
+    message.arrival = next_arrival();
     recent_.push_back(message.links[0]);
     ++count_;
   }
 
-  // Leaves the message in place.
-  [[nodiscard, gnu::noinline]] unexpected_node* find(match_key receive) {
-    const unsigned wildcards = receive.wildcards();
-    if (const link* found = tables_[wildcards].oldest(receive)) return &unexpected_node::owner(*found, wildcards);
-    while (!recent_.empty()) {
-      if (receive.covers(oldest_recent().key)) return &oldest_recent();
-      index_oldest_recent();
+  // Also for a message that is not held, but may be restored later.
+  [[nodiscard]] std::uint64_t next_arrival() noexcept { return arrivals_++; }
+
+  // Puts a message back at the place that its `arrival` gives.
+  [[gnu::cold]] void restore(unexpected_node& message) {
+    index_all();
+    for (table& each : tables_) each.reserve_one();
+    for (unsigned wildcards = 0; wildcards < wildcard_classes; ++wildcards) {
+      tables_[wildcards].insert(message.links[wildcards], [&](const link& node) {
+        return unexpected_node::owner(node, wildcards).arrival > message.arrival;
+      });
     }
-    return nullptr;
+    ++count_;
+  }
+
+  // Leaves the message in place.
+  [[nodiscard, gnu::always_inline]] unexpected_node* find(match_key receive) {
+    if (empty()) return nullptr;
+    if (tables_[0].empty()) [[likely]] {
+      if (receive.covers(oldest_recent().key)) return &oldest_recent();
+      if (count_ == 1) return nullptr;
+    }
+    return search(receive);
+  }
+
+  // Whether the receive would take none of them.
+  [[nodiscard, gnu::always_inline]] bool has_none_for(match_key receive) { return empty() || finds_none(receive); }
+
+  // Visits the messages that a receive covers, oldest first, while `visit` returns true.
+  template <class Visit>
+  void visit_covered(match_key receive, Visit visit) {
+    index_all();
+    const unsigned wildcards = receive.wildcards();
+    const link* const first = tables_[wildcards].oldest(receive);
+    const link* at = first;
+    while (at != nullptr && visit(unexpected_node::owner(*at, wildcards))) at = at->next == first ? nullptr : at->next;
   }
 
   // A message with exactly this key that passes `test`. The search starts from both ends of the key's queue, since
   // sends are mostly cancelled in the order made or in its reverse.
   template <class Test>
   [[nodiscard]] unexpected_node* find_if(match_key key, Test test) {
-    while (!recent_.empty()) index_oldest_recent();
+    index_all();
     const link* early = tables_[0].oldest(key);
     if (early == nullptr) return nullptr;
     for (const link* late = early->previous;; early = early->next, late = late->previous) {
@@ -60,12 +90,9 @@ class unexpected_messages {
     }
   }
 
-  [[gnu::noinline]] void remove(unexpected_node& message) noexcept {
+  [[gnu::always_inline]] void remove(unexpected_node& message) noexcept {
     --count_;
-    if (!message.indexed()) return message.links[0].bypass();
-    for (unsigned wildcards = 0; wildcards < wildcard_classes; ++wildcards) {
-      tables_[wildcards].remove(message.links[wildcards]);
-    }
+    message.indexed() ? remove_from_tables(message) : message.links[0].bypass();
   }
 
   // Any message at all, or null. It allocates nothing.
@@ -95,6 +122,28 @@ class unexpected_messages {
 
   unexpected_node& oldest_recent() noexcept { return unexpected_node::owner(recent_.front(), 0); }
 
+  [[gnu::noinline]] bool finds_none(match_key receive) { return find(receive) == nullptr; }
+
+  [[gnu::noinline]] unexpected_node* search(match_key receive) {
+    const unsigned wildcards = receive.wildcards();
+    if (const link* found = tables_[wildcards].oldest(receive)) return &unexpected_node::owner(*found, wildcards);
+    while (!recent_.empty()) {
+      if (receive.covers(oldest_recent().key)) return &oldest_recent();
+      index_oldest_recent();
+    }
+    return nullptr;
+  }
+
+  [[gnu::noinline]] void remove_from_tables(unexpected_node& message) noexcept {
+    for (unsigned wildcards = 0; wildcards < wildcard_classes; ++wildcards) {
+      tables_[wildcards].remove(message.links[wildcards]);
+    }
+  }
+
+  void index_all() {
+    while (!recent_.empty()) index_oldest_recent();
+  }
+
   [[gnu::noinline]] void index_oldest_recent() {
     for (table& each : tables_) each.reserve_one();
     unexpected_node& message = oldest_recent();
@@ -105,6 +154,7 @@ class unexpected_messages {
   }
 
   std::size_t count_ = 0;
+  std::uint64_t arrivals_ = 0;
   list<link> recent_;
   std::array<table, wildcard_classes> tables_{table({0}), table({1}), table({2}), table({3})};
 };

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <sennit/base/settings.hpp>
-#include <sennit/engine/connect.hpp>
-#include <sennit/engine/greeting.hpp>
+#include <sennit/engine/lifecycle/connect.hpp>
+#include <sennit/engine/lifecycle/handshake.hpp>
 
+#include <climits>
 #include <string>
 #include <string_view>
 
@@ -22,7 +23,7 @@ struct introduction {
 };
 
 [[nodiscard]] inline std::string write_introduction(const core& engine, std::string_view listener_address) {
-  return record_writer().string(write_hello(engine, 1, {})).string(engine.own_cards).string(listener_address).bytes();
+  return record_writer().string(write_hello(engine, 1, {})).string(engine.local.cards).string(listener_address).bytes();
 }
 
 [[noreturn]] inline void fail_not_an_address() {
@@ -75,33 +76,59 @@ inline constexpr std::string_view hex_digits = "0123456789abcdef";
 }
 
 [[nodiscard]] inline peer* find_peer(const core& engine, std::uint64_t id) noexcept {
-  if (id == engine.me.id) return engine.self;
   for (const auto& each : engine.peers) {
-    if (each->id == id) return each.get();
+    if (each->id() == id) return each.get();
   }
   return nullptr;
 }
 
-// Gives it the next rank. A lost peer keeps its share of the budgets until its messages are received or removed.
-inline peer& add_peer(core& engine, group& everyone, const introduction& newcomer) {
+// This many departed peers keep their slots, and with them the causes of their loss.
+inline constexpr std::size_t remembered_departures = 64;
+
+// A lost peer keeps its share of the budgets until its messages are received or removed.
+[[nodiscard]] inline bool shares_budget(const peer& each) noexcept {
+  return each.added() && (!each.lost() || !each.budget.held().empty());
+}
+
+// Frees the slot of the oldest departed peer, unless there are few. Its operations then name a stand-in that is lost.
+inline bool retire_departed(core& engine) {
+  peer* oldest = nullptr;
+  std::size_t count = 0;
+  for (const auto& each : engine.peers) {
+    if (!each->added() || !each->cut() || shares_budget(*each) || each->pinned()) continue;
+    if (count++ == 0) oldest = each.get();
+  }
+  std::size_t slot = 0;
+  const auto still_uses = [&](const operation& op) {
+    return (op.with_peer() && op.other == oldest) || (op.exposed && op.exposed_to == oldest);
+  };
+  if (count <= remembered_departures || !engine.operations.none_of(slot, still_uses)) return false;
+  peer& stand_in = engine.peers.departed();
+  for (slot = 0; slot < engine.operations.size(); ++slot) {
+    if (engine.operations[slot].other == oldest) engine.operations[slot].other = &stand_in;
+  }
+  engine.peers.retire(*oldest, engine.facts.reuses_numbers);
+  return true;
+}
+
+// Gives it the next rank.
+inline peer& add_peer(core& engine, const introduction& newcomer) {
   std::size_t sharers = 0;
-  for (const auto& each : engine.peers)
-    sharers += each->added && (!each->lost || each->held.bytes != 0 || each->held.offers != 0) ? 1U : 0U;
+  for (const auto& each : engine.peers) sharers += shares_budget(*each) ? 1U : 0U;
   if (sharers >= engine.settings.max_added_peers) {
     fail(errc::limit_exceeded, {"add: this rank has ", sharers, " added peers, which is options::max_added_peers"});
   }
-  record_reader own(engine.own_cards);
+  if (engine.peers.ranks() == INT_MAX) fail(errc::limit_exceeded, {"add: this rank has used all ", INT_MAX, " ranks"});
+  if (retire_departed(engine)) retire_departed(engine);
+  record_reader own(engine.local.cards);
   const card mine = read_card(own, engine.facts.routes, "this rank");
-  peer& other = add_peer_slot(engine, static_cast<int>(engine.peers.size()));
+  peer& other = engine.peers.add();
   try {
-    everyone.members.resize(engine.peers.size(), {&other, 0});
-    other.host = newcomer.said.who.where.host_name;
-    other.added = true;
-    lend(other, mine.added_share, newcomer.transports.added_share);
-    choose_route(engine, other, newcomer.said.who, mine, newcomer.transports);
+    other.name(newcomer.said.who.id, newcomer.said.who.where.host_name);
+    other.start_credit(newcomer.transports.for_added, engine.peers.added_pool());
+    choose_route(engine, other, newcomer.said.who, mine, newcomer.transports, true);
   } catch (...) {
-    engine.peers.pop_back();
-    everyone.members.resize(engine.peers.size());
+    engine.peers.take_back_last();
     throw;
   }
   return other;

@@ -2,7 +2,7 @@
 // address, and the other adds it and answers. The caller sends no frame until then, so no transport hears a stranger.
 #pragma once
 
-#include <sennit/engine/loss.hpp>
+#include <sennit/engine/peer/liveness.hpp>
 #include <sennit/membership/address.hpp>
 #include <sennit/os/dialer.hpp>
 #include <sennit/os/epoll_set.hpp>
@@ -29,7 +29,7 @@ class peer_handshake {
   // Listens from now on.
   [[nodiscard]] const std::string& address() {
     if (!listener_) {
-      listener_.emplace(events_, 0, credentials{engine_.me.id, engine_.me.secret}, liveness_,
+      listener_.emplace(events_, 0, credentials{engine_.local.who.id, engine_.local.who.secret}, liveness_,
                         !engine_.settings.accept_remote_peers);
     }
     return listener_->address();
@@ -38,10 +38,11 @@ class peer_handshake {
   // Holds the peer's sends back until it has answered.
   void connect(peer& callee, const introduction& its) {
     const identity& who = its.said.who;
-    const contact where{{who.id, who.secret}, std::string(its.listener_address), who.where.same_host(engine_.me.where)};
-    const dialer::settings with{engine_.me.id, liveness_, saturated(engine_.settings.connect_timeout)};
+    const contact where{
+        {who.id, who.secret}, std::string(its.listener_address), who.where.same_host(engine_.local.who.where)};
+    const dialer::settings with{engine_.local.who.id, liveness_, saturated(engine_.settings.connect_timeout)};
     calls_.emplace_back(callee, record_writer().string(write_introduction(engine_, {})).bytes(), events_, with, where);
-    callee.gated = true;
+    callee.set_gated(true);
     if (step(calls_.back())) calls_.pop_back();
   }
 
@@ -79,9 +80,10 @@ class peer_handshake {
 
   struct call {
     call(peer& whom, std::string words, epoll_set& events, const dialer::settings& with, const contact& where)
-        : callee(&whom), message(std::move(words)), line(events, 0, with, where, host_interfaces()) {}
+        : callee(&whom), keep(whom), message(std::move(words)), line(events, 0, with, where, host_interfaces()) {}
 
     peer* callee;
+    peer_pin keep;
     std::string message;
     dialer line;
   };
@@ -94,16 +96,16 @@ class peer_handshake {
 
   // True once the call is over.
   bool step(call& one) {
-    if (one.callee->lost) return true;
+    if (one.callee->lost()) return true;
     const dialer::outcome outcome = one.line.step(std::as_bytes(std::span(one.message)));
     if (outcome == dialer::outcome::failed) {
       lose(engine_, *one.callee,
            text({"it did not accept this rank, and may be gone or at its options::max_added_peers (",
                  one.line.account(), ")"}));
     } else if (outcome == dialer::outcome::welcomed) {
-      one.callee->gated = false;
+      one.callee->set_gated(false);
       want_watched(engine_, *one.callee);
-      engine_.activate(*one.callee);
+      engine_.work.activate(*one.callee);
     }
     return outcome != dialer::outcome::trying;
   }

@@ -1,10 +1,10 @@
-// The four calls that every program makes, each a quick path and a general one. `Engine` is a stack's own engine, whose
-// calls are direct, or `core`, whose calls are indirect. A null `call` means that errors are returned, not thrown.
+// The four calls that every program makes. Each tries the engine's direct path and otherwise starts an operation.
+// Those here take a `core`, and make one indirect call; typed_calls.hpp overloads them for a known stack.
+// A null `call` means that errors are returned, not thrown.
 #pragma once
 
-#include <sennit/engine/open_route.hpp>
-#include <sennit/engine/receive.hpp>
-#include <sennit/engine/send.hpp>
+#include <sennit/engine/operation/receive.hpp>
+#include <sennit/engine/operation/send.hpp>
 #include <sennit/iov/data.hpp>
 #include <sennit/request.hpp>
 
@@ -12,187 +12,91 @@
 
 namespace sennit::detail {
 
-[[nodiscard, gnu::always_inline]] inline bool is_plain(const group& ranks, const destination& where) noexcept {
-  return ranks.has(where.to) && where.tag >= 0 && where.mode == send_mode::standard && where.context == 0;
-}
-
-// Where threads share the engine, even its list of ranks may be read only under the lock.
-template <std::derived_from<core> Engine>
-[[nodiscard, gnu::always_inline]] inline bool is_unshared(const Engine& engine) noexcept {
-  if constexpr (std::same_as<Engine, core>) {
-    return !engine.facts.thread_safe;
-  } else {
-    return !Engine::type_facts.thread_safe;
-  }
-}
-
-// With `Inline`, only as much of the quick path as belongs in every call; the general path then tries the rest.
-template <bool Inline, std::derived_from<core> Engine>
-[[nodiscard, gnu::always_inline]] inline bool send_quickly(Engine& engine, const group& ranks, bytes_view data,
-                                                           const destination& where, bool blocking) {
-  if (!is_unshared(engine)) return false;
-  const auto send_to = [&](const member& to) __attribute__((always_inline)) {
-    if constexpr (std::same_as<Engine, core>) {
-      return Inline && engine.quick_send(to, where.tag, data, blocking);
-    } else if constexpr (Inline) {
-      return engine.template send_within<reach::short_frames>(to, where.tag, data, blocking);
-    } else {
-      return engine.quick_send(to, where.tag, data, blocking);
-    }
-  };
-  if constexpr (requires { requires Engine::most_contexts > 1; }) {
-    if (!is_plain(ranks, {where.to, where.tag, where.mode}) || (where.context != 0 && ranks.context != 0)) return false;
-    const member to{context_at(ranks.at(where.to), where.context), ranks.at(where.to).context};
-    return to.first_context != nullptr && send_to(to);
-  } else {
-    return is_plain(ranks, where) && send_to(ranks.at(where.to));
-  }
-}
-
-[[nodiscard, gnu::cold, gnu::noinline]] inline status refused(const refusal& no, const char* call) {
-  if (call != nullptr) no.raise(call);
-  return {.error = no.code};
-}
-
-template <std::derived_from<core> Engine>
-[[nodiscard, gnu::always_inline]] inline request launch_send(Engine& engine, const group& ranks, const cursor& data,
-                                                             destination where) {
-  operation& op = make_send(ranks, data, where);
-  request handle = request_access::pending(op);
-  start_send(engine, op);
-  engine.push();
-  return handle;
-}
-
-template <std::derived_from<core> Engine>
-[[nodiscard, gnu::always_inline]] inline request launch_receive(Engine& engine, const group& ranks, const cursor& data,
-                                                                selector which) {
-  operation& op = make_receive(ranks, data, which);
-  request handle = request_access::pending(op);
-  start_receive(engine, op);
-  if (engine.has_work()) engine.push();
-  return handle;
-}
-
-template <bool Inline, std::derived_from<core> Engine>
-[[nodiscard, gnu::always_inline]] inline bool receive_quickly(Engine& engine, const group& ranks, mutable_bytes buffer,
-                                                              const selector& which, status& result) {
-  if (!is_unshared(engine) || !ranks.has(which.from)) return false;
-  peer& from = *ranks.at(which.from).first_context;
-  const label wanted = with_tag(ranks.context, which.tag);
-  if constexpr (std::same_as<Engine, core>) {
-    return Inline && engine.quick_receive(from, wanted, buffer, result);
-  } else if constexpr (Inline) {
-    return engine.template receive_within<reach::short_frames>(from, wanted, buffer, result);
-  } else {
-    return engine.quick_receive(from, wanted, buffer, result);
-  }
-}
-
-// A send that may sit in a bundle keeps a slot, through which waiting for it can flush.
-[[nodiscard, gnu::noinline]] inline operation& bundled(core& engine, int to, int tag, std::size_t bytes) {
+// A complete operation that stands for no message.
+[[nodiscard]] inline operation& make_complete(core& engine, const status& result) {
   operation& op = engine.operations.acquire();
   op.now = stage::done;
-  op.duties = 0;
+  op.flags = 0;
   op.owner = nullptr;
-  op.result = {to, tag, bytes, errc::ok};
+  op.result = by_fields(result);
   return op;
 }
 
-// The general paths take contiguous data, or a cursor for the rest, and return operations, not requests. The quick
-// paths beside them then keep everything in registers. A send that has finished has no operation.
-
-template <std::derived_from<core> Engine>
-[[gnu::noinline]] status send_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
-                                     destination where, const char* call) {
-  if (shaped == nullptr && send_quickly<false>(engine, ranks, flat, where, true))
-    return {where.to, where.tag, flat.size(), errc::ok};
-  const cursor data = shaped != nullptr ? *shaped : cursor(flat.data(), flat.size());
+// A direct send that may sit in a bundle gets an operation, through which waiting for it can flush. Else null.
+[[nodiscard, gnu::noinline]] inline operation* operation_if_bundled(core& engine, const status& sent) {
   const guard held(engine);
-  if (const refusal no = check_send(ranks, where, data.size())) return refused(no, call);
-  request handle = launch_send(engine, ranks, data, where);
-  return request_access::wait(handle, call);
+  return engine.work.unflushed() ? &make_complete(engine, sent) : nullptr;
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::noinline]] operation* isend_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
-                                          destination where) {
-  if (shaped == nullptr && send_quickly<false>(engine, ranks, flat, where, false)) {
-    return engine.may_hold_bundles() ? &bundled(engine, where.to, where.tag, flat.size()) : nullptr;
-  }
-  const cursor data = shaped != nullptr ? *shaped : cursor(flat.data(), flat.size());
-  const guard held(engine);
-  if (const refusal no = check_send(ranks, where, data.size())) no.raise("isend");
-  request handle = launch_send(engine, ranks, data, where);
-  // A full pool is the caller's to hear of now, like a bad argument.
-  if (where.mode == send_mode::buffered && request_access::operation_of(handle)->result.error == errc::limit_exceeded) {
-    request_access::wait(handle, "isend");
-  }
-  return &request_access::take(handle);
+[[nodiscard]] inline request launch_send(const group& ranks, const cursor& data, destination where) {
+  operation& op = make_send(ranks, data, where);
+  request handle = request_access::pending(op);
+  start_send(*ranks.home, op);
+  ranks.home->push();
+  return handle;
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::noinline]] status receive_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
-                                        selector which, const char* call) {
-  if (status found{.source = which.from};
-      shaped == nullptr && receive_quickly<false>(engine, ranks, flat, which, found))
-    return by_fields(found);
-  const guard held(engine);
-  if (const refusal no = check_receive(ranks, which)) return refused(no, call);
-  request handle = launch_receive(engine, ranks, shaped != nullptr ? *shaped : cursor(flat.data(), flat.size()), which);
-  const status result = request_access::wait(handle, call);
-  allow_quick_receives(engine);
-  return result;
+[[nodiscard]] inline request launch_receive(const group& ranks, const cursor& data, selector which,
+                                            std::uint16_t flags = 0) {
+  operation& op = make_receive(ranks, data, which);
+  op.flags |= flags;
+  request handle = request_access::pending(op);
+  start_receive(*ranks.home, op);
+  if (ranks.home->work.has_work()) ranks.home->push();
+  return handle;
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::noinline]] operation& irecv_slowly(Engine& engine, const group& ranks, mutable_bytes flat, const cursor* shaped,
-                                          selector which) {
-  const guard held(engine);
-  if (const refusal no = check_receive(ranks, which)) no.raise("irecv");
-  request handle = launch_receive(engine, ranks, shaped != nullptr ? *shaped : cursor(flat.data(), flat.size()), which);
-  return request_access::take(handle);
+status send_by_operation(const group& ranks, const cursor& data, destination where, const char* call);
+
+[[nodiscard]] operation& isend_by_operation(const group& ranks, const cursor& data, destination where);
+
+status receive_by_operation(const group& ranks, const cursor& data, selector which, const char* call);
+
+[[nodiscard]] operation& irecv_by_operation(const group& ranks, const cursor& data, selector which);
+
+// Posts a receive for which may_just_post() holds.
+[[nodiscard, gnu::always_inline]] inline operation& post_flat(core& engine, const group& ranks, mutable_bytes buffer,
+                                                              selector which) {
+  operation& op = make_receive(engine, ranks, which);
+  op.data.reset(buffer.data(), buffer.size());
+  post_receive(engine, op);
+  return op;
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::always_inline]] inline status send_bytes(Engine& engine, const group& ranks, mutable_bytes data,
-                                                destination where, const char* call) {
-  if (send_quickly<true>(engine, ranks, data, where, true)) [[likely]] {
-    return {where.to, where.tag, data.size(), errc::ok};
-  }
-  return send_slowly(engine, ranks, data, nullptr, by_fields(where), call);
+[[nodiscard]] operation& irecv_flat(const group& ranks, mutable_bytes buffer, selector which);
+
+[[nodiscard, gnu::always_inline]] inline request request_for(operation* op, const status& result) noexcept {
+  return op != nullptr ? request_access::pending(*op) : request_access::done(result);
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::always_inline]] inline request isend_bytes(Engine& engine, const group& ranks, mutable_bytes data,
+[[gnu::always_inline]] inline status send_bytes(core& engine, const group& ranks, mutable_bytes data, destination where,
+                                                const char* call) {
+  if (engine.try_send(ranks, data, where, call_kind::blocking)) return {where.to, where.tag, data.size(), errc::ok};
+  return send_by_operation(ranks, {data.data(), data.size()}, where, call);
+}
+
+[[gnu::always_inline]] inline request isend_bytes(core& engine, const group& ranks, mutable_bytes data,
                                                   destination where) {
-  operation* op = nullptr;
-  if (!send_quickly<true>(engine, ranks, data, where, false)) [[unlikely]] {
-    op = isend_slowly(engine, ranks, data, nullptr, by_fields(where));
-  } else if (engine.may_hold_bundles()) {
-    op = &bundled(engine, where.to, where.tag, data.size());
+  if (!engine.try_send(ranks, data, where, call_kind::nonblocking)) {
+    return request_access::pending(isend_by_operation(ranks, {data.data(), data.size()}, where));
   }
-  return op != nullptr ? request_access::pending(*op)
-                       : request_access::done({where.to, where.tag, data.size(), errc::ok});
+  const status sent{where.to, where.tag, data.size(), errc::ok};
+  return request_for(engine.facts.bundles ? operation_if_bundled(engine, sent) : nullptr, sent);
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::always_inline]] inline status receive_bytes(Engine& engine, const group& ranks, mutable_bytes buffer,
+[[gnu::always_inline]] inline status receive_bytes(core& engine, const group& ranks, mutable_bytes buffer,
                                                    selector which, const char* call) {
-  status result{.source = which.from};
-  if (receive_quickly<true>(engine, ranks, buffer, which, result)) [[likely]] {
-    return result;
-  }
-  return receive_slowly(engine, ranks, buffer, nullptr, by_fields(which), call);
+  if (status result{.source = which.from}; engine.try_receive(ranks, buffer, which, result)) return by_fields(result);
+  return receive_by_operation(ranks, {buffer.data(), buffer.size()}, which, call);
 }
 
-template <std::derived_from<core> Engine>
-[[gnu::always_inline]] inline request irecv_bytes(Engine& engine, const group& ranks, mutable_bytes buffer,
+// Behind other posted receives, it does not look for its message first.
+[[gnu::always_inline]] inline request irecv_bytes(core& engine, const group& ranks, mutable_bytes buffer,
                                                   selector which) {
-  if (operation* op = quick_post(engine, ranks, buffer, which)) [[likely]] {
-    return request_access::pending(*op);
-  }
-  return request_access::pending(irecv_slowly(engine, ranks, buffer, nullptr, by_fields(which)));
+  status result{.source = which.from};
+  const bool looks = engine.lock() != nullptr || engine.posted.empty();
+  const bool taken = looks && engine.try_take(ranks, buffer, which, result);
+  return request_for(taken ? nullptr : &irecv_flat(ranks, buffer, which), result);
 }
 
 // These sort data by kind. Wrong data gets its sentence and nothing else.
@@ -205,8 +109,7 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return send_bytes(engine, ranks, bytes_of(data), where, call);
   } else {
-    const cursor shaped = cursor_of(data);
-    return send_slowly(engine, ranks, {}, &shaped, where, call);
+    return send_by_operation(ranks, cursor_of(data), where, call);
   }
 }
 
@@ -217,8 +120,7 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return isend_bytes(engine, ranks, bytes_of(data), where);
   } else {
-    const cursor shaped = cursor_of(data);
-    return request_access::pending(*isend_slowly(engine, ranks, {}, &shaped, where));
+    return request_access::pending(isend_by_operation(ranks, cursor_of(data), where));
   }
 }
 
@@ -230,8 +132,7 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return receive_bytes(engine, ranks, bytes_of(data), which, call);
   } else {
-    const cursor shaped = cursor_of(data);
-    return receive_slowly(engine, ranks, {}, &shaped, which, call);
+    return receive_by_operation(ranks, cursor_of(data), which, call);
   }
 }
 
@@ -242,9 +143,59 @@ template <class Data, std::derived_from<core> Engine>
   } else if constexpr (flat<Data>) {
     return irecv_bytes(engine, ranks, bytes_of(data), which);
   } else {
-    const cursor shaped = cursor_of(data);
-    return request_access::pending(irecv_slowly(engine, ranks, {}, &shaped, which));
+    return request_access::pending(irecv_by_operation(ranks, cursor_of(data), which));
   }
 }
+
+#if SENNIT_DEFINITIONS
+
+[[gnu::noinline]] SENNIT_DECL status send_by_operation(const group& ranks, const cursor& data, destination where,
+                                                       const char* call) {
+  const guard held(*ranks.home);
+  if (const refusal no = check_send(ranks, where, data.size())) return refused(no, call);
+  request handle = launch_send(ranks, data, where);
+  return request_access::wait(handle, call);
+}
+
+[[gnu::noinline]] SENNIT_DECL operation& isend_by_operation(const group& ranks, const cursor& data, destination where) {
+  const guard held(*ranks.home);
+  if (const refusal no = check_send(ranks, where, data.size())) no.raise("isend");
+  request handle = launch_send(ranks, data, where);
+  // A full pool is the caller's to hear of now, like a bad argument.
+  if (where.mode == send_mode::buffered && request_access::operation_of(handle)->result.error == errc::limit_exceeded) {
+    request_access::wait(handle, "isend");
+  }
+  return request_access::take(handle);
+}
+
+[[gnu::noinline]] SENNIT_DECL status receive_by_operation(const group& ranks, const cursor& data, selector which,
+                                                          const char* call) {
+  core& engine = *ranks.home;
+  const guard held(engine);
+  if (const refusal no = check_receive(ranks, which)) return refused(no, call);
+  request handle = launch_receive(ranks, data, which);
+  if (request_access::operation_of(handle)->now == stage::done) pass_gate(engine, call_kind::blocking);
+  return request_access::wait(handle, call);
+}
+
+[[gnu::noinline]] SENNIT_DECL operation& irecv_by_operation(const group& ranks, const cursor& data, selector which) {
+  core& engine = *ranks.home;
+  const guard held(engine);
+  if (const refusal no = check_receive(ranks, which)) no.raise("irecv");
+  const bool transfers_wait = engine.operations.transfers() != 0;
+  request handle = launch_receive(ranks, data, which);
+  if (transfers_wait || request_access::operation_of(handle)->now == stage::done) {
+    pass_gate(engine, call_kind::nonblocking);
+  }
+  return request_access::take(handle);
+}
+
+[[gnu::noinline]] SENNIT_DECL operation& irecv_flat(const group& ranks, mutable_bytes buffer, selector which) {
+  core& engine = *ranks.home;
+  if (!engine.facts.observed && may_just_post(engine, ranks, which)) return post_flat(engine, ranks, buffer, which);
+  return irecv_by_operation(ranks, {buffer.data(), buffer.size()}, which);
+}
+
+#endif
 
 }  // namespace sennit::detail

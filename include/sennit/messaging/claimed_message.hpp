@@ -32,9 +32,9 @@ class [[nodiscard]] claimed_message {
   ~claimed_message() {
     if (message_ == nullptr) return;
     const detail::guard held(*ranks_->home);
-    --ranks_->home->claims;
+    ranks_->home->life.drop_claim();
     detail::discard_held(*ranks_->home, *message_);
-    ranks_->home->push();
+    detail::push_without_throwing(*ranks_->home);
   }
 
   // Whether it still holds a message.
@@ -66,7 +66,7 @@ class [[nodiscard]] claimed_message {
                   detail::held_message& message, const status& summary) noexcept
       : state_(std::move(state)), ranks_(&ranks), message_(&message), summary_(summary) {
     ranks.home->unexpected.remove(message);
-    ++ranks.home->claims;
+    ranks.home->life.add_claim();
   }
 
   request start(const cursor& data) {
@@ -77,9 +77,9 @@ class [[nodiscard]] claimed_message {
     detail::operation& op = detail::make_receive(*ranks_, data, {summary_.source, summary_.tag});
     request handle = detail::request_access::pending(op);
     detail::begin_observing(engine, op);
-    --engine.claims;
+    engine.life.drop_claim();
     detail::deliver_held(engine, *std::exchange(message_, nullptr), op);
-    if (engine.has_work()) engine.push();
+    if (engine.work.has_work()) engine.push();
     return handle;
   }
 

@@ -2,7 +2,7 @@
 // completes once, after the handler has seen the last of them.
 #pragma once
 
-#include <sennit/engine/receive.hpp>
+#include <sennit/engine/operation/receive.hpp>
 #include <sennit/request.hpp>
 
 #include <algorithm>
@@ -20,38 +20,37 @@ struct multi_receive_options {
   std::size_t alignment = 8;
 };
 
-// Gets each message's status and its slice, in the order in which they complete.
+// Gets each message's status and its slice, in the order in which they complete. It may block, and no other handler
+// runs until it has returned.
 template <class Handler>
 concept message_handler = std::move_constructible<Handler> && std::invocable<Handler&, const status&, mutable_bytes>;
 
 namespace detail {
 
 template <message_handler Handler>
-class multi_receive final : public carver {
+class multi_receive final : public compound_operation {
  public:
   multi_receive(operation& whole, multi_receive_options settings, Handler handler)
       : whole_(whole), engine_(*whole.home), settings_(settings), handler_(std::move(handler)) {}
 
   // Takes the messages that are here already, and is posted if it still has room.
   void start() {
-    whole_.duties = takes_many;
-    whole_.many = this;
-    whole_.now = stage::posted;
+    whole_.flags = compound;
+    whole_.parent = this;
     whole_.why = nullptr;
-    engine_.quick_receives = 0;
-    engine_.posted.push(whole_);
+    post_receive(engine_, whole_);
     while (auto* message = static_cast<held_message*>(retired_ ? nullptr : engine_.unexpected.find(whole_.key))) {
-      operation* const part = carve(message->head.bytes);
+      operation* const part = make_part(message->head.bytes);
       if (part == nullptr) break;
       engine_.unexpected.remove(*message);
       deliver_held(engine_, *message, *part);
     }
     if (retired_ || !source_is_lost(engine_, whole_.key)) return;
-    whole_.other = &engine_.peer_at(whole_.key.source);
+    whole_.other = &engine_.peers.by_rank(whole_.key.source);
     retire(errc::peer_lost);
   }
 
-  operation* carve(std::size_t bytes) override {
+  operation* make_part(std::size_t bytes) override {
     const std::size_t room = whole_.data.size() - used_;
     if (bytes > room && used_ != 0) {
       retire(errc::ok);
@@ -59,14 +58,15 @@ class multi_receive final : public carver {
     }
     const selector which{whole_.result.source, whole_.result.tag};
     operation& part = make_receive(*whole_.owner, {whole_.data.base() + used_, std::min(bytes, room)}, which);
-    part.duties = notifies;
-    part.many = this;
-    part.on_complete = {&on_part, this};
+    part.parent = this;
+    engine_.completions.on_completion_call_user(part, {&on_part, this});
     begin_observing(engine_, part);
     ++parts_;
     whole_.result.bytes = used_ + part.data.size();
     used_ = std::min(round_up(whole_.result.bytes, settings_.alignment), whole_.data.size());
-    if (whole_.data.size() - used_ < settings_.min_free) retire(errc::ok);
+    // Empty messages take no room, so behind a handler that blocks their number needs a limit of its own.
+    const bool too_many = parts_ > std::max<std::size_t>(whole_.data.size(), 65'536);
+    if (whole_.data.size() - used_ < settings_.min_free || too_many) retire(errc::ok);
     return &part;
   }
 
@@ -78,12 +78,8 @@ class multi_receive final : public carver {
     if (parts_ == 0) complete(engine_, whole_);
   }
 
-  void forsake() noexcept override {
-    engine_.ready.for_each([this](operation& part) {
-      if (part.on_complete.context != this) return;
-      part.unlink();
-      release_slowly(engine_, part);
-    });
+  void abort() noexcept override {
+    engine_.completions.drop_handlers(this, [&](operation& part) { release_operation(engine_, part); });
     if (alive_ != nullptr) *alive_ = false;
     parts_ = 0;
     whole_.result.error = errc::cancelled;
@@ -94,27 +90,25 @@ class multi_receive final : public carver {
   // Counts the part off however the handler leaves, unless the handler has destroyed the whole request.
   class handling {
    public:
-    explicit handling(multi_receive& self) noexcept : self_(self), outer_(std::exchange(self.alive_, &alive_)) {}
+    explicit handling(multi_receive& self) noexcept : self_(self) { self.alive_ = &alive_; }
     handling(const handling&) = delete;
     handling& operator=(const handling&) = delete;
     ~handling() {
-      if (!alive_ && outer_ != nullptr) *outer_ = false;
       if (!alive_) return;
-      self_.alive_ = outer_;
+      self_.alive_ = nullptr;
       if (--self_.parts_ == 0 && self_.retired_) complete(self_.engine_, self_.whole_);
     }
 
    private:
     multi_receive& self_;
     bool alive_ = true;
-    bool* outer_;
   };
 
-  static void on_part(void* context, operation& part) {
-    auto& self = *static_cast<multi_receive*>(context);
+  static void on_part(void* user_data, operation& part) {
+    auto& self = *static_cast<multi_receive*>(user_data);
     const status result = part.result;
     const mutable_bytes slice(part.data.base(), result.bytes);
-    release_slowly(self.engine_, part);
+    release_operation(self.engine_, part);
     const handling scope(self);
     self.handler_(result, slice);
   }
@@ -140,7 +134,7 @@ request receive_many(const group& ranks, mutable_bytes buffer, selector which, m
   operation& whole = make_receive(ranks, {buffer.data(), buffer.size()}, which);
   request handle = request_access::pending(whole);
   (new multi_receive<Handler>(whole, settings, std::move(handler)))->start();
-  if (ranks.home->has_work()) ranks.home->push();
+  if (ranks.home->work.has_work()) ranks.home->push();
   return handle;
 }
 

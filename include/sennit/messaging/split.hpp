@@ -1,5 +1,5 @@
-// Makes a communicator out of some ranks of another. Each rank takes its own new number before it tells anyone, so a
-// message can never arrive ahead of its communicator, and no agreement is needed.
+// Makes a communicator out of some ranks of another. Each rank takes its own new context id before it tells anyone, so
+// a message can never arrive ahead of its communicator, and no agreement is needed.
 #pragma once
 
 #include <sennit/messaging/calls.hpp>
@@ -17,6 +17,13 @@ namespace sennit::detail {
 
 // Among the collectives' tags, this one is split's.
 inline constexpr int split_tag = INT_MAX;
+
+// Collective. `valid` is false where this rank's arguments are wrong.
+[[nodiscard, gnu::cold]] std::shared_ptr<communicator_state> split(const char* call,
+                                                                   const std::shared_ptr<communicator_state>& parent,
+                                                                   std::uint64_t color, int key, bool valid);
+
+#if SENNIT_DEFINITIONS
 
 struct split_wish {
   little<std::uint64_t> color;
@@ -41,20 +48,16 @@ struct split_wish {
   return all;
 }
 
-// Collective. `valid` is false where this rank's arguments are wrong.
-[[nodiscard, gnu::cold, gnu::noinline]] inline std::shared_ptr<communicator_state> split(
+[[gnu::noinline]] SENNIT_DECL std::shared_ptr<communicator_state> split(
     const char* call, const std::shared_ptr<communicator_state>& parent, std::uint64_t color, int key, bool valid) {
-  core& engine = *parent->users.home;
+  core& engine = *parent->users().home;
   const guard held(engine);
-  if (engine.suspended) refuse_suspended().raise(call);
+  if (engine.life.suspended()) refuse_suspended().raise(call);
   const group& old = parent->collectives();
   auto state = std::make_shared<communicator_state>(parent->first() ? parent->first() : parent);
-  group& made = state->users;
-  const bool numbers_left = engine.live_contexts.size() < std::size_t{1} << 31;
-  if (valid && numbers_left) {
-    engine.live_contexts.push_back(true);
-    made.context = context_label(static_cast<std::uint32_t>(2 * (engine.live_contexts.size() - 1)));
-  }
+  const bool numbers_left = !engine.contexts.exhausted();
+  if (valid && numbers_left) state->open_context();
+  group made = state->users();
   const std::vector<split_wish> wishes =
       gather_wishes(old, {color, static_cast<std::uint32_t>(key), context_of(made.context)});
   if (!valid) fail(errc::invalid_argument, {call, ": the color ", static_cast<std::int64_t>(color), " is negative"});
@@ -65,10 +68,10 @@ struct split_wish {
   };
   std::vector<int> chosen;
   for (int rank = 0; rank < old.size; ++rank) {
-    const peer& other = *old.at(rank).first_context;
+    const peer& other = *old.at(rank).endpoint;
     if (wish_of(rank).context == 0 || wish_of(rank).context % 2 != 0) {
-      fail(errc::peer_lost,
-           {call, ": nothing came from rank ", rank, ": ", other.lost ? other.cause : "it or another rank has failed"});
+      fail(errc::peer_lost, {call, ": nothing came from rank ", rank, ": ",
+                             other.lost() ? other.cause() : "it or another rank has failed"});
     }
     if (wish_of(rank).color == color) chosen.push_back(rank);
   }
@@ -79,16 +82,19 @@ struct split_wish {
   for (const int rank : chosen) {
     const auto position = static_cast<int>(made.members.size());
     if (rank == old.rank) made.rank = position;
-    made.members.push_back({old.at(rank).first_context, context_label(wish_of(rank).context)});
-    same_ranks = same_ranks && made.members.back().first_context->rank == position;
+    made.members.push_back({old.at(rank).endpoint, context_label(wish_of(rank).context)});
+    same_ranks = same_ranks && made.members.back().endpoint->rank == position;
   }
-  if (same_ranks) return state;
-  std::iota(chosen.begin(), chosen.end(), 0);
-  std::sort(chosen.begin(), chosen.end(), [&](int left, int right) {
-    return made.at(left).first_context->rank < made.at(right).first_context->rank;
-  });
-  made.by_job_rank = std::move(chosen);
+  if (!same_ranks) {
+    std::iota(chosen.begin(), chosen.end(), 0);
+    std::sort(chosen.begin(), chosen.end(),
+              [&](int left, int right) { return made.at(left).endpoint->rank < made.at(right).endpoint->rank; });
+    made.by_job_rank = std::move(chosen);
+  }
+  state->take_ranks(std::move(made));
   return state;
 }
+
+#endif
 
 }  // namespace sennit::detail

@@ -1,9 +1,9 @@
 // What the handles of one communicator share. The last of them closes it, and the last communicator closes the engine.
 #pragma once
 
-#include <sennit/engine/close.hpp>
-#include <sennit/engine/connect.hpp>
-#include <sennit/engine/group.hpp>
+#include <sennit/engine/lifecycle/close.hpp>
+#include <sennit/engine/lifecycle/connect.hpp>
+#include <sennit/engine/peer/group.hpp>
 
 #include <exception>
 #include <memory>
@@ -15,65 +15,72 @@ namespace sennit::detail {
 class communicator_state {
  public:
   // A job's first communicator, which owns the engine.
-  [[gnu::cold]] explicit communicator_state(core* engine) noexcept { users.home = engine; }
-  // One of a rank's several contexts, whose engines belong to their set.
+  [[gnu::cold]] explicit communicator_state(core* engine) noexcept { users_.home = engine; }
+  // One of a rank's several endpoints, whose engines belong to their set.
   [[gnu::cold]] communicator_state(core* engine, communicator_state* const* all, int count) noexcept
-      : contexts_(all), context_count_(count) {
-    users.home = engine;
+      : endpoints_(all), endpoint_count_(count) {
+    users_.home = engine;
   }
   [[gnu::cold]] explicit communicator_state(std::shared_ptr<communicator_state> first) noexcept
       : first_(std::move(first)) {
-    users.home = first_->users.home;
+    users_.home = first_->users_.home;
   }
   communicator_state(const communicator_state&) = delete;
   communicator_state& operator=(const communicator_state&) = delete;
 
   [[gnu::cold, gnu::noinline]] ~communicator_state() {
-    if (contexts_ != nullptr) return;
+    if (endpoints_ != nullptr) return;
     const bool unwinding = std::uncaught_exceptions() > exceptions_;
     if (!first_) {
-      begin_closing(*users.home);
-      wind_down(*users.home, unwinding);
-      shut(*users.home);
-    } else if (users.context != 0) {
-      close_context(*users.home, users.context, unwinding);
+      begin_closing(*users_.home);
+      wind_down(*users_.home, unwinding);
+      shut(*users_.home);
+    } else if (users_.context != 0) {
+      close_context(*users_.home, users_.context, unwinding);
     }
   }
 
-  // The engine has been connected to a job of `size` ranks.
-  [[gnu::cold, gnu::noinline]] void take_job(int size) {
-    users.rank = users.home->self->rank;
-    users.size = size;
-    for (int rank = 0; rank < size; ++rank) users.members.push_back({&users.home->peer_at(rank), 0});
+  // The engine has been connected to its job.
+  [[gnu::cold, gnu::noinline]] void take_job() {
+    const int size = users_.home->peers.job_size();
+    users_.rank = users_.home->self()->rank;
+    users_.size = size;
+    users_.added = &users_.home->peers;
+    for (int rank = 0; rank < size; ++rank) users_.members.push_back({&users_.home->peers.at(rank), 0});
   }
 
-  // The same ranks under the next number, which no user's receive can match. Added peers are not among them.
+  // The same ranks under the next context id, which no user's receive can match. Added peers are not among them.
   [[nodiscard, gnu::noinline]] const group& collectives() {
-    const guard held(*users.home);
+    const guard held(*users_.home);
     if (collectives_.home != nullptr) return collectives_;
-    if (&context(0) != this) fail(errc::invalid_state, {"collective calls, windows, dup and split are for context 0"});
-    group twin = users;
-    twin.members.resize(static_cast<std::size_t>(users.size));
+    if (&endpoint(0) != this) fail(errc::invalid_state, {"collective calls, windows, dup and split are for context 0"});
+    group twin = users_;
+    twin.added = nullptr;
     twin.context += context_label(1);
     for (member& each : twin.members) each.context += context_label(1);
     return collectives_ = std::move(twin);
   }
 
-  [[nodiscard]] int contexts() const noexcept { return context_count_; }
-  [[nodiscard]] communicator_state& context(int index) noexcept {
-    return contexts_ != nullptr ? *contexts_[index] : *this;
+  [[nodiscard]] int endpoints() const noexcept { return endpoint_count_; }
+  [[nodiscard]] communicator_state& endpoint(int index) noexcept {
+    return endpoints_ != nullptr ? *endpoints_[index] : *this;
   }
 
   // Null in a job's first communicator.
   [[nodiscard]] const std::shared_ptr<communicator_state>& first() const noexcept { return first_; }
 
-  group users;  // NOLINT(misc-non-private-member-variables-in-classes)
+  [[nodiscard]] const group& users() const noexcept { return users_; }
+
+  // For a communicator that is being split from another. It takes its context id at once, and its ranks later.
+  void open_context() { users_.context = users_.home->contexts.open(); }
+  void take_ranks(group chosen) noexcept { users_ = std::move(chosen); }
 
  private:
+  group users_;
   group collectives_;
   std::shared_ptr<communicator_state> first_;
-  communicator_state* const* contexts_ = nullptr;
-  int context_count_ = 1;
+  communicator_state* const* endpoints_ = nullptr;
+  int endpoint_count_ = 1;
   int exceptions_ = std::uncaught_exceptions();
 };
 
@@ -84,7 +91,7 @@ class communicator_state {
   auto state = std::make_shared<communicator_state>(engine);
   engine = owned.release();
   connect({&engine, 1}, ranks);
-  state->take_job(ranks.size());
+  state->take_job();
   return state;
 }
 

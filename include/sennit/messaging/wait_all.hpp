@@ -25,7 +25,8 @@ namespace detail {
 template <class Iterator, class End>
 class range_wait final : public condition {
  public:
-  range_wait(Iterator first, End last, bool all) : first_(first), last_(last), all_(all) {}
+  range_wait(Iterator first, End last, bool all, duration patience)
+      : first_(first), last_(last), all_(all), patience_(patience) {}
 
   [[nodiscard]] bool met() override {
     while (all_ && first_ != last_ && request_access::complete(*first_)) ++first_;
@@ -42,13 +43,13 @@ class range_wait final : public condition {
       if (op == nullptr) continue;
       const guard held(*op->home);
       if (op->now == stage::done) continue;
-      completion(*op, all_).stalled();
+      on_stalled(*op, all_ && patience_ == forever);
       if (all_) break;
     }
   }
 
   // False if the deadline came first.
-  [[gnu::noinline]] bool run(const char* call, duration patience) {
+  [[gnu::noinline]] bool run(const char* call) {
     std::array<core*, max_engines_in_wait> engines;  // NOLINT(*-member-init): filled as far as `count`
     std::size_t count = 0;
     bool pending = false;
@@ -60,30 +61,27 @@ class range_wait final : public condition {
       // met() takes the lock even of a complete request, which it must not do while it holds another.
       if (complete && !engine->facts.thread_safe) continue;
       if (std::find(engines.begin(), engines.begin() + count, engine) != engines.begin() + count) continue;
-      if (!complete && engine->suspended) refuse_suspended().raise(call);
+      if (!complete && engine->life.suspended()) refuse_suspended().raise(call);
       if (count == engines.size()) {
         fail(errc::limit_exceeded, {call, ": the requests are of more than ", count, " separately made communicators"});
       }
       engines[count++] = engine;
     }
-    if (!pending) return true;
-    const instant deadline = patience == forever ? never : after(engines[0]->now(), patience);
-    if (count != 1) return wait_until({engines.data(), count}, *this, deadline);
-    const guard held(*engines[0]);
-    return wait_until(*engines[0], *this, deadline);
+    return !pending || wait_on_engines({engines.data(), count}, *this, patience_);
   }
 
  private:
   Iterator first_;
   End last_;
   bool all_;
+  duration patience_;
 };
 
 // A short spin mostly does; the general wait has to look at every request first. Tells whether it is complete.
 [[gnu::noinline]] inline bool spin_for(const operation& op) {
   core& engine = *op.home;
   const guard held(engine);
-  if (op.now != stage::done && !engine.suspended && !engine.facts.thread_safe) engine.spin(&op);
+  if (op.now != stage::done && !engine.life.suspended() && !engine.facts.thread_safe) spin_briefly(engine, op);
   return op.now == stage::done;
 }
 
@@ -100,7 +98,7 @@ request* wait_for_all(Range& all, duration patience) {
     }
     if (!waited && !spin_for(*request_access::operation_of(one))) {
       waited = true;
-      range_wait(each, last, true).run("wait_all", patience);
+      range_wait(each, last, true, patience).run("wait_all");
     }
     if (!request_access::complete(one)) return &one;
     if (request_access::wait(one, nullptr).error != errc::ok && trouble == nullptr) trouble = &one;
@@ -137,7 +135,7 @@ std::optional<std::size_t> wait_for_any(Range& all, duration patience) {
       ++index;
     }
     if (pending == nullptr) return std::nullopt;
-    if (!range_wait(std::begin(all), std::end(all), false).run("wait_any", patience)) {
+    if (!range_wait(std::begin(all), std::end(all), false, patience).run("wait_any")) {
       throw_late("wait_any", *pending);
     }
   }

@@ -7,6 +7,7 @@
 #include <sennit/protocol/mover.hpp>
 #include <sennit/protocol/stream.hpp>
 
+#include <array>
 #include <string_view>
 
 namespace sennit {
@@ -23,6 +24,10 @@ struct rendezvous {
   template <class... Each>
   static auto packets_in(type_list<Each...>) -> detail::joined<detail::packets_of<Each>...>;
   template <class... Each>
+  static consteval auto names_in(type_list<Each...> /*movers*/) {
+    return std::array<std::string_view, sizeof...(Each)>{Each::name...};
+  }
+  template <class... Each>
   static consteval bool all_need_rma(type_list<Each...> /*movers*/) {
     return sizeof...(Each) > 0 && (Each::needs_rma && ...);
   }
@@ -31,6 +36,9 @@ struct rendezvous {
   static constexpr std::string_view name = "rendezvous";
   static constexpr bool carries_payload = false;
   static constexpr bool needs_rma = all_need_rma(listed{});
+
+  // Both ends must have the same ones in the same order, since a mover is known by its position.
+  static constexpr auto mover_names = names_in(movers{});
 
   using opening = offer;
   using packets = decltype(packets_in(movers{}));

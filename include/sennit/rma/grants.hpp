@@ -37,16 +37,16 @@ class grant_table {
     grant& made = slot_for(holder);
     made.memory = memory;
     key_fields& key = made.key = {};
-    key.owner = engine_.me.id;
-    key.holder = &holder == engine_.self ? engine_.me.id : holder.id;
+    key.owner = engine_.local.who.id;
+    key.holder = holder.id();
     key.serial = ++last_serial_;
     key.bytes = memory.size();
-    key.process_space = engine_.me.where.process_space;
+    key.process_space = engine_.local.who.where.process_space;
     key.grant = made.index;
     key.context = context_of(context_);
     key.rights = static_cast<std::uint8_t>(rights);
     key.misalignment = reinterpret_cast<std::uintptr_t>(memory.data()) % 8;
-    if (!memory.empty() && holder.link_limits.rma_bytes != 0) open_directly(made);
+    if (!memory.empty() && holder.link_limits().rma_bytes != 0) open_directly(made);
     key.check = key.digest();
     made.access_gate->serial.store(key.serial);
     return made;
@@ -80,14 +80,15 @@ class grant_table {
                 static_cast<std::uint8_t>(access_rights::write) == key_fields::writable);
 
   grant& slot_for(peer& holder) {
-    if (free_.size() < engine_.peers.size()) free_.resize(engine_.peers.size());
+    if (free_.size() < engine_.peers.numbers()) free_.resize(engine_.peers.numbers());
     grant*& first = free_[static_cast<std::size_t>(holder.index)];
     if (first != nullptr) return *std::exchange(first, first->next_free);
     auto made = std::make_unique<grant>();
     made->holder = &holder;
+    holder.pin();
     made->index = static_cast<std::uint32_t>(slots_.size());
     if (ask_transport(engine_, holder, {memory_call::verb::maps})) {
-      made->access_gate = new (shared_heap::of(*engine_.heap).allocate(sizeof(gate)).data()) gate{};
+      made->access_gate = new (shared_heap::of(*engine_.local.heap).allocate(sizeof(gate)).data()) gate{};
     }
     return *slots_.emplace_back(std::move(made));
   }
@@ -125,7 +126,7 @@ class grant_table {
   // A holder that this rank has cut off may only be stopped, so its process is asked for where it can be seen.
   [[nodiscard]] static bool occupied(const grant& ended) noexcept {
     const std::uint32_t process = ended.access_gate->inside.load();
-    if (process == 0 || !ended.holder->lost) return process != 0;
+    if (process == 0 || !ended.holder->lost()) return process != 0;
     if (process == gate::unknown_process) return false;
     const descriptor watch(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
     pollfd exited{watch.get(), POLLIN, 0};

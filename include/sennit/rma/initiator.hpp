@@ -33,7 +33,7 @@ class initiator {
     access_job& job = spare_jobs_.front();
     job.order = order;
     if (handle == nullptr && segment.allows_directly(access_verb::put)) {
-      if (job.stage == nullptr) job.stage = shared_heap::of(*engine_.heap).allocate(short_put_bytes).data();
+      if (job.stage == nullptr) job.stage = shared_heap::of(*engine_.local.heap).allocate(short_put_bytes).data();
       job.order.near.reset(job.stage, job.order.near.read(job.stage, short_put_bytes));
     }
     job.give_up = [](access_job& ended) noexcept {
@@ -45,12 +45,12 @@ class initiator {
     job.failure = errc::ok;
     job.why = nullptr;
     job.word_due = uses_word(order.verb);
-    job.forsaken = false;
+    job.aborted = false;
     ++account.unsettled;
     if (handle != nullptr) {
       handle->now = stage::draining;
-      handle->duties = takes_many;
-      handle->many = &job;
+      handle->flags = compound;
+      handle->parent = &job;
     }
     job.unlink();
     traffic.waiting.push_back(job);
@@ -91,7 +91,7 @@ class initiator {
   [[gnu::noinline]] void pump(lane& traffic) noexcept {
     while (!traffic.waiting.empty()) {
       access_job& job = traffic.waiting.front();
-      if (job.segment->owner->lost) job.fail(errc::peer_lost, nullptr);
+      if (job.segment->owner->lost()) job.fail(errc::peer_lost, nullptr);
       if (!job.has_more()) {
         job.unlink();
         if (job.parts.empty()) complete_job(job);
@@ -126,13 +126,13 @@ class initiator {
     return part.out != nullptr && part.out->on_complete.call == on_transfer;
   }
 
-  static void on_transfer(void* context, operation& op) noexcept {
-    access_part& part = *static_cast<access_part*>(context);
+  static void on_transfer(void* user_data, operation& op) noexcept {
+    access_part& part = *static_cast<access_part*>(user_data);
     access_job& job = *part.job;
     initiator& self = job.home;
     const bool failed = op.rma_failed || op.result.error != errc::ok;
     --self.lane_to(*op.other).transfers;
-    release_slowly(self.engine_, *std::exchange(part.out, nullptr));
+    release_operation(self.engine_, *std::exchange(part.out, nullptr));
     try {
       if (failed && job.failure == errc::ok) self.sender_.send_run(part);
     } catch (const std::exception&) {
@@ -142,8 +142,8 @@ class initiator {
     self.carry_on(part);
   }
 
-  static void on_message(void* context, operation& op) noexcept {
-    access_part& part = *static_cast<access_part*>(context);
+  static void on_message(void* user_data, operation& op) noexcept {
+    access_part& part = *static_cast<access_part*>(user_data);
     access_job& job = *part.job;
     core& engine = job.home.engine_;
     (op.sending ? part.out : part.in) = nullptr;
@@ -157,7 +157,7 @@ class initiator {
     } else if (!op.sending && job.order.fetched != nullptr) {
       *job.order.fetched = static_cast<std::int64_t>(std::uint64_t{part.word});
     }
-    release_slowly(engine, op);
+    release_operation(engine, op);
     job.home.carry_on(part);
   }
 
@@ -166,7 +166,7 @@ class initiator {
     lane& traffic = lane_to(*job.segment->owner);
     if (part.in == nullptr && part.out == nullptr) retire_part(part);
     // One whose signal is still due goes ahead of those that came after it.
-    if (job.parts.empty() && job.isolated() && !job.forsaken) {
+    if (job.parts.empty() && job.isolated() && !job.aborted) {
       if (!job.has_more()) {
         complete_job(job);
       } else if (traffic.waiting.empty()) {
@@ -189,15 +189,15 @@ class initiator {
 
   void complete_job(access_job& job) noexcept {
     ledger& account = *std::exchange(job.account, nullptr);
-    const bool unheard = job.handle == nullptr || (job.handle->duties & detached) != 0;
+    const bool unheard = job.handle == nullptr || (job.handle->flags & detached) != 0;
     if (job.failure != errc::ok && unheard && account.failure == errc::ok) {
       account = {account.unsettled + 1, job.failure, job.why, job.segment};
     }
     --account.unsettled;
     spare_jobs_.push_back(job);
     if (job.handle == nullptr) return;
-    job.handle->duties &= static_cast<std::uint8_t>(~takes_many);
-    job.handle->many = nullptr;
+    job.handle->clear(compound);
+    job.handle->parent = nullptr;
     if (job.failure != errc::ok) note_failure(*job.handle, job.failure, job.why);
     complete(engine_, *job.handle);
   }
@@ -205,7 +205,7 @@ class initiator {
   [[gnu::cold, gnu::noinline]] void give_up(access_job& job, duration patience) noexcept {
     lane& traffic = lane_to(*job.segment->owner);
     job.fail(errc::cancelled, nullptr);
-    job.forsaken = true;
+    job.aborted = true;
     job.unlink();
     while (!job.parts.empty()) {
       access_part& part = job.parts.front();

@@ -38,14 +38,14 @@ struct access_part : link {
   operation* in;
 };
 
-// Its request is an operation that stays at stage::draining with the job as its carver. That is how the engine lets
-// one request stand for several operations, and how the destructor of a pending one reaches forsake().
-struct access_job final : link, carver {
+// Its request is an operation that stays at stage::draining with the job as its compound_operation. That is how the
+// engine lets one request stand for several operations, and how the destructor of a pending one reaches abort().
+struct access_job final : link, compound_operation {
   explicit access_job(initiator& by) noexcept : link{this, this}, home(by) {}
 
-  operation* carve(std::size_t /*bytes*/) override { return nullptr; }
+  operation* make_part(std::size_t /*bytes*/) override { return nullptr; }
   void retire(errc /*outcome*/) noexcept override {}
-  void forsake() noexcept override { give_up(*this); }
+  void abort() noexcept override { give_up(*this); }
 
   void fail(errc outcome, const char* cause) noexcept {
     if (failure != errc::ok) return;
@@ -68,7 +68,7 @@ struct access_job final : link, carver {
   const char* why = nullptr;
   errc failure = errc::ok;
   bool word_due = false;  // its signal or atomic has not left
-  bool forsaken = false;
+  bool aborted = false;
 };
 
 }  // namespace sennit::detail

@@ -28,7 +28,7 @@ class key_holder {
     const guard held(engine_);
     remote_segment& segment = segments_[static_cast<std::size_t>(rank - first_)];
     segment.rank = rank;
-    segment.open(engine_, service_.grants, *user_.ranks().at(rank).first_context, key);
+    segment.open(engine_, service_.grants, *user_.ranks().at(rank).endpoint, key);
   }
 
   // For the quick paths. Null whenever the general one is needed.
@@ -46,8 +46,8 @@ class key_holder {
 
   // A loop of accesses to mapped memory must still serve the other ranks, and notice the end of its target.
   [[gnu::always_inline]] void keep_moving() {
-    if (--engine_.until_tick < 0) [[unlikely]] {
-      progress(engine_);
+    if (--unpaced_ < 0 || has_pending(engine_)) [[unlikely]] {
+      unpaced_ = pace_accesses(engine_) ? 0 : 15;
     }
   }
 
@@ -68,17 +68,17 @@ class key_holder {
       wait_until(engine_, room);
     }
     const status result{segment.rank, any_tag, order.near.size(), errc::ok};
-    if (segment.owner->lost) return failed(segment, errc::peer_lost, nullptr);
+    if (segment.owner->lost()) return failed(segment, errc::peer_lost, nullptr);
     if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
-    if (mapped || segment.owner == engine_.self) {
-      if (segment.owner->needs_care) want_watched(engine_, *segment.owner);
+    if (mapped || segment.owner == engine_.self()) {
+      if (!segment.owner->watched()) want_watched(engine_, *segment.owner);
       return mapped && segment.perform(engine_, order) ? request_access::done(result)
                                                        : failed(segment, errc::access_denied, was_revoked);
     }
     operation* const handle = brief ? nullptr : &make_handle(segment, order.near.size());
     request made = brief ? request_access::done(result) : request_access::pending(*handle);
     service_.origin.start(segment, account_, order, handle);
-    if (engine_.has_work()) engine_.push();
+    if (engine_.work.has_work()) engine_.push();
     return made;
   }
 
@@ -114,7 +114,7 @@ class key_holder {
 
   [[nodiscard]] operation& make_handle(const remote_segment& segment, std::size_t bytes) {
     operation& op = make_internal(engine_, *segment.owner, with_tag(0, any_tag), {nullptr, bytes}, true, {});
-    op.duties = 0;
+    op.flags = 0;
     op.result.source = segment.rank;
     return op;
   }
@@ -160,6 +160,7 @@ class key_holder {
   int first_;
   int unnamed_;
   ledger account_;
+  int unpaced_ = 0;  // accesses that may still pass without a look at the clock
 };
 
 }  // namespace sennit::detail

@@ -57,7 +57,7 @@ class key_owner {
   [[nodiscard, gnu::cold]] region_key admit(int rank, access_rights rights) {
     const guard held(user_.engine());
     if (!user_.ranks().has(rank)) refuse_rank(user_.ranks(), rank).raise("exposed_region");
-    return {grants_.emplace_back(&table_.open(*user_.ranks().at(rank).first_context, memory_, rights))->key};
+    return {grants_.emplace_back(&table_.open(*user_.ranks().at(rank).endpoint, memory_, rights))->key};
   }
 
   [[gnu::cold, gnu::noinline]] void revoke() noexcept {
@@ -85,8 +85,7 @@ class key_owner {
     check_signal(which);
     signal_wait wanted(*this, which, patience == forever);
     // A store to mapped memory moves nothing that a poll would notice, so the word itself is watched first.
-    const bool spins = !engine.facts.thread_safe && !engine.crowded && engine.contended == 0 &&
-                       !engine.facts.simulated && patience > duration::zero();
+    const bool spins = !engine.facts.thread_safe && !engine.waits.skips_spin() && patience > duration::zero();
     for (int round = spins ? 256 : 0; round != 0 && !wanted.met(); --round) {
       engine.poll();
       run_callbacks(engine);
@@ -111,17 +110,18 @@ class key_owner {
       // Only a holder clears this, at the cost of one needless wake-up, since another wait may still need it.
       for (grant* each : self.grants_) each->access_gate->owner_sleeps.store(true);
       core& engine = self.user_.engine();
-      const peer* const named = which.from != any_source ? self.user_.ranks().at(which.from).first_context : nullptr;
+      const peer* const named = which.from != any_source ? self.user_.ranks().at(which.from).endpoint : nullptr;
       const peer* gone = nullptr;
       for (const grant* each : self.grants_) {
-        if (each->holder == engine.self || (named != nullptr && each->holder != named)) continue;
-        if (!each->holder->lost) return want_watched(engine, *each->holder);
+        if (each->holder == engine.self() || (named != nullptr && each->holder != named)) continue;
+        if (!each->holder->lost()) return want_watched(engine, *each->holder);
         gone = each->holder;
       }
       if (met()) return;
       if (gone != nullptr) {
-        fail(errc::peer_lost, {"wait_signal: the signal is at ", seen, ", short of ", which.at_least, ", and rank ",
-                               self.user_.ranks().rank_of(gone->rank), " on ", gone->host, " is lost: ", gone->cause});
+        fail(errc::peer_lost,
+             {"wait_signal: the signal is at ", seen, ", short of ", which.at_least, ", and rank ",
+              self.user_.ranks().rank_of(gone->rank), " on ", gone->host(), " is lost: ", gone->cause()});
       }
       if (forever && !engine.facts.thread_safe)
         fail(errc::invalid_state, {"wait_signal: no other rank holds a key with which to signal"});

@@ -2,9 +2,9 @@
 // callback, which must release them.
 #pragma once
 
-#include <sennit/engine/cancel.hpp>
-#include <sennit/engine/receive.hpp>
-#include <sennit/engine/send.hpp>
+#include <sennit/engine/operation/cancel.hpp>
+#include <sennit/engine/operation/receive.hpp>
+#include <sennit/engine/operation/send.hpp>
 
 #include <new>
 
@@ -20,9 +20,9 @@ namespace sennit::detail {
                                                              bool sending, callback then) {
   operation& op = engine.operations.acquire();
   op.now = stage::done;
-  op.duties = notifies;
-  op.on_complete = then;
-  op.many = nullptr;
+  op.flags = 0;
+  engine.completions.on_completion(op, then);
+  op.parent = nullptr;
   op.owner = nullptr;
   op.other = &other;
   op.sending = sending;
@@ -38,8 +38,7 @@ namespace sennit::detail {
 // Null if the message has left already. Needs a push() afterwards.
 [[gnu::noinline]] inline operation* send_internal(core& engine, peer& to, label what, const cursor& data,
                                                   callback then) {
-  const member route{&to, with_tag(what, 0)};
-  if (data.contiguous() && engine.quick_send(route, tag_of(what), {data.base(), data.size()}, false)) return nullptr;
+  if (data.contiguous() && engine.write_eager(to, what, {data.base(), data.size()}, to.rank)) return nullptr;
   operation& op = make_internal(engine, to, what, data, true, then);
   enqueue(engine, op);
   return &op;
@@ -49,31 +48,39 @@ namespace sennit::detail {
 inline void silence(operation* op) noexcept {
   if (op == nullptr) return;
   if (op->now == stage::done) op->unlink();
-  op->duties &= static_cast<std::uint8_t>(~notifies);
+  op->clear(notifies);
 }
 
 // For an operation that has been silenced. Returns when its buffer is free.
 inline void recall(core& engine, operation* op, duration patience) noexcept {
   if (op == nullptr) return;
   if (op->now != stage::done) abandon(engine, *op, patience);
-  release_slowly(engine, *op);
+  release_operation(engine, *op);
 }
 
 inline void send_what_waits(core& engine) {
-  if (engine.has_work()) engine.push();
-  if (engine.unflushed) engine.flush();
+  if (engine.work.has_work()) engine.push();
+  if (engine.work.unflushed()) engine.flush();
+}
+
+// The fast gate stays closed while a window is open, so accesses keep their own count. Tells whether this one came
+// long enough after the last step to make another.
+[[gnu::noinline]] inline bool pace_accesses(core& engine) {
+  if (!engine.facts.simulated && !engine.gate.take_turn(cycle_count(), fast_gate::busy_period)) return false;
+  catch_up(engine, callbacks::all, true);
+  return true;
 }
 
 // A frame that returns no credit does nothing but end the peer's sleep.
 [[gnu::cold, gnu::noinline]] inline void wake(core& engine, peer& sleeper) {
-  if (&sleeper == engine.self) return;
-  send_notice(engine, sleeper, frame_header::make(credit_kind, 0, 0));
+  if (&sleeper == engine.self()) return;
+  send_control(engine, sleeper, frame_header::make(credit_kind, 0, 0));
   send_what_waits(engine);
 }
 
 // False for this rank itself, for a lost peer and wherever the transport cannot do it.
 [[nodiscard]] inline bool ask_transport(core& engine, const peer& other, memory_call& call) {
-  return other.route != no_route && !other.lost && engine.call_memory(other, call) == post::done;
+  return other.route() != no_route && !other.lost() && engine.call_memory(other, call) == post::done;
 }
 [[nodiscard]] inline bool ask_transport(core& engine, const peer& other, memory_call&& call) {
   return ask_transport(engine, other, call);

@@ -21,7 +21,7 @@ class part_sender {
   [[nodiscard]] bool launch(access_part& part, bool may_wait) {
     access_job& job = *part.job;
     access_order& order = job.order;
-    const limits& link = job.segment->owner->link_limits;
+    const limits& link = job.segment->owner->link_limits();
     const std::size_t message_bytes = std::clamp(link.eager_bytes, least_lent_bytes, 128 * kib) - 64;
     // A signal needs a message anyway, which may as well bring the data.
     const bool one_message = job.word_due && order.near.size() <= message_bytes;
@@ -87,7 +87,7 @@ class part_sender {
     const mutable_bytes near(part.run, part.bytes);
     operation& op = make_internal(engine_, to, with_tag(context_, request_tag), {part.run, part.bytes},
                                   part.verb == access_verb::put, {on_transfer_, &part});
-    meet_peer(op, to, stage::closing);
+    begin_transfer(engine_, op, to, stage::closing);
     op.exposed_to = &to;
     op.rights = access_rights::local;
     op.exposed = (engine_.registrations && engine_.registrations->lend(op, to, near, access_rights::local)) ||
@@ -104,13 +104,13 @@ class part_sender {
       if (segment.access_gate != nullptr) segment.access_gate->leave();
     }
     if (outcome != post::pending) {
-      release_slowly(engine_, op);
+      release_operation(engine_, op);
       return outcome;
     }
     op.in_flight = 1;
     part.out = &op;
-    engine_.unflushed = engine_.facts.bundles;
-    if (to.needs_care) want_watched(engine_, to);
+    if (engine_.facts.bundles) engine_.work.note_bundled();
+    if (!to.watched()) want_watched(engine_, to);
     return outcome;
   }
 
@@ -148,7 +148,7 @@ class part_sender {
   // The answer's receive is posted first, so an answer that finds none is known to be stale.
   void send_request(access_part& part, std::size_t extents) {
     const remote_segment& segment = *part.job->segment;
-    if (segment.owner->marker != 0) return part.job->fail(errc::access_denied, was_revoked);  // it is suspending
+    if (segment.owner->marker() != 0) return part.job->fail(errc::access_denied, was_revoked);  // it is suspending
     const access_order& order = part.job->order;
     last_tag_ = last_tag_ % INT_MAX + 1;
     new (part.block.data()) access_header{segment.serial,

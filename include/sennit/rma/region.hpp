@@ -64,11 +64,11 @@ class remote_region : public remote_memory {
     const detail::core& engine = *ranks.home;
     const detail::guard held(engine);
     if (key.fields.check != key.fields.digest()) refuse("this is not a key: it is blank or damaged");
-    if (key.fields.holder != engine.me.id)
+    if (key.fields.holder != engine.local.who.id)
       refuse("the key was made for another rank or communicator, or before a resume");
     for (int rank = 0; ranks.has(rank); ++rank) {
-      const detail::peer* const other = ranks.at(rank).first_context;
-      if ((other == engine.self ? engine.me.id : other->id) != key.fields.owner) continue;
+      const detail::peer* const other = ranks.at(rank).endpoint;
+      if (other->id() != key.fields.owner) continue;
       holder_ = std::make_unique<detail::key_holder>("remote_region", comm, rank, 1, true);
       holder_->open(rank, key.fields);
       return;

@@ -125,6 +125,7 @@ class registration_store final : public registrar {
       entries_.erase(position);
       return nullptr;
     }
+    to.pin();
     ++counts_.entries;
     counts_.bytes += bytes.size();
     return &made;
@@ -155,6 +156,7 @@ class registration_store final : public registrar {
   void erase(entry& old, bool early) noexcept {
     memory_call call{.what = memory_call::verb::conceal, .own = &old.handle, .early = early};
     engine_.call_memory(*old.other, call);
+    old.other->unpin();
     old.unlink();
     entries_.erase(old.position);
   }

@@ -28,7 +28,7 @@ struct remote_segment {
   // The most that is copied in one visit to the gate, and so the most that a revoke waits for.
   static constexpr std::size_t visit_bytes = mib;
 
-  // The quick paths read only these. A mapping goes away with its peer, so they also look at owner->lost.
+  // The quick paths read only these. A mapping goes away with its peer, so they also look at owner->lost().
   std::size_t mapped_readable = 0;
   std::size_t mapped_writable = 0;
   std::byte* mapped = nullptr;
@@ -44,10 +44,12 @@ struct remote_segment {
   [[gnu::cold, gnu::noinline]] void open(core& engine, const grant_table& own, peer& other, const key_fields& given) {
     key = given;
     owner = &other;
+    other.pin();
     serial = key.serial;
     direct_rights = key.direct_rights & key.rights;
-    if (key.process_space != 0 && key.process_space == engine.me.where.process_space) process = engine.me.where.process;
-    if (&other == engine.self) {
+    if (key.process_space != 0 && key.process_space == engine.local.who.where.process_space)
+      process = engine.local.who.where.process;
+    if (&other == engine.self()) {
       const grant* const found = own.find(key.grant, serial, other);
       if (found == nullptr) return;
       access_gate = found->access_gate;
@@ -125,7 +127,7 @@ struct remote_segment {
   // Enters the gate if it does.
   [[nodiscard, gnu::always_inline]] bool admits(std::size_t size, std::size_t offset,
                                                 std::size_t bytes) const noexcept {
-    return offset < size && bytes <= size - offset && bytes <= visit_bytes && !owner->lost &&
+    return offset < size && bytes <= size - offset && bytes <= visit_bytes && !owner->lost() &&
            access_gate->enter(serial, process);
   }
 

@@ -21,9 +21,9 @@ class responder {
                static_cast<held_message*>(engine_.unexpected.find({with_tag(context_, any_tag), any_source}))) {
       engine_.unexpected.remove(*message);
       const envelope& head = message->head;
-      peer& from = engine_.peer_at(head.from);
+      peer& from = engine_.peers.at(head.from);
       if (head.bytes > max_request_bytes) refuse_peer(from);
-      if (tag_of(message->key.what) == request_tag && !from.lost) {
+      if (tag_of(message->key.what) == request_tag && !from.lost()) {
         if (!head.plain || !head.carries || from.incoming.held == message) {
           if (fetch(from, *message)) continue;
         } else {
@@ -43,7 +43,7 @@ class responder {
 
   // Null, with the peer lost, if it has asked for too much.
   std::byte* reserve(peer& from, std::size_t bytes) {
-    if (held_.size() < engine_.peers.size()) held_.resize(engine_.peers.size());
+    if (held_.size() < engine_.peers.numbers()) held_.resize(engine_.peers.numbers());
     std::size_t& held = held_[static_cast<std::size_t>(from.index)];
     void* const block = held < most_for_one_peer ? engine_.pool.take(bytes) : nullptr;
     if (block == nullptr) lose(engine_, from, "this rank ran out of memory for its one-sided accesses");
@@ -65,12 +65,12 @@ class responder {
     return true;
   }
 
-  static void on_done(void* context, operation& op) {
-    responder& self = *static_cast<responder*>(context);
+  static void on_done(void* user_data, operation& op) {
+    responder& self = *static_cast<responder*>(user_data);
     peer& other = *op.other;
     const cursor block = op.data;
-    const bool whole_request = !op.sending && op.result.error == errc::ok && !self.engine_.closing;
-    release_slowly(self.engine_, op);
+    const bool whole_request = !op.sending && op.result.error == errc::ok && !self.engine_.life.closing();
+    release_operation(self.engine_, op);
     if (whole_request) self.serve(other, {block.base(), block.size()});
     self.give_back(other, block);
     if (whole_request) send_what_waits(self.engine_);

@@ -11,29 +11,45 @@
 namespace sennit::detail {
 
 // NOLINTBEGIN(misc-non-private-member-variables-in-classes): it only gathers three parts.
-class one_sided_service final : public lookout {
+class one_sided_service final : public extension {
  public:
-  // Its messages have a context of their own, which needs no agreement: keys and requests carry the numbers.
+  // Its messages have a context of their own, which needs no agreement: keys and requests carry the ids.
   one_sided_service(core& engine, label context)
-      : grants(engine, context), target(engine, context, grants), origin(engine, context) {
-    alarm.on_complete = {[](void* self, operation& /*alarm*/) { static_cast<responder*>(self)->look(); }, &target};
+      : extension(extension_kind::one_sided),
+        grants(engine, context),
+        target(engine, context, grants),
+        origin(engine, context),
+        engine_(engine) {
+    trigger_.isolate();
   }
 
   [[nodiscard, gnu::cold, gnu::noinline]] static one_sided_service& of(core& engine) {
     const guard held(engine);
-    if (!engine.one_sided) {
-      const label context = context_label(static_cast<std::uint32_t>(2 * engine.live_contexts.size()));
-      engine.live_contexts.push_back(true);
-      engine.one_sided = std::make_unique<one_sided_service>(engine, context);
+    if (extension* const found = engine.extensions.find(extension_kind::one_sided)) {
+      return static_cast<one_sided_service&>(*found);
     }
-    return static_cast<one_sided_service&>(*engine.one_sided);
+    auto& made = *new one_sided_service(engine, engine.contexts.open());
+    engine.extensions.add(made);
+    return made;
   }
 
-  void note_suspension(const peer& silent) override { origin.refuse_unanswered(silent); }
+  // It posts no receive, which would keep every other receive off the direct path.
+  void on_unexpected() noexcept override {
+    if (!trigger_.isolated()) return;
+    engine_.completions.on_completion(
+        trigger_, {[](void* self, operation& /*trigger*/) { static_cast<responder*>(self)->look(); }, &target});
+    complete(engine_, trigger_);
+  }
+
+  void on_peer_suspending(const peer& silent) override { origin.refuse_unanswered(silent); }
 
   grant_table grants;
   responder target;
   initiator origin;
+
+ private:
+  core& engine_;
+  operation trigger_{};  // takes the responder through the completion queue
 };
 // NOLINTEND(misc-non-private-member-variables-in-classes)
 
@@ -42,19 +58,21 @@ class memory_user {
  public:
   [[gnu::cold]] memory_user(const char* call, any_communicator& comm) : comm_(comm) {
     const guard held(engine());
-    if (engine().suspended) refuse_suspended().raise(call);
-    ++engine().memory_users;
+    if (engine().life.suspended()) refuse_suspended().raise(call);
+    engine().life.add_memory_user();
+    engine().gate.close();
   }
   memory_user(const memory_user&) = delete;
   memory_user& operator=(const memory_user&) = delete;
   ~memory_user() {
     const guard held(engine());
-    --engine().memory_users;
+    engine().life.drop_memory_user();
   }
 
-  // Keys name ranks, and so their first contexts.
+  // Keys name ranks, and so their first endpoints.
   [[nodiscard]] one_sided_service& service(const char* call) const {
-    if (engine().self->index != engine().self->rank) fail(errc::invalid_state, {call, ": it is for context 0 only"});
+    if (engine().self()->index != engine().self()->rank)
+      fail(errc::invalid_state, {call, ": it is for context 0 only"});
     return one_sided_service::of(engine());
   }
 

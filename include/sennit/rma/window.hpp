@@ -80,9 +80,9 @@ class window : public remote_memory {
     // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
     const detail::guard held(owner_->user().engine());
     exchange_release(false);
-    const detail::peer& other = *owner_->user().ranks().at(missing).first_context;
-    detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host, ": ",
-                                   other.lost ? other.cause : "it could not open its memory"});
+    const detail::peer& other = *owner_->user().ranks().at(missing).endpoint;
+    detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host(), ": ",
+                                   other.lost() ? other.cause() : "it could not open its memory"});
   }
 
   [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given) {
@@ -120,13 +120,13 @@ class window : public remote_memory {
     const auto notice = [&](detail::peer& other, const detail::key_fields& key, bool sending) -> detail::operation& {
       const detail::label what = detail::with_tag(detail::context_label(key.context + 1), key.serial & INT_MAX);
       detail::operation& op = detail::make_internal(engine, other, what, {}, sending, {});
-      op.duties = 0;
+      op.flags = 0;
       notices.push_back(detail::request_access::pending(op));
       return op;
     };
     for (int rank = 0; rank < user.ranks().size; ++rank) {
       const detail::remote_segment& segment = holder_->at("window", rank);
-      if (segment.owner == nullptr || segment.owner == engine.self) continue;
+      if (segment.owner == nullptr || segment.owner == engine.self()) continue;
       detail::start_receive(engine, notice(*segment.owner, owner_->key_of(rank), false));
       detail::enqueue(engine, notice(*segment.owner, segment.key, true));
     }
@@ -134,7 +134,7 @@ class window : public remote_memory {
     for (request& each : notices) {
       // A rank that left without waiting may begin to suspend with its message still queued.
       const detail::operation& op = *detail::request_access::operation_of(each);
-      detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker != 0; });
+      detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker() != 0; });
       if (waits && !over.met()) detail::wait_until(engine, over);
       each.detach();
     }

@@ -1,9 +1,9 @@
 // What a transport is: something that carries frames to numbered peers.
 //
 // A frame arrives whole and once, or its sender is reported lost. Peers are numbered from 0 by connect(), with gaps
-// where another route serves them, and a number is not used again. One thread at a time calls a transport. Only the
-// constructor and connect() throw for a cause other than memory. The sink never refuses a frame and never calls the
-// transport, and only poll() and service() call the sink.
+// where another route serves them, and a number is not used again unless the transport allows it. One thread at a time
+// calls a transport. Only the constructor and connect() throw for a cause other than memory. The sink never refuses a
+// frame and never calls the transport, and only poll() and service() call the sink.
 #pragma once
 
 #include <sennit/base/bytes.hpp>
@@ -139,6 +139,17 @@ concept inlining_transport = peeking_transport<T> && requires(T& t, int peer, st
   { t.try_send_short(peer, size, fill) } -> std::same_as<bool>;
   { t.take_short(peer, spins, take) } -> std::same_as<bool>;
 };
+
+// Lets a receive from any rank go straight to a link. next_sender() gives a peer whose next frame has come, or -1.
+// Peers take turns.
+template <class T>
+concept scanning_transport = inlining_transport<T> && requires(T& t) {
+  { t.next_sender() } -> std::same_as<int>;
+};
+
+// After abort(peer), connect() may give that number to a new peer. Its tables then do not grow as peers come and go.
+template <class T>
+concept renumbering_transport = transport<T> && T::reuses_numbers;
 
 // Sends a frame from several places. It lends build() an empty batch over its own bounce space, with room for a header
 // and at most limits::gather_bytes in all. The frame keeps its order among those of try_send.

@@ -147,7 +147,12 @@ class ring_reader {
     return {place_.at + ring_layout::stamp_bytes, word >> 32};
   }
 
-  // The same without a call: a view of null also if the next frame is not short.
+  // Whether anything has been written at the reader's place, be it only the marker that precedes a frame.
+  [[nodiscard, gnu::always_inline]] bool has_record() const noexcept {
+    return static_cast<std::uint32_t>(Memory::template load<ring_access::find_record>(place_.at)) == place_.lap;
+  }
+
+  // The same as peek() without a call: a view of null also if the next frame is not short.
   [[nodiscard, gnu::always_inline]] bytes_view peek_short(std::uint32_t spins) const noexcept {
     std::uint64_t word = 0;
     while (static_cast<std::uint32_t>(word = Memory::template load<ring_access::find_record>(place_.at)) != place_.lap)
@@ -174,6 +179,9 @@ class ring_reader {
     place_.at = rest.position();
     return place_.at >= report_at_ && report();
   }
+
+  // Changes with each frame that is consumed.
+  [[nodiscard]] const std::byte* position() const noexcept { return place_.at; }
 
   // The writer has put a record past the end. Nothing more will be read.
   [[nodiscard]] bool broken() const noexcept { return broken_; }

@@ -12,6 +12,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,7 @@ class shm {
  public:
   static constexpr std::string_view name = "shm";
   static constexpr bool ordered = true;
+  static constexpr bool reuses_numbers = true;
 
   [[gnu::cold]] explicit shm(const transport_setup& setup)
       : links_(setup),
@@ -51,7 +53,7 @@ class shm {
       detail::fail(errc::mismatch, {"shm: a peer asks for rings of ", bytes, " bytes"});
     }
     while (links_.all.size() <= static_cast<std::size_t>(peer)) links_.all.emplace_back();
-    links_.readable.reserve(links_.all.capacity());
+    links_.rings.reserve(links_.all.size());
     link& to = links_.at(peer);
     to.state = link::phase::open;
     to.id = card.who.id;
@@ -117,10 +119,21 @@ class shm {
   [[nodiscard, gnu::always_inline]] bytes_view peek(int peer) noexcept { return links_.at(peer).reader.peek(); }
   [[gnu::always_inline]] void consume(int peer, bytes_view frame) noexcept { consume(links_.at(peer), frame); }
 
+  [[nodiscard, gnu::always_inline]] int next_sender() noexcept {
+    if (links_.rings.has_dormant()) look_at_dormant();
+    const std::span<const int> active = links_.rings.active();
+    for (std::size_t left = active.size(); left != 0; --left) {
+      if (++turn_ >= active.size()) turn_ = 0;
+      if (links_.at(active[turn_]).reader.has_record()) return active[turn_];
+    }
+    return -1;
+  }
+
   template <class Sink>
   [[gnu::always_inline]] bool poll(Sink& sink) {
     bool moved = false;
-    for (const int peer : links_.readable) {
+    if (links_.rings.has_dormant()) look_at_dormant();
+    for (const int peer : links_.rings.active()) {
       link& from = links_.at(peer);
       bytes_view frame = from.reader.peek();
       if (frame.data() == nullptr) continue;
@@ -147,7 +160,7 @@ class shm {
 
   [[gnu::noinline]] detail::duration arm() noexcept {
     armed_ = true;
-    for (const int peer : links_.readable) {
+    for (const int peer : links_.rings.active()) {
       link& from = links_.at(peer);
       from.reader.prepare_to_sleep();
       if (std::exchange(from.spinning, false)) stopped_spinning_ = detail::clock::now();
@@ -264,17 +277,40 @@ class shm {
     return to.blocked ? post::again : post::done;
   }
 
+  [[gnu::always_inline]] void look_at_dormant() noexcept {
+    const int peer = links_.rings.next_dormant();
+    if (links_.at(peer).reader.has_record()) [[unlikely]] {
+      links_.wake_ring(peer);
+    }
+  }
+
+  // A ring that is busy while this rank stays awake waives its writer's fence. One that idles has the fence back first,
+  // and goes dormant some rounds later, when no unfenced record can still be on its way.
+  void review_ring(int peer, bool was_armed) noexcept {
+    constexpr std::uint8_t fence_after = 24;
+    constexpr std::uint8_t dormant_after = 32;
+    link& from = links_.at(peer);
+    if (from.reader.broken()) links_.end(from, "it wrote a malformed ring record");
+    const bool spoke = std::exchange(from.last_position, from.reader.position()) != from.reader.position();
+    from.idle_rounds =
+        spoke || !links_.rings.worth_resting() ? 0 : std::min<std::uint8_t>(from.idle_rounds + 1, dormant_after);
+    if (from.idle_rounds == dormant_after) {
+      from.reader.prepare_to_sleep();
+      if (!from.reader.has_record()) return links_.rings.deactivate(peer);
+      from.reader.awake();
+    } else if (was_armed || (from.idle_rounds >= fence_after && from.spinning)) {
+      if (std::exchange(from.spinning, false)) stopped_spinning_ = detail::clock::now();
+      from.reader.awake();
+    } else if (spoke && awake_rounds_ >= (crowded_ ? 8 : 0) && !std::exchange(from.spinning, true)) {
+      from.reader.spinning();
+    }
+  }
+
   bool look_around() {
     const bool was_armed = std::exchange(armed_, false);
-    for (const int peer : links_.readable) {
-      link& from = links_.at(peer);
-      if (was_armed) {
-        from.reader.awake();
-      } else if (!crowded_ && !std::exchange(from.spinning, true)) {
-        from.reader.spinning();
-      }
-      if (from.reader.broken()) links_.end(from, "it wrote a malformed ring record");
-    }
+    awake_rounds_ = was_armed ? 0 : awake_rounds_ + 1;
+    // Backwards, since a ring that goes dormant changes places with the last.
+    for (std::size_t at = links_.rings.active().size(); at-- != 0;) review_ring(links_.rings.active()[at], was_armed);
     const bool ring_came = links_.handle_events();
     if (links_.ending) links_.accept();
     return ring_came;
@@ -287,6 +323,7 @@ class shm {
       if (links_.at(peer).state != link::phase::ending) continue;
       if (peek(peer).data() == nullptr) return peer;
       links_.ending = true;
+      links_.wake_ring(peer);
     }
     return -1;
   }
@@ -312,6 +349,8 @@ class shm {
   const identity& self_;
   std::size_t ring_bytes_;  // of rings into this rank
   detail::instant stopped_spinning_ = detail::never;
+  std::size_t turn_ = 0;           // among the active rings
+  std::int64_t awake_rounds_ = 0;  // of service() since the last sleep
   bool crowded_;
   bool armed_ = false;
   bool blocked_ = false;  // some link is

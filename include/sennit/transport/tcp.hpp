@@ -16,6 +16,7 @@ class tcp {
  public:
   static constexpr std::string_view name = "tcp";
   static constexpr bool ordered = true;
+  static constexpr bool reuses_numbers = true;
   using aggregation = detail::tcp_aggregation;
 
   // `rail` picks one of the choices in "eth0 | eth1".

@@ -4,7 +4,12 @@
 //
 //   kind      value              word                 body                                     payload
 //   credit    bytes returned     offers returned
-//   starved
+//   starved   bytes needed, or 0 context id           (0 asks for an offer; the sender waits)
+//   borrow    bytes needed       context id           (the sender offers the message if it is refused)
+//   loan      bytes lent         context id, offers   (nothing lent is a refusal)
+//   overdraft bytes lent         context id, offers   (a loan to refund as soon as credit returns)
+//   recall
+//   refund    bytes given back   offers given back
 //   fragment                     offset in message                                             the next bytes
 //   segment   receiver's id      offset in message                                             bytes at that offset
 //   ended     receiver's id      an errc
@@ -24,7 +29,7 @@
 
 namespace sennit {
 
-inline constexpr std::uint32_t wire_version = 1;
+inline constexpr std::uint32_t wire_version = 2;
 inline constexpr std::size_t max_message_bytes = std::size_t{1} << 48;
 
 namespace detail {
@@ -37,6 +42,11 @@ enum frame_kind : std::uint8_t {
   ended_kind,
   revoke_kind,
   marker_kind,
+  borrow_kind,
+  loan_kind,
+  overdraft_kind,
+  recall_kind,
+  refund_kind,
   first_protocol_kind = 16,
 };
 

@@ -9,6 +9,7 @@
 #include <sennit/os/system_error.hpp>
 #include <sennit/transport/setup.hpp>
 #include <sennit/transport/shm/link.hpp>
+#include <sennit/transport/shm/poll_set.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -81,8 +82,17 @@ class shm_connections {
     return local_message(&note, sizeof note).send(socket, file);
   }
 
+  // Has polls look at the peer's ring again.
+  [[gnu::noinline]] void wake_ring(int peer) noexcept {
+    if (!rings.is_dormant(peer)) return;
+    rings.activate(peer);
+    at(peer).reader.awake();
+    at(peer).idle_rounds = 0;
+  }
+
   // Empties the socket of doorbells and takes the chunks that came among them.
   [[gnu::noinline]] void read_socket(shm_link& link, const descriptor& socket) {
+    if (&socket == &link.in.socket) wake_ring(static_cast<int>(&link - all.data()));
     for (int round = 0; round < 512; ++round) {
       shm_note note{};
       descriptor file;
@@ -96,9 +106,9 @@ class shm_connections {
     }
   }
 
-  // Returns whether a ring has come.
+  // Returns whether a ring has come or woken.
   [[gnu::noinline]] bool handle_events() {
-    const std::size_t rings = readable.size();
+    const std::size_t active = rings.active().size();
     std::array<epoll_event, 64> room;  // NOLINT(*-member-init): filled by the kernel
     for (const epoll_event& ready : events_.ready(room)) {
       const auto peer = static_cast<int>(ready.data.u64 >> 8);
@@ -114,7 +124,7 @@ class shm_connections {
         if (all[peer].watched) watch(static_cast<int>(peer));
       }
     }
-    return readable.size() != rings;
+    return rings.active().size() != active;
   }
 
   // Takes every connection that waits, so that afterwards a peer known to be gone has no ring still to come.
@@ -146,13 +156,13 @@ class shm_connections {
     shm_link& link = at(peer);
     hang_up(link);
     link = {};
-    readable.erase(std::remove(readable.begin(), readable.end(), peer), readable.end());
+    rings.remove(peer);
   }
 
   std::vector<shm_link> all;
-  std::vector<int> readable;  // the peers whose ring has come
-  bool ending = false;        // some link may be
-  bool retrying = false;      // a link could not be opened yet, and no descriptor will tell when it can
+  poll_set rings;         // the peers whose ring has come
+  bool ending = false;    // some link may be
+  bool retrying = false;  // a link could not be opened yet, and no descriptor will tell when it can
 
  private:
   enum class source : std::uint8_t { listener, inbound, outbound, process };
@@ -195,7 +205,7 @@ class shm_connections {
     } else if (link.in.memory = mapping(file.get(), bytes); !link.in.memory) {
       end(link, "cannot map its ring", errno);
     } else {
-      readable.push_back(peer);
+      rings.add(peer);
       events_.change(socket.get(), EPOLLIN, event(source::inbound, peer));
       link.process = peer_credentials(socket.get()).pid;
       link.reader = ring_reader<>({link.in.memory.data(), bytes}, note.number);

@@ -65,7 +65,9 @@ struct alignas(512) shm_link {
   phase state = phase::absent;
   bool blocked = false;  // a frame was refused for lack of room
   bool watched = false;
-  bool spinning = false;  // as its writer has been told
+  bool spinning = false;                     // as its writer has been told
+  std::uint8_t idle_rounds = 0;              // of service(), since a frame last came
+  const std::byte* last_position = nullptr;  // the reader's, at the last of them
   bool reads_refused = false;
   bool writes_refused = false;
   std::uint32_t chunks_sent = 0;  // a bit for each

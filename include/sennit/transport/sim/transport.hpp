@@ -76,6 +76,31 @@ class basic_sim {
     }
   }
 
+  // The short forms decline some frames, as a ring does.
+  template <class Fill>
+  bool try_send_short(int peer, std::size_t size, const Fill& fill)
+    requires Ordered
+  {
+    return size <= short_bytes && try_send(peer, size, fill) == post::done;
+  }
+
+  template <class Take>
+  bool take_short(int peer, std::uint32_t /*spins*/, const Take& take)
+    requires Ordered
+  {
+    const bytes_view frame = peek(peer);
+    if (frame.empty() || frame.size() > short_bytes || !take(frame)) return false;
+    consume(peer, frame);
+    return true;
+  }
+
+  [[nodiscard]] int next_sender()
+    requires Ordered
+  {
+    const event* next = device_.front();
+    return next != nullptr && next->what == event::kind::frame ? next->peer : -1;
+  }
+
   [[nodiscard]] std::chrono::nanoseconds arm() const noexcept { return detail::forever; }
   [[nodiscard]] int wait_fd() const noexcept { return -1; }
   [[nodiscard]] bool flushed() { return device_.flushed(); }
@@ -104,6 +129,8 @@ class basic_sim {
 
  private:
   using event = detail::sim::event;
+
+  static constexpr std::size_t short_bytes = 56;
 
   [[nodiscard]] const conditions& rules() const noexcept { return device_.net().rules; }
 

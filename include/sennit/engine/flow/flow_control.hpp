@@ -1,0 +1,150 @@
+// The frames of flow control. docs/architecture.md gives the scheme.
+//
+// A sender that lacks credit for a message asks, naming the communicator. The receiver answers with the first of these
+// that works: a loan from the pool, the credit that it owes, an overdraft if that communicator has little held here,
+// or a refusal. Any credit frame makes the sender try again, and ask again if it must.
+#pragma once
+
+#include <sennit/engine/core.hpp>
+#include <sennit/engine/flow/control.hpp>
+
+namespace sennit::detail {
+
+void plan_report(core& engine, peer& to) noexcept;
+
+void report_now(core& engine, peer& to);
+
+// For a message that has met its receive, or never will.
+[[gnu::always_inline]] inline void repay(core& engine, peer& to, allowance cost) noexcept {
+  if (cost.offers == 0 ? to.budget.consume_bytes(cost.bytes) : to.budget.consume_offer()) [[unlikely]] {
+    plan_report(engine, to);
+  }
+}
+
+[[nodiscard]] constexpr frame_header amount_frame(frame_kind kind, allowance amount, label context = 0) noexcept {
+  return frame_header::make(kind, static_cast<std::uint64_t>(amount.bytes),
+                            context | static_cast<std::uint64_t>(amount.offers));
+}
+
+// The pool has grown, so senders that wait for it ask again.
+[[gnu::cold]] void wake_starved(core& engine) noexcept;
+
+// False if the frame breaks the rules.
+[[nodiscard]] bool on_flow_frame(core& engine, peer& from, frame_header header);
+
+#if SENNIT_DEFINITIONS
+
+[[gnu::noinline]] SENNIT_DECL void plan_report(core& engine, peer& to) noexcept {
+  if (to.route() == no_route || to.lost()) return to.note_reported();
+  to.plan_report();
+  engine.work.activate(to);
+}
+
+[[gnu::noinline]] SENNIT_DECL void report_now(core& engine, peer& to) {
+  plan_report(engine, to);
+  engine.push();
+  if (engine.work.unflushed()) engine.flush();
+}
+
+[[gnu::noinline]] SENNIT_DECL void wake_starved(core& engine) noexcept {
+  if (engine.life.suspended()) return;
+  for (const auto& each : engine.peers) {
+    if (each->budget.starved()) plan_report(engine, *each);
+  }
+}
+
+// No borrower is asked twice for the same loans.
+[[gnu::cold]] inline void recall_loans(core& engine, const peer& asker) noexcept {
+  if (asker.budget.pool()->terms().lendable.empty() || engine.life.suspended()) return;
+  for (const auto& each : engine.peers) {
+    if (each.get() == &asker || each->budget.pool() != asker.budget.pool()) continue;
+    if (each->cut()) each->budget.reclaim();
+    if (each->budget.recall()) send_control(engine, *each, frame_header::make(recall_kind, 0, 0));
+  }
+}
+
+// Whether so little of this sender and communicator is held here that others must have used up the credit. A sender
+// that can still offer its message gets an eighth of its share of payload, and one that cannot gets all of it.
+[[nodiscard, gnu::cold]] inline bool merits_overdraft(core& engine, const peer& from, label context, allowance cost,
+                                                      bool waits) {
+  constexpr int most_messages = 1024;
+  const allowance share = from.budget.pool()->terms().share;
+  const allowance most{waits ? share.bytes : share.bytes / 8, std::min<std::int64_t>(share.offers, most_messages)};
+  const allowance overdraft = from.budget.overdraft() + cost;
+  const auto contexts = static_cast<std::int64_t>(engine.contexts.live_count());
+  if (!share.covers({overdraft.bytes / contexts, overdraft.offers / contexts})) return false;
+  allowance total = cost;
+  int messages = 0;
+  const auto fits = [&] {
+    return messages < most_messages &&
+           most.covers(cost.offers == 0 ? allowance{total.bytes, 0} : allowance{0, total.offers});
+  };
+  engine.unexpected.visit_covered({with_tag(context, any_tag), from.rank}, [&](const unexpected_node& each) {
+    total += static_cast<const held_message&>(each).head.cost();
+    ++messages;
+    return fits();
+  });
+  return fits();
+}
+
+// A sender that `waits` has no other way to send its message, and needs no refusal.
+[[gnu::cold]] inline void answer_request(core& engine, peer& from, label context, allowance cost, bool waits) {
+  receive_credit& budget = from.budget;
+  if (!budget.pool()->left().covers(budget.shortfall(cost))) recall_loans(engine, from);
+  if (const allowance loan = budget.lend(cost); !loan.empty()) {
+    send_control(engine, from, amount_frame(loan_kind, loan, context));
+  } else if (budget.shortfall(cost).empty()) {
+    plan_report(engine, from);
+  } else if (merits_overdraft(engine, from, context, cost, waits)) {
+    budget.grant_overdraft(cost);
+    send_control(engine, from, amount_frame(overdraft_kind, cost, context));
+  } else if (waits) {
+    budget.note_starved();
+  } else {
+    send_control(engine, from, amount_frame(loan_kind, {}, context));
+  }
+}
+
+// A refund that left during a suspend could come after this rank's last marker.
+inline void pay_debt(core& engine, peer& to) noexcept {
+  if (engine.life.suspended()) return;
+  const allowance refund = to.credit.make_refund();
+  if (!refund.empty()) send_control(engine, to, amount_frame(refund_kind, refund));
+}
+
+[[gnu::noinline]] SENNIT_DECL bool on_flow_frame(core& engine, peer& from, frame_header header) {
+  const allowance amount{static_cast<std::int64_t>(header.value()), static_cast<std::uint32_t>(header.word)};
+  const label context = without_tag(header.word);
+  switch (header.kind()) {
+    case starved_kind:
+    case borrow_kind:
+      if (amount.bytes > charge_for(max_message_bytes)) return false;
+      answer_request(engine, from, context, {amount.bytes, amount.bytes == 0 ? 1 : 0}, header.kind() == starved_kind);
+      return true;
+    case refund_kind:
+      if (!from.budget.take_refund(amount)) return false;
+      wake_starved(engine);
+      return true;
+    case loan_kind:
+    case overdraft_kind:
+      if (!from.credit.take_loan(amount, header.kind() == overdraft_kind)) return false;
+      from.backlogs.take_loan(context, amount, from.credit);
+      break;
+    case recall_kind:
+      from.credit.take_recall();
+      pay_debt(engine, from);
+      break;
+    case credit_kind:
+      if (context != 0 || !from.credit.take_report(amount)) return false;
+      pay_debt(engine, from);
+      from.backlogs.retry();
+      break;
+    default: return false;
+  }
+  if (!from.backlogs.empty()) engine.work.activate(from);
+  return true;
+}
+
+#endif
+
+}  // namespace sennit::detail

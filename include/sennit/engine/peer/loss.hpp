@@ -1,0 +1,68 @@
+// What happens when a peer is lost. Whole messages that it sent can still be received; all else that names it fails.
+#pragma once
+
+#include <sennit/base/cold.hpp>
+#include <sennit/engine/flow/flow_control.hpp>
+#include <sennit/engine/operation/completion.hpp>
+
+namespace sennit::detail {
+
+// For a receive that no message has matched.
+[[gnu::cold]] void end_posted(core& engine, operation& op, errc outcome, const char* why = nullptr) noexcept;
+
+// Tells the transports of the peers that lose() has marked. Returns true, since that is progress.
+[[gnu::cold]] bool cut_lost_peers(core& engine);
+
+}  // namespace sennit::detail
+
+#if SENNIT_DEFINITIONS
+SENNIT_COLD_BEGIN
+namespace sennit::detail {
+
+[[gnu::noinline]] SENNIT_DECL void end_posted(core& engine, operation& op, errc outcome, const char* why) noexcept {
+  op.why = why;
+  if ((op.flags & compound) != 0) return op.parent->retire(outcome);
+  engine.posted.remove(op);
+  complete_with(engine, op, outcome, why);
+}
+
+// The transport has let go of the peer's transfers.
+[[gnu::cold, gnu::noinline]] inline void fail_operations(core& engine, peer& gone) {
+  gone.mark_cut(engine.pool);
+  const bool whole_rank = rank_is_lost(engine.peers.by_rank(gone.rank));
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    operation& op = engine.operations[index];
+    if (op.now == stage::posted && op.key.source == gone.rank && whole_rank) {
+      op.other = &gone;
+      end_posted(engine, op, errc::peer_lost);
+    } else if (op.with_peer() && op.other == &gone) {
+      // One that was decided keeps its outcome, unless its payload was still on the way out.
+      if (op.now == stage::closing && op.in_flight != 0 && op.result.error == errc::ok) {
+        note_failure(op, errc::peer_lost, nullptr);
+      }
+      op.in_flight = 0;
+      op.remote_writes = op.owes_fin = false;
+      finish(engine, op, errc::peer_lost);
+      op.unlink();
+      engine.work.schedule(op);
+    }
+  }
+  engine.extensions.for_each([&](extension& each) { each.on_peer_lost(gone); });
+}
+
+[[gnu::noinline]] SENNIT_DECL bool cut_lost_peers(core& engine) {
+  engine.work.clear_losses();
+  for (const auto& each : engine.peers) {
+    if (!each->lost() || each->cut()) continue;
+    if (each->route() != no_route && !engine.life.offline()) engine.abort(*each);
+    const allowance granted = each->budget.granted();
+    each->budget.reclaim();
+    if (each->budget.granted() != granted) wake_starved(engine);
+    fail_operations(engine, *each);
+  }
+  return true;
+}
+
+}  // namespace sennit::detail
+SENNIT_COLD_END
+#endif

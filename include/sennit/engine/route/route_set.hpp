@@ -1,0 +1,79 @@
+// The calls through which code that is not a template reaches a stack's routes. engine.hpp implements them.
+#pragma once
+
+#include <sennit/base/clock.hpp>
+#include <sennit/engine/peer/group.hpp>
+#include <sennit/engine/route/remote_access.hpp>
+#include <sennit/policy/observer.hpp>
+#include <sennit/transport/setup.hpp>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace sennit::detail {
+
+inline constexpr std::size_t max_routes = 8;
+
+// What the stack's type says, for code that does not know the type.
+struct stack_facts {
+  std::size_t routes;
+  bool sleeps;
+  bool simulated;
+  bool bundles;
+  bool observed;
+  bool thread_safe;
+  bool reuses_numbers;  // every transport takes a new peer under the number of an aborted one
+  const char* type;     // names the stack, in any library of the program
+};
+
+// A blocking call may wait briefly, sends the open bundles, and runs users' handlers.
+enum class call_kind : bool { nonblocking, blocking };
+
+class route_set {
+ public:
+  route_set() = default;
+  route_set(const route_set&) = delete;
+  route_set& operator=(const route_set&) = delete;
+  virtual ~route_set() = default;
+
+  // The direct paths, which need no operation. They answer false, with no effect on the message, where one is needed.
+  virtual bool try_send(const group& ranks, bytes_view data, const destination& where, call_kind kind) = 0;
+  virtual bool try_receive(const group& ranks, mutable_bytes buffer, selector which, status& result) = 0;
+  // A receive that does not wait: it takes only a message that has arrived.
+  virtual bool try_take(const group& ranks, mutable_bytes buffer, selector which, status& result) = 0;
+  // Writes one eager frame and does nothing else. The caller holds the lock; `rank` is for the observer.
+  virtual bool write_eager(peer& to, label what, bytes_view data, int rank) = 0;
+
+  // Each of these tells whether anything moved.
+  virtual bool push() = 0;                          // sends what the scheduler lists
+  virtual bool poll() = 0;                          // every route once, then push() and flush()
+  virtual bool spin(const operation* awaited) = 0;  // polls for a short while, or until that is done or anything moves
+  virtual bool service(instant now) = 0;            // the transports' slow work, and the watches that are due
+  virtual void flush() = 0;                         // sends the open bundles
+
+  // Returns the longest safe sleep, and fills in a descriptor or -1 for each route.
+  virtual duration arm(std::span<int, max_routes> descriptors) = 0;
+  [[nodiscard]] virtual instant now() = 0;
+  virtual void sleep_in_simulation(instant deadline, std::string (*explain)(core&)) = 0;
+
+  [[nodiscard]] virtual std::string fingerprint() const = 0;
+  // Throws if the transport cannot be used here.
+  virtual std::string open_transport(std::size_t route, const transport_setup& setup) = 0;
+  // Returns why the route does not reach the peer, or nothing once it has connected them and filled in `made`.
+  virtual std::string connect_route(std::size_t route, int index, const peer_card& card, connection& made) = 0;
+  [[nodiscard]] virtual bool flushed() = 0;
+  virtual void abort(const peer& gone) = 0;
+  virtual void close_routes() noexcept = 0;
+  [[nodiscard]] virtual std::string_view route_name(std::size_t route) const noexcept = 0;
+  // Empty past the last.
+  [[nodiscard]] virtual std::string_view protocol_name(std::size_t route, std::size_t protocol) const noexcept = 0;
+  [[nodiscard]] virtual std::string report(const peer& other) = 0;
+
+  virtual void conceal(operation& exposed) noexcept = 0;
+  virtual post call_memory(const peer& other, memory_call& call) = 0;
+  virtual void record(const event& completed) noexcept = 0;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,59 @@
+// One wait's way from polling through yielding to sleeping, under a waiter's limits. An event loop takes it too.
+#pragma once
+
+#include <sennit/engine/waiting/waiter.hpp>
+
+#include <sys/resource.h>
+
+#include <chrono>
+#include <cstdint>
+#include <utility>
+
+namespace sennit::detail {
+
+class backoff {
+ public:
+  enum class step : std::uint8_t { poll, yield, sleep };
+
+  explicit backoff(waiter& policy) noexcept : policy_(policy) {}
+
+  // Nothing has moved since the last call.
+  [[nodiscard]] step next(instant now) noexcept {
+    if (idle_since_ == never) idle_since_ = last_yield_ = now;
+    if (policy_.skips_spin()) return policy_.note_skipped_spin(), step::sleep;
+    if (now - idle_since_ >= policy_.spin_limit()) return spun_out_ = true, step::sleep;
+    return now - last_yield_ >= policy_.yield_period() ? step::yield : step::poll;
+  }
+
+  // Something has moved.
+  void restart() noexcept {
+    if (std::exchange(spun_out_, false)) policy_.note_late_arrival(clock::now() - idle_since_);
+    idle_since_ = never;
+  }
+
+  // A yield began at `start`. An interrupt makes one slow too, so the kernel's count of switches decides.
+  template <class Yield>
+  void yield(instant start, Yield give_way) noexcept {
+    if (switches_ < 0) switches_ = involuntary_switches();
+    give_way();
+    last_yield_ = clock::now();
+    const bool slow = last_yield_ - start > std::chrono::nanoseconds(1500);
+    const long before = slow ? std::exchange(switches_, involuntary_switches()) : switches_;
+    switches_ != before ? policy_.note_contention() : policy_.note_free_cpu();
+  }
+
+ private:
+  static long involuntary_switches() noexcept {
+    rusage used{};
+    ::getrusage(RUSAGE_THREAD, &used);
+    return used.ru_nivcsw;
+  }
+
+  waiter& policy_;
+  instant idle_since_ = never;
+  instant last_yield_{};
+  long switches_ = -1;
+  bool spun_out_ = false;
+};
+
+}  // namespace sennit::detail

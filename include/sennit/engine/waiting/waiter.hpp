@@ -1,0 +1,88 @@
+// Decides how long a wait spins, from how earlier waits went, and when slow work is due. It makes no system call.
+//
+// Spinning pays while nothing else wants the CPU and messages tend to come before the spin ends. So the limit grows
+// when waits keep ending soon after it, and shrinks when they last far longer. A yield shows whether another thread
+// wants the CPU. If that happens repeatedly, the next waits sleep at once, and twice as many each time.
+#pragma once
+
+#include <sennit/base/clock.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace sennit::detail {
+
+class waiter {
+ public:
+  // The spin limit stays within this factor of options::spin_time.
+  static constexpr int spin_range = 8;
+  static constexpr std::chrono::microseconds service_period{100};
+
+  explicit waiter(duration spin_time) noexcept : spin_time_(spin_time), limit_(spin_time) {}
+
+  // More ranks than CPUs only makes the first waits yield early.
+  void expect_contention() noexcept { contention_ = std::max(contention_, 1); }
+  // Under a CPU quota, a spin uses up time that a working rank needs. It is kept to about the cost of a sleep.
+  void set_rationed(bool rationed) noexcept { rationed_ = rationed; }
+  // A simulation must replay on any host.
+  void never_spin() noexcept { skips_ = -1; }
+
+  [[nodiscard]] bool rationed() const noexcept { return rationed_; }
+  [[nodiscard]] bool skips_spin() const noexcept { return skips_ != 0; }
+  [[nodiscard]] std::uint32_t link_spins() const noexcept { return skips_spin() ? 1 : 256; }
+  [[nodiscard]] duration spin_limit() const noexcept {
+    return rationed_ ? std::min<duration>(spin_time_, std::chrono::microseconds(20)) : limit_;
+  }
+  // How long a spin goes on between yields.
+  [[nodiscard]] duration yield_period() const noexcept {
+    return contention_ != 0 ? duration::zero() : std::chrono::microseconds(50);
+  }
+
+  // A yield gave the CPU to another thread. Once may be a daemon.
+  void note_contention() noexcept {
+    contention_ = std::min(contention_ + 1, 10);
+    if (contention_ > 1) skips_ = 1 << contention_;
+  }
+  // A yield found that no other thread wanted the CPU.
+  void note_free_cpu() noexcept {
+    if (contention_ != 0 && ++free_yields_ % 16 == 0) --contention_;
+  }
+  void note_skipped_spin() noexcept {
+    if (skips_ > 0) --skips_;
+  }
+
+  // A wait spun to the limit and slept, and something came after `idle` in all.
+  void note_late_arrival(duration idle) noexcept {
+    const duration ceiling = spin_time_ * spin_range;
+    const bool near_miss = idle < ceiling;
+    if (!near_miss) limit_ = std::clamp(limit_ / 2, spin_time_ / spin_range, spin_time_);
+    if (near_miss && missed_) limit_ = std::clamp(idle + idle / 2, limit_, ceiling);
+    missed_ = near_miss;
+  }
+
+  // Both tell whether the work is due, and if so count it as done.
+  [[nodiscard]] bool take_service_turn(instant now) noexcept { return take_turn(last_service_, now, service_period); }
+  [[nodiscard]] bool take_idle_poll_turn(instant now) noexcept {
+    return take_turn(last_idle_poll_, now, 10 * service_period);
+  }
+
+ private:
+  static bool take_turn(instant& last, instant now, duration period) noexcept {
+    if (now - last < period) return false;
+    last = now;
+    return true;
+  }
+
+  int skips_ = 0;       // waits that still sleep at once; negative for all
+  int contention_ = 0;  // how often the CPU has lately been wanted
+  unsigned free_yields_ = 0;
+  bool missed_ = false;  // the last sleep was a short one
+  bool rationed_ = false;
+  duration spin_time_;
+  duration limit_;
+  instant last_service_{};
+  instant last_idle_poll_{};
+};
+
+}  // namespace sennit::detail
