@@ -45,6 +45,9 @@ if wanted['tests'].allowed() or wanted['examples'].allowed() or wanted['bench'].
   skip = find_program('tools/skip')
 endif
 
+# The tests replace this with the library compiled once, which the examples then share.
+compiled_dep = sennit_dep
+
 foreach part, feature : wanted
   if feature.allowed() and fs.exists(part / 'meson.build')
     subdir(part)

@@ -8,7 +8,7 @@ foreach source : run_command('ls', meson.current_source_dir(), check: true).stdo
     continue
   endif
   name = fs.stem(source)
-  example_deps = [sennit_dep]
+  example_deps = [compiled_dep]
   buildable = true
   foreach header, dep : needs
     if fs.read(source).contains(header)

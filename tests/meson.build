@@ -6,7 +6,7 @@
 #     'deps' (asio_dep, ofi_dep or a library's), 'name' (a suffix, if a folder has several), 'cpp_args', 'link_args',
 #     'env', 'args', 'depends' (targets that it runs), 'timeout' (s), 'alone' (true: never beside another test),
 #     'unity' (false: compile each source apart), 'runs' ({'suffix': {'NAME': 'value'}}: one test an environment),
-#     'unsanitized' (the suffixes that CI does not repeat under the sanitizers).
+#     'unsanitized' (the suffixes that CI does not repeat under the sanitizers), 'options' (Meson's, for this program).
 #
 #   libraries += {'name': 'strict_provider', 'sources': files('provider.cpp'), 'deps': [ofi_dep]}
 #     Compiled once, and named by later folders as strict_provider_dep. Optional keys: 'cpp_args', 'unity', 'include'
@@ -22,7 +22,16 @@ if not (catch_dep.found() and python.found())
   subdir_done()
 endif
 
-test_dep = declare_dependency(include_directories: '.', dependencies: [sennit_dep, catch_dep])
+separate = declare_dependency(compile_args: '-DSENNIT_SEPARATE_COMPILATION', dependencies: sennit_dep)
+compiled_dep = declare_dependency(
+  dependencies: separate,
+  link_with: static_library(
+    'sennit-compiled', 'support/sennit_source.cpp', 'support/shm_stack.cpp',
+    include_directories: '.',
+    dependencies: separate,
+  ),
+)
+test_dep = declare_dependency(include_directories: '.', dependencies: [compiled_dep, catch_dep])
 catch_main = static_library(
   'catch-main', 'support/catch_main.cpp',
   dependencies: test_dep,
@@ -53,7 +62,7 @@ foreach folder : run_command(list_folders, meson.current_source_dir(), check: tr
       'dependencies': entry_deps,
       'cpp_args': entry.get('cpp_args', []),
       'include_directories': entry.get('include', []),
-      'override_options': entry.get('unity', true) ? ['unity=on', 'unity_size=1000'] : [],
+      'override_options': (entry.get('unity', true) ? ['unity=on', 'unity_size=1000'] : []) + entry.get('options', []),
     }
 
     if libraries.contains(entry)

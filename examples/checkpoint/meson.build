@@ -1,1 +1,1 @@
-test('example-checkpoint', executable('checkpoint', 'checkpoint.cpp', dependencies: sennit_dep), suite: 'examples')
+test('example-checkpoint', executable('checkpoint', 'checkpoint.cpp', dependencies: compiled_dep), suite: 'examples')

@@ -3,6 +3,8 @@
 //   join   the same, through job::join()      fail   rank 1 throws while the others wait forever
 #include <sennit/sennit.hpp>
 
+#include "support/shm_stack.hpp"
+
 #include <cstdio>
 #include <stdexcept>
 #include <vector>

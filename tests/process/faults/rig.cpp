@@ -1,4 +1,5 @@
 #include "rig.hpp"
+#include "support/shm_stack.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -4,6 +4,7 @@
 #include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/ranks.hpp"
+#include "support/shm_stack.hpp"
 
 #include <functional>
 #include <vector>

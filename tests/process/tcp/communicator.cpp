@@ -5,6 +5,7 @@
 #include "byte_order.hpp"
 #include "support/hosts.hpp"
 #include "support/ranks.hpp"
+#include "support/shm_stack.hpp"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>

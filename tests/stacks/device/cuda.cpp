@@ -3,6 +3,7 @@
 #include <sennit/sennit.hpp>
 
 #include "support/ranks.hpp"
+#include "support/shm_stack.hpp"
 
 #include <numeric>
 #include <vector>

@@ -6,6 +6,7 @@
 #include "support/emulated_device.hpp"
 #include "support/libfabric.hpp"
 #include "support/ranks.hpp"
+#include "support/shm_stack.hpp"
 
 #include <algorithm>
 #include <functional>

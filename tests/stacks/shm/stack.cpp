@@ -1,6 +1,7 @@
 #include <sennit/sennit.hpp>
 
 #include "stacks/suite/stack.hpp"
+#include "support/shm_stack.hpp"
 
 namespace sennit::test {
 namespace {

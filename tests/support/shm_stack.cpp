@@ -1,0 +1,5 @@
+#include "support/shm_stack.hpp"
+
+namespace sennit {
+template struct compiled<communicator<shm>>;
+}
