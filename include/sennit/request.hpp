@@ -106,7 +106,7 @@ class [[nodiscard]] request {
   [[gnu::always_inline]] status wait_as(const char* call) {
     reported_ = true;
     if (op_ == nullptr || collect()) return result_;
-    return finish(call, detail::forever);
+    return spin_and_finish(call);
   }
 
   // The usual end of an operation that went well.
@@ -124,52 +124,11 @@ class [[nodiscard]] request {
     return true;
   }
 
+  // A short spin mostly ends a wait.
+  status spin_and_finish(const char* call);
   // A failed operation keeps its slot, which holds the explanation.
-  [[gnu::noinline]] status finish(const char* call, detail::duration patience) {
-    reported_ = true;
-    if (op_ == nullptr) return result_;
-    detail::operation& op = *op_;
-    detail::core& engine = *op.home;
-    if (engine.lock() == nullptr && op.now != detail::stage::done && !engine.life.suspended()) {
-      detail::spin_briefly(engine, op);
-      if (!engine.has_callbacks() && collect()) return result_;
-    }
-    const detail::guard held(engine);
-    if (engine.work.unflushed()) engine.flush();
-    if (op.now != detail::stage::done) {
-      if (engine.life.suspended()) {
-        reported_ = false;
-        if (call != nullptr) detail::refuse_suspended().raise(call);
-        return {.error = errc::invalid_state};
-      }
-      const detail::instant deadline =
-          patience == detail::forever ? detail::never : detail::after(engine.now(), patience);
-      if (!detail::wait_for_completion(op, deadline)) {
-        reported_ = false;
-        if (call != nullptr) detail::throw_overdue(call, op);
-        return {.error = errc::timed_out};
-      }
-    }
-    result_ = op.result;
-    if (result_.error != errc::ok && call != nullptr) detail::throw_failure(call, op);
-    if (result_.error == errc::ok && (op.flags & detail::persistent) == 0) drop(*std::exchange(op_, nullptr));
-    return result_;
-  }
-
-  [[gnu::noinline]] static void drop(detail::operation& op) noexcept {
-    detail::core& engine = *op.home;
-    const detail::guard held(engine);
-    if (op.now != detail::stage::done) {
-      op.clear(detail::notifies);
-      detail::abandon(engine, op, engine.settings.cancel_timeout);
-    } else if ((op.flags & detail::notifies) != 0) {
-      op.unlink();
-    }
-    if (engine.work.unflushed()) engine.flush();
-    detail::release_operation(engine, op);
-    if (engine.life.closed()) engine.life.drop_holder();
-    if (engine.life.unreferenced() && engine.lock() == nullptr) delete &engine;
-  }
+  status finish(const char* call, detail::duration patience);
+  static void drop(detail::operation& op) noexcept;
 
   detail::operation* op_ = nullptr;
   status result_{};
@@ -181,53 +140,108 @@ class [[nodiscard]] persistent_request : public request {
  public:
   persistent_request() = default;
 
-  [[gnu::noinline]] void start() {
-    if (op_ == nullptr) detail::fail(errc::invalid_state, {"start: this request is empty or detached"});
-    detail::operation& op = *op_;
-    detail::core& engine = *op.home;
-    const detail::guard held(engine);
-    if (op.owner == nullptr) detail::fail(errc::invalid_state, {"start: its communicator was closed"});
-    if (engine.life.suspended()) detail::refuse_suspended().raise("start");
-    if (op.now != detail::stage::done) {
-      detail::fail(errc::invalid_state, {"start: this request is still active. Wait for it first."});
-    }
-    reported_ = false;
-    op.result.error = errc::ok;
-    if (op.sending ? send_directly(engine, op) : receive_directly(engine, op)) return;
-    op.data.seek(0);
-    op.sending ? detail::start_send(engine, op) : detail::start_receive(engine, op);
-    if (engine.work.has_work()) engine.push();
-    if (!op.sending && engine.operations.transfers() != 0) detail::pass_gate(engine, detail::call_kind::nonblocking);
+  void start() {
+    const bool ready = op_ != nullptr && op_->home->lock() == nullptr && op_->now == detail::stage::done &&
+                       op_->owner != nullptr && op_->result.error == errc::ok;
+    if (!ready || !restart_directly()) start_operation(ready);
   }
 
  private:
   friend detail::request_access;
 
-  [[gnu::always_inline]] static bool send_directly(detail::core& engine, detail::operation& op) {
-    op.result.bytes = op.data.size();
-    if (op.mode != send_mode::standard || !op.data.contiguous() ||
-        !engine.write_eager(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source)) {
-      return false;
-    }
-    detail::pass_gate(engine, detail::call_kind::nonblocking);
+  [[gnu::always_inline]] bool restart_directly() {
+    detail::operation& op = *op_;
+    if (!(op.sending ? op.home->try_send_again(op) : op.home->try_take_again(op))) return false;
+    reported_ = false;
     return true;
   }
 
-  [[gnu::always_inline]] static bool receive_directly(detail::core& engine, detail::operation& op) {
-    if (op.key.source == any_source) op.result.source = any_source;
-    const selector which{op.result.source, detail::tag_of(op.key.what)};
-    if (op.data.contiguous() && engine.try_take(*op.owner, {op.data.base(), op.data.size()}, which, op.result)) {
-      return true;
-    }
-    op.result.source = which.from;
-    return false;
-  }
+  void start_operation(bool tried_directly);
 
   explicit persistent_request(detail::operation& op) noexcept : request(op) {
     op.flags |= detail::persistent;
     reported_ = true;
   }
 };
+
+#if SENNIT_DEFINITIONS
+
+[[gnu::noinline]] SENNIT_DECL status request::spin_and_finish(const char* call) {
+  detail::core& engine = *op_->home;
+  if (engine.lock() == nullptr && op_->now != detail::stage::done && !engine.life.suspended()) {
+    detail::spin_briefly(engine, *op_);
+    if (!engine.has_callbacks() && collect()) return result_;
+  }
+  return finish(call, detail::forever);
+}
+
+[[gnu::noinline]] SENNIT_DECL status request::finish(const char* call, detail::duration patience) {
+  reported_ = true;
+  if (op_ == nullptr) return result_;
+  detail::operation& op = *op_;
+  detail::core& engine = *op.home;
+  const detail::guard held(engine);
+  if (engine.work.unflushed()) engine.flush();
+  if (op.now != detail::stage::done) {
+    if (engine.life.suspended()) {
+      reported_ = false;
+      if (call != nullptr) detail::refuse_suspended().raise(call);
+      return {.error = errc::invalid_state};
+    }
+    const detail::instant deadline =
+        patience == detail::forever ? detail::never : detail::after(engine.now(), patience);
+    if (!detail::wait_for_completion(op, deadline)) {
+      reported_ = false;
+      if (call != nullptr) detail::throw_overdue(call, op);
+      return {.error = errc::timed_out};
+    }
+  }
+  result_ = op.result;
+  if (result_.error != errc::ok && call != nullptr) detail::throw_failure(call, op);
+  if (result_.error == errc::ok && (op.flags & detail::persistent) == 0) drop(*std::exchange(op_, nullptr));
+  return result_;
+}
+
+[[gnu::noinline]] SENNIT_DECL void request::drop(detail::operation& op) noexcept {
+  detail::core& engine = *op.home;
+  const detail::guard held(engine);
+  if (op.now != detail::stage::done) {
+    op.clear(detail::notifies);
+    detail::abandon(engine, op, engine.settings.cancel_timeout);
+  } else if ((op.flags & detail::notifies) != 0) {
+    op.unlink();
+  }
+  if (engine.work.unflushed()) engine.flush();
+  detail::release_operation(engine, op);
+  if (engine.life.closed()) engine.life.drop_holder();
+  if (engine.life.unreferenced() && engine.lock() == nullptr) delete &engine;
+}
+
+[[gnu::noinline]] SENNIT_DECL void persistent_request::start_operation(bool tried_directly) {
+  if (op_ == nullptr) detail::fail(errc::invalid_state, {"start: this request is empty or detached"});
+  detail::operation& op = *op_;
+  detail::core& engine = *op.home;
+  const detail::guard held(engine);
+  if (op.owner == nullptr) detail::fail(errc::invalid_state, {"start: its communicator was closed"});
+  if (engine.life.suspended()) detail::refuse_suspended().raise("start");
+  if (op.now != detail::stage::done) {
+    detail::fail(errc::invalid_state, {"start: this request is still active. Wait for it first."});
+  }
+  op.result.error = errc::ok;
+  if (op.sending) op.result.bytes = op.data.size();
+  if (!tried_directly && restart_directly()) return;
+  reported_ = false;
+  if (!op.sending && op.key.source == any_source) op.result.source = any_source;
+  op.data.seek(0);
+  const bool transfers_wait = engine.operations.transfers() != 0;
+  op.sending ? detail::start_send(engine, op) : detail::start_receive(engine, op);
+  if (engine.work.has_work()) engine.push();
+  if (!op.sending && (transfers_wait || op.now == detail::stage::done)) {
+    detail::pass_gate(engine, detail::call_kind::nonblocking);
+  }
+}
+
+#endif
 
 namespace detail {
 

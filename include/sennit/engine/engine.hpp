@@ -28,7 +28,7 @@ class engine final : public routed_core<Stack> {
     if (!reaches<How>(ranks, where.to) || where.tag < 0 || where.mode != send_mode::standard) [[unlikely]] {
       return false;
     }
-    member to = How == reach::short_frames ? ranks.member_at(where.to) : ranks.at(where.to);
+    member to = member_of<How>(ranks, where.to);
     if (where.context != 0) {
       const bool may_have_it = Stack::endpoint::contexts > 1 && ranks.context == 0;
       if (!may_have_it || (to.endpoint = endpoint_at(to, where.context)) == nullptr) return false;
@@ -39,35 +39,37 @@ class engine final : public routed_core<Stack> {
     return true;
   }
 
-  // A nonblocking receive looks once, and only where that costs no system call.
-  template <reach How>
+  // A nonblocking receive looks once, and only where that costs no system call. The short form is for a
+  // named source, or with `Wildcard` for any_source.
+  template <reach How, bool Wildcard = false>
   [[gnu::always_inline]] bool receive_within(const group& ranks, mutable_bytes buffer, selector which, call_kind kind,
                                              status& result) {
     if (!admits<How>()) return false;
     const guard_for<How> held(*this);
-    const bool from_any = How == reach::any_frame && which.from == any_source;
+    const bool from_any = How == reach::any_frame ? which.from == any_source : Wildcard;
     if (!from_any && !reaches<How>(ranks, which.from)) [[unlikely]] {
       return false;
     }
     const instant start = start_of_event();
     if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
     const match_key wanted = ranks.key_for(which);
-    peer* from = nullptr;
     if constexpr (How == reach::short_frames) {
       if (!this->unexpected.has_none_for(wanted)) [[unlikely]] {
         return false;
       }
-      from = ranks.member_at(which.from).endpoint;
     } else if (auto* const message = static_cast<held_message*>(this->unexpected.find(wanted))) {
-      if (from_any) result.source = ranks.rank_of(message->key.source);
-      from = this->life.open() ? take_held(*this, *message, buffer, result) : nullptr;
-      return from != nullptr && end_receive(*from, kind, start, result);
-    } else {
-      from = from_any ? await_sender(kind) : ranks.at(which.from).endpoint;
-      if (from == nullptr) return false;
-      if (from_any) result.source = ranks.rank_of(from->rank);
+      const int source = from_any ? ranks.rank_of(message->key.source) : which.from;
+      peer* const sender = this->life.open() ? take_held(*this, *message, buffer, result) : nullptr;
+      if (sender == nullptr) return false;
+      result.source = source;
+      return end_receive(*sender, kind, start, result);
     }
-    return take_within<How>(*from, wanted.what, buffer, kind, result) && end_receive(*from, kind, start, result);
+    peer* const from = from_any ? await_sender(kind) : member_of<How>(ranks, which.from).endpoint;
+    if ((from_any && from == nullptr) || !take_within<How>(&this->posted, *from, wanted.what, buffer, kind, result)) {
+      return false;
+    }
+    if (from_any) result.source = ranks.rank_of(from->rank);
+    return end_receive(*from, kind, start, result);
   }
 
   [[gnu::noinline]] bool send_any_frame(const group& ranks, bytes_view data, const destination& where, call_kind kind) {
@@ -89,20 +91,62 @@ class engine final : public routed_core<Stack> {
     return take_arrived(ranks, buffer, which, result);
   }
   [[gnu::always_inline]] bool take_arrived(const group& ranks, mutable_bytes buffer, selector which, status& result) {
-    if (which.from == any_source || this->lock() != nullptr || !this->unexpected.empty()) {
+    if (this->lock() != nullptr || !this->unexpected.empty()) [[unlikely]] {
       return receive_any_frame(ranks, buffer, which, call_kind::nonblocking, result);
     }
-    return receive_within<reach::short_frames>(ranks, buffer, which, call_kind::nonblocking, result);
+    if (!inlines || !this->gate.take_look()) return false;
+    if (which.from != any_source
+            ? receive_within<reach::short_frames>(ranks, buffer, which, call_kind::nonblocking, result)
+            : receive_any_frame(ranks, buffer, which, call_kind::nonblocking, result)) {
+      return true;
+    }
+    this->gate.note_vain_look();
+    return false;
   }
-  bool write_eager(peer& to, label what, bytes_view data, int rank) override {
+  bool try_send_again(operation& op) override {
+    const bytes_view data(op.data.base(), op.data.size());
+    if (!op.data.contiguous() || op.mode != send_mode::standard) return false;
+    if (!write_within<reach::short_frames>(*op.other, op.key.what, data, op.result.source) && !write_again(op))
+        [[unlikely]] {
+      return false;
+    }
+    pass_gate(*this, call_kind::nonblocking);
+    return true;
+  }
+  bool try_take_again(operation& op) override {
+    const selector which{op.key.source == any_source ? any_source : op.result.source, tag_of(op.key.what)};
+    return op.data.contiguous() && take_arrived(*op.owner, {op.data.base(), op.data.size()}, which, op.result);
+  }
+  bool try_complete(operation& op) override {
+    if (!inlines || op.now != stage::posted || !this->posted.holds_only(op) || (op.flags & ~persistent) != 0 ||
+        !op.data.contiguous() || op.key.source >= this->peers.job_size() || this->operations.transfers() != 0 ||
+        this->work.has_work() || this->may_hold_bundles() || this->waits.skips_spin()) {
+      return false;
+    }
+    const bool from_any = op.key.source == any_source;
+    peer* const from = from_any ? await_sender(call_kind::blocking) : &this->peers.at(op.key.source);
+    if (from == nullptr ||
+        !take_within<reach::short_frames>(nullptr, *from, op.key.what, {op.data.base(), op.data.size()},
+                                          call_kind::blocking, op.result)) {
+      return false;
+    }
+    this->posted.remove(op);
+    op.now = stage::done;
+    op.result.error = errc::ok;
+    if (from_any) op.result.source = op.owner->rank_of(from->rank);
+    if (from->budget.consume_bytes(charge_for(op.result.bytes))) [[unlikely]] {
+      report_now(*this, *from);
+    }
+    return true;
+  }
+  [[gnu::noinline]] bool write_eager(peer& to, label what, bytes_view data, int rank) override {
     return write_within<reach::any_frame>(to, what, data, rank);
   }
 
   [[gnu::noinline]] bool spin(const operation* awaited) override {
-    if (awaited != nullptr && awaited->now == stage::posted && awaited->key.source != any_source) {
-      peer& from = this->peers.by_rank(awaited->key.source);
-      if (this->posted.holds_only(*awaited) && deliver_next(from) && awaited->now == stage::done) return true;
-      if (this->several_in_use()) this->with_route(from.route(), [](auto& route) { route.mark_active(); });
+    if (this->several_in_use() && awaited != nullptr && awaited->now == stage::posted &&
+        awaited->key.source != any_source) {
+      this->with_route(this->peers.by_rank(awaited->key.source).route(), [](auto& route) { route.mark_active(); });
     }
     bool moved = false;
     for (int round = this->waits.skips_spin() ? 1 : this->all_costly() ? 32 : 128; round != 0; --round) {
@@ -113,7 +157,7 @@ class engine final : public routed_core<Stack> {
       moved = true;
       if (awaited == nullptr || awaited->now == stage::done || this->has_callbacks()) break;
     }
-    return moved || (awaited != nullptr && awaited->now == stage::done);
+    return moved;
   }
 
  private:
@@ -132,6 +176,11 @@ class engine final : public routed_core<Stack> {
   template <reach How>
   [[nodiscard, gnu::always_inline]] static bool reaches(const group& ranks, int rank) noexcept {
     return How == reach::short_frames ? ranks.is_member(rank) : ranks.has(rank);
+  }
+
+  template <reach How>
+  [[nodiscard, gnu::always_inline]] static member member_of(const group& ranks, int rank) noexcept {
+    return How == reach::short_frames ? ranks.member_at(rank) : ranks.at(rank);
   }
 
   [[nodiscard, gnu::always_inline]] instant start_of_event() { return type_facts.observed ? this->now() : instant{}; }
@@ -168,13 +217,13 @@ class engine final : public routed_core<Stack> {
   }
 
   template <reach How>
-  [[gnu::always_inline]] bool take_within(peer& from, label wanted, mutable_bytes buffer, call_kind kind,
-                                          status& result) {
+  [[gnu::always_inline]] bool take_within(posted_receives* earlier, peer& from, label wanted, mutable_bytes buffer,
+                                          call_kind kind, status& result) {
     if (!from.peekable()) [[unlikely]] {
       return false;
     }
     const auto take = [&](bytes_view frame) __attribute__((always_inline)) {
-      return take_frame(*this, frame, from, wanted, buffer, result);
+      return take_frame(earlier, frame, from, wanted, buffer, result);
     };
     bool taken = false;
     this->with_route(from.route(), [&]<class Route>(Route& route) __attribute__((always_inline)) {
@@ -205,22 +254,8 @@ class engine final : public routed_core<Stack> {
     return true;
   }
 
-  // A wait for the only posted receive looks at its peer's link alone at first, as a blocking receive does.
-  [[gnu::always_inline]] bool deliver_next(peer& from) {
-    if (!inlines || !from.peekable() || this->operations.transfers() != 0 || this->work.has_work() ||
-        this->may_hold_bundles() || this->waits.skips_spin()) {
-      return false;
-    }
-    const auto take = [&](bytes_view frame)
-                          __attribute__((always_inline)) { return on_eager_frame(*this, from, frame); };
-    bool taken = false;
-    this->with_route(from.route(), [&](auto& route) __attribute__((always_inline)) {
-      taken = route.template take_next<reach::short_frames>(from, spins_for(call_kind::blocking), take);
-    });
-    if (!taken) return false;
-    this->announce_unexpected();
-    if (this->work.has_work()) this->push();
-    return true;
+  [[gnu::noinline]] bool write_again(operation& op) {
+    return write_eager(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source);
   }
 };
 

@@ -27,6 +27,8 @@ struct compiled<basic_communicator<Stack>> {
                                        const char* call);
   [[gnu::noinline]] static status receive(const detail::group& ranks, mutable_bytes buffer, selector which,
                                           const char* call);
+  [[gnu::noinline]] static status receive_from_any(const detail::group& ranks, mutable_bytes buffer, int tag,
+                                                   const char* call);
   // These two return null if the call has completed with no operation.
   [[gnu::noinline]] static detail::operation* isend(const detail::group& ranks, mutable_bytes data, destination where);
   [[gnu::noinline]] static detail::operation* irecv(const detail::group& ranks, mutable_bytes buffer, selector which,
@@ -78,6 +80,7 @@ template <class Stack>
   if (own.template receive_within<reach::short_frames>(ranks, buffer, which, call_kind::blocking, result)) [[likely]] {
     return result;
   }
+  if (which.from == any_source) return code_of<Stack>::receive_from_any(ranks, buffer, which.tag, call);
   return code_of<Stack>::receive(ranks, buffer, by_fields(which), call);
 }
 
@@ -121,6 +124,17 @@ status compiled<basic_communicator<Stack>>::receive(const detail::group& ranks, 
 }
 
 template <class Stack>
+status compiled<basic_communicator<Stack>>::receive_from_any(const detail::group& ranks, mutable_bytes buffer, int tag,
+                                                             const char* call) {
+  auto& own = *static_cast<engine_type*>(ranks.home);
+  if (status result; own.template receive_within<detail::reach::short_frames, true>(
+          ranks, buffer, {any_source, tag}, detail::call_kind::blocking, result)) {
+    return result;
+  }
+  return receive(ranks, buffer, {any_source, tag}, call);
+}
+
+template <class Stack>
 detail::operation* compiled<basic_communicator<Stack>>::isend(const detail::group& ranks, mutable_bytes data,
                                                               destination where) {
   auto& own = *static_cast<engine_type*>(ranks.home);
@@ -133,8 +147,12 @@ detail::operation* compiled<basic_communicator<Stack>>::isend(const detail::grou
 template <class Stack>
 detail::operation* compiled<basic_communicator<Stack>>::irecv(const detail::group& ranks, mutable_bytes buffer,
                                                               selector which, status& result) {
-  if (static_cast<engine_type*>(ranks.home)->take_arrived(ranks, buffer, which, result)) return nullptr;
-  return &detail::irecv_flat(ranks, buffer, which);
+  auto& own = *static_cast<engine_type*>(ranks.home);
+  if (own.take_arrived(ranks, buffer, which, result)) return nullptr;
+  if (!engine_type::type_facts.observed && detail::may_just_post(own, ranks, which)) {
+    return &detail::post_flat(own, ranks, buffer, which);
+  }
+  return &detail::irecv_by_operation(ranks, {buffer.data(), buffer.size()}, which);
 }
 
 }  // namespace sennit

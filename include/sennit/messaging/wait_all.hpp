@@ -78,7 +78,7 @@ class range_wait final : public condition {
 };
 
 // A short spin mostly does; the general wait has to look at every request first. Tells whether it is complete.
-[[gnu::noinline]] inline bool spin_for(const operation& op) {
+[[gnu::noinline]] inline bool spin_for(operation& op) {
   core& engine = *op.home;
   const guard held(engine);
   if (op.now != stage::done && !engine.life.suspended() && !engine.facts.thread_safe) spin_briefly(engine, op);

@@ -25,9 +25,15 @@ class counters {
     std::chrono::nanoseconds max_time{};
   };
 
-  void record(const event& completed) noexcept {
+  [[gnu::always_inline]] void record(const event& completed) noexcept {
     const std::chrono::nanoseconds time = completed.end - completed.start;
-    add(row_for(completed), {completed.operation, completed.protocol, 1, completed.result.bytes, time, time});
+    // A protocol's name is a constant, so its address tells whether the last row of that operation serves again.
+    std::size_t& last = last_row_[completed.operation == operation_kind::send ? 0 : 1];
+    if (last >= used_ || rows_[last].protocol.data() != completed.protocol.data() ||
+        rows_[last].protocol.size() != completed.protocol.size()) [[unlikely]] {
+      last = static_cast<std::size_t>(&row_for(completed.operation, completed.protocol) - rows_.data());
+    }
+    add(rows_[last], {completed.operation, completed.protocol, 1, completed.result.bytes, time, time});
   }
 
   [[nodiscard]] std::span<const row> rows() const noexcept { return {rows_.data(), used_}; }
@@ -51,7 +57,10 @@ class counters {
     return out;
   }
 
-  void reset() noexcept { used_ = 0; }
+  void reset() noexcept {
+    used_ = 0;
+    last_row_.fill(SIZE_MAX);
+  }
 
  private:
   static void add(row& sum, const row& more) noexcept {
@@ -62,18 +71,19 @@ class counters {
   }
 
   // The last two rows are kept for protocols that find the table full.
-  row& row_for(const event& completed) noexcept {
-    for (const std::string_view protocol : {completed.protocol, std::string_view("others")}) {
+  [[gnu::noinline]] row& row_for(operation_kind operation, std::string_view name) noexcept {
+    for (const std::string_view protocol : {name, std::string_view("others")}) {
       for (row& each : std::span(rows_).first(used_)) {
-        if (each.operation == completed.operation && each.protocol == protocol) return each;
+        if (each.operation == operation && each.protocol == protocol) return each;
       }
-      if (used_ + 2 < rows_.size()) return rows_[used_++] = {completed.operation, protocol};
+      if (used_ + 2 < rows_.size()) return rows_[used_++] = {operation, protocol};
     }
-    return rows_[used_++] = {completed.operation, "others"};
+    return rows_[used_++] = {operation, "others"};
   }
 
   std::array<row, 32> rows_;
   std::size_t used_ = 0;
+  std::array<std::size_t, 2> last_row_{SIZE_MAX, SIZE_MAX};  // for sends and for receives
 };
 
 }  // namespace sennit

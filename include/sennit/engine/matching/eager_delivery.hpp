@@ -23,9 +23,9 @@ namespace sennit::detail {
   return header.word;
 }
 
-// For a receive with no operation. Copies the frame out if `wanted` covers it and no posted receive comes first.
-[[nodiscard, gnu::always_inline]] inline bool take_frame(core& engine, bytes_view frame, const peer& from, label wanted,
-                                                         mutable_bytes buffer, status& result) {
+// Copies the frame out if `wanted` covers it and none of the `earlier` receives does. Null stands for none.
+[[nodiscard, gnu::always_inline]] inline bool take_frame(posted_receives* earlier, bytes_view frame, const peer& from,
+                                                         label wanted, mutable_bytes buffer, status& result) {
   // A frame shorter than its header wraps around to a length that no buffer has.
   const std::size_t bytes = frame.size() - frame_header::bytes;
   const std::size_t room = buffer.size();
@@ -35,7 +35,7 @@ namespace sennit::detail {
   if (header.word != wanted) [[unlikely]] {
     if (with_tag(header.word, any_tag) != wanted) return false;
   }
-  if (!engine.posted.ignores({header.word, from.rank})) [[unlikely]] {
+  if (earlier != nullptr && !earlier->ignores({header.word, from.rank})) [[unlikely]] {
     return false;
   }
   if (__builtin_constant_p(room) != 0 && bytes == room) [[likely]] {

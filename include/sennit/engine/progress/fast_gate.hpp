@@ -27,6 +27,11 @@ class fast_gate {
   // How often a blocking receive may look at its peer's link alone.
   [[nodiscard]] std::uint32_t link_spins() const noexcept { return link_spins_; }
 
+  // Whether a nonblocking receive should look at its link before it is posted. A look in vain holds up the caller's
+  // next send for a cache miss, so the receives after one do not try.
+  [[nodiscard]] bool take_look() noexcept { return skipped_looks_ == 0 || --skipped_looks_ == 0; }
+  void note_vain_look() noexcept { skipped_looks_ = 64; }
+
   // For a call that did not pass. Tells whether a step of progress is due. While calls come rapidly and nothing is
   // `pending`, up to 63 more pass; rare calls never do.
   [[nodiscard, gnu::always_inline]] bool renew(std::uint64_t now, bool pending, std::uint32_t link_spins) noexcept {
@@ -49,6 +54,7 @@ class fast_gate {
  private:
   int calls_ = 0;
   std::uint32_t link_spins_ = 1;
+  int skipped_looks_ = 0;
   int stride_ = 0;
   std::uint64_t last_renewal_ = 0;
   std::uint64_t last_step_ = 0;

@@ -37,13 +37,13 @@ void catch_up(core& engine, callbacks which, bool pending);
 // 10 microseconds or more after the last step makes another. An open window counts, since peers may be accessing it.
 void keep_pace(core& engine, call_kind kind);
 
-// The first step of a wait on an engine that has no lock. It mostly does, and polls what is pending by itself.
-[[gnu::always_inline]] inline void spin_briefly(core& engine, const operation& awaited) {
+// The first step of a wait on an engine that threads do not share. It mostly does, and polls what is pending by itself.
+[[gnu::always_inline]] inline void spin_briefly(core& engine, operation& awaited) {
   if (!engine.facts.simulated && engine.gate.take_turn(cycle_count(), fast_gate::quiet_period)) [[unlikely]] {
     catch_up(engine, callbacks::all, false);
     if (awaited.now == stage::done || engine.life.suspended()) return;
   }
-  engine.spin(&awaited);
+  if (!engine.try_complete(awaited)) engine.spin(&awaited);
 }
 
 [[gnu::always_inline]] inline void pass_gate(core& engine, call_kind kind) {

@@ -43,6 +43,11 @@ class route_set {
   virtual bool try_receive(const group& ranks, mutable_bytes buffer, selector which, status& result) = 0;
   // A receive that does not wait: it takes only a message that has arrived.
   virtual bool try_take(const group& ranks, mutable_bytes buffer, selector which, status& result) = 0;
+  // Both start a persistent operation that is complete, and complete it again.
+  virtual bool try_send_again(operation& send) = 0;
+  virtual bool try_take_again(operation& receive) = 0;
+  // Waits briefly for the message of the only posted receive, and completes that.
+  virtual bool try_complete(operation& receive) = 0;
   // Writes one eager frame and does nothing else. The caller holds the lock; `rank` is for the observer.
   virtual bool write_eager(peer& to, label what, bytes_view data, int rank) = 0;
 

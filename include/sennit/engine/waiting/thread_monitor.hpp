@@ -43,12 +43,12 @@ class thread_monitor final : public monitor {
  public:
   explicit thread_monitor(Core& engine) : engine_(engine) {}
 
-  void enter() noexcept override {
+  [[gnu::noinline]] void enter() noexcept override {
     if (owner_.load(std::memory_order_relaxed) != ::pthread_self()) acquire(0);
     ++depth_;
   }
 
-  void leave() noexcept override {
+  [[gnu::noinline]] void leave() noexcept override {
     if (--depth_ != 0) return;
     if (!std::exchange(quiet_, false)) announce();
     const bool last = engine_.life.unreferenced();
