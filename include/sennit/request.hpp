@@ -143,7 +143,12 @@ class [[nodiscard]] persistent_request : public request {
   void start() {
     const bool ready = op_ != nullptr && op_->home->lock() == nullptr && op_->now == detail::stage::done &&
                        op_->owner != nullptr && op_->result.error == errc::ok;
-    if (!ready || !restart_directly()) start_operation(ready);
+    if (!ready) [[unlikely]] {
+      return start_operation(false);
+    }
+    if (!restart_directly()) [[unlikely]] {
+      start_operation(true);
+    }
   }
 
  private:

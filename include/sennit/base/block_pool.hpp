@@ -58,7 +58,7 @@ class block_pool {
   // Eight classes for each doubling from 64 bytes, so a block wastes at most an eighth.
   static constexpr std::size_t classes = 8 * 20;
 
-  static size_class class_of(std::size_t bytes) noexcept {
+  [[gnu::always_inline]] static size_class class_of(std::size_t bytes) noexcept {
     const std::size_t last = std::max<std::size_t>(bytes, 65) - 1;
     const auto shift = static_cast<std::size_t>(std::bit_width(last)) - 4;
     const std::size_t eighths = last >> shift;  // 8 to 15

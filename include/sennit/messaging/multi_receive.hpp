@@ -80,7 +80,6 @@ class multi_receive final : public compound_operation {
 
   void abort() noexcept override {
     engine_.completions.drop_handlers(this, [&](operation& part) { release_operation(engine_, part); });
-    if (alive_ != nullptr) *alive_ = false;
     parts_ = 0;
     whole_.result.error = errc::cancelled;
     complete(engine_, whole_);
@@ -90,18 +89,17 @@ class multi_receive final : public compound_operation {
   // Counts the part off however the handler leaves, unless the handler has destroyed the whole request.
   class handling {
    public:
-    explicit handling(multi_receive& self) noexcept : self_(self) { self.alive_ = &alive_; }
+    explicit handling(multi_receive& self) noexcept : self_(self), completions_(self.engine_.completions) {}
     handling(const handling&) = delete;
     handling& operator=(const handling&) = delete;
     ~handling() {
-      if (!alive_) return;
-      self_.alive_ = nullptr;
+      if (completions_.handler_was_dropped()) return;
       if (--self_.parts_ == 0 && self_.retired_) complete(self_.engine_, self_.whole_);
     }
 
    private:
     multi_receive& self_;
-    bool alive_ = true;
+    const dispatcher& completions_;
   };
 
   static void on_part(void* user_data, operation& part) {
@@ -120,7 +118,6 @@ class multi_receive final : public compound_operation {
   std::size_t used_ = 0;
   std::size_t parts_ = 0;
   bool retired_ = false;
-  bool* alive_ = nullptr;
 };
 
 template <message_handler Handler>

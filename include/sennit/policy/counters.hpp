@@ -33,7 +33,11 @@ class counters {
         rows_[last].protocol.size() != completed.protocol.size()) [[unlikely]] {
       last = static_cast<std::size_t>(&row_for(completed.operation, completed.protocol) - rows_.data());
     }
-    add(rows_[last], {completed.operation, completed.protocol, 1, completed.result.bytes, time, time});
+    row& sum = rows_[last];
+    ++sum.count;
+    sum.bytes += completed.result.bytes;
+    sum.total_time += time;
+    if (time > sum.max_time) sum.max_time = time;
   }
 
   [[nodiscard]] std::span<const row> rows() const noexcept { return {rows_.data(), used_}; }

@@ -211,7 +211,8 @@ class shm {
   [[nodiscard, gnu::cold]] std::string report(int peer) {
     const link& to = links_.at(peer);
     return detail::text({"ring of ", to.ring_bytes, " bytes", to.out.socket ? "" : " not made yet",
-                         to.blocked ? ", full" : "", to.bypass.chosen() ? ", written around the cache" : "",
+                         to.blocked ? ", full" : "", links_.rings.is_dormant(peer) ? ", its own dormant" : "",
+                         to.bypass.chosen() ? ", written around the cache" : "",
                          to.reads_refused ? ", cross-process reads refused, so copying" : "",
                          to.writes_refused ? ", cross-process writes refused, so copying" : ""});
   }

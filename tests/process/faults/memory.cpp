@@ -118,6 +118,25 @@ TEST_CASE("a receiver with no memory for a message loses that sender, and says w
   });
 }
 
+TEST_CASE("dropping a claimed message needs no memory, and its sender hears of it") {
+  run_ranks(2, [](job& ranks) {
+    any_communicator comm = open_default(ranks);
+    EXPECT_EQ(swap_checked(comm, 1 - comm.rank(), 8, 1), errc::ok);
+    const int value = 0;
+    if (comm.rank() == 1) {
+      EXPECT_EQ(comm.send(value, {.to = 0, .mode = send_mode::synchronous}, std::nothrow).error, errc::peer_lost);
+    } else {
+      std::optional<claimed_message> message = comm.claim({.from = 1});
+      std::array<int, 16> unused{};
+      std::vector<request> fill_the_slab;
+      while (fill_the_slab.size() < 16) fill_the_slab.push_back(comm.irecv(unused[fill_the_slab.size()], {.tag = 9}));
+      const famine from_now(0);
+      message.reset();
+    }
+    EXPECT_EQ(swap_checked(comm, 1 - comm.rank(), 8, 2), errc::ok);
+  });
+}
+
 // Offers, held messages, a half-sent message and posted receives, all dropped while they are pending.
 void start_much_and_drop_it(any_communicator& comm, std::vector<request>& pending, words& data) {
   try {

@@ -1,1 +1,1 @@
-suites += {'sources': files('matcher.cpp', 'sequencer.cpp', 'shared_heap.cpp')}
+suites += {'sources': files('cpu_quota.cpp', 'credit.cpp', 'matcher.cpp', 'pacing.cpp', 'sequencer.cpp', 'shared_heap.cpp')}

@@ -37,6 +37,10 @@ void report_now(core& engine, peer& to);
 [[gnu::noinline]] SENNIT_DECL void plan_report(core& engine, peer& to) noexcept {
   if (to.route() == no_route || to.lost()) return to.note_reported();
   to.plan_report();
+  // A large loan comes back as its backlog ends, since a later borrower cannot wait for it.
+  if (to.budget.hoards() && !engine.life.suspended() && to.budget.recall()) {
+    send_control(engine, to, frame_header::make(recall_kind, 0, 0));
+  }
   engine.work.activate(to);
 }
 

@@ -97,6 +97,14 @@ class receive_credit {
   // True once for each run of loans: the caller then asks the sender to refund them.
   [[nodiscard]] bool recall() noexcept { return !loan_.empty() && !std::exchange(recalled_, true); }
 
+  // Whether the sender has more than is left for all others, and has stopped using most of it.
+  [[nodiscard]] bool hoards() const noexcept {
+    const auto hoarded = [&](std::int64_t allowance::* budget) {
+      return loan_.*budget > pool_->left().*budget && held_.*budget < granted_.*budget / 4;
+    };
+    return !loan_.empty() && (hoarded(&allowance::bytes) || hoarded(&allowance::offers));
+  }
+
   // False if the sender refunds what it has not borrowed, or what is still in use.
   [[nodiscard]] bool take_refund(allowance refund) noexcept {
     if (!refundable().covers(refund)) return false;

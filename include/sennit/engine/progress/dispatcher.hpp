@@ -21,12 +21,15 @@ class dispatcher {
     return library_.has_due() || (which == callbacks::all && users_.has_due());
   }
   [[nodiscard]] bool in_handler() const noexcept { return users_.running; }
+  // Whether drop_handlers() has named the handler that is running.
+  [[nodiscard]] bool handler_was_dropped() const noexcept { return handler_data_ == nullptr; }
 
   // Runs one callback. Needs has_due().
   void run_next() {
     queue& from = library_.has_due() ? library_ : users_;
     operation& op = from.completed.pop_front();
     op.clear(notifies);
+    if (&from == &users_) handler_data_ = op.on_complete.user_data;
     const running_mark mark(from);
     op.on_complete.call(op.on_complete.user_data, op);
   }
@@ -34,6 +37,7 @@ class dispatcher {
   // Takes the queued handlers with this user_data out, and passes each one's operation to `release`.
   template <class Release>
   void drop_handlers(const void* user_data, Release release) {
+    if (handler_data_ == user_data) handler_data_ = nullptr;
     users_.completed.for_each([&](operation& op) {
       if (op.on_complete.user_data != user_data) return;
       op.unlink();
@@ -68,6 +72,7 @@ class dispatcher {
 
   queue library_;
   queue users_;
+  const void* handler_data_ = nullptr;
 };
 
 }  // namespace sennit::detail

@@ -29,6 +29,14 @@ bool progress(core& engine);
          engine.has_callbacks();
 }
 
+// A simulation must replay, so it paces itself by its own clock.
+[[nodiscard, gnu::always_inline]] inline std::uint64_t pace_clock(core& engine) {
+  if (engine.facts.simulated) [[unlikely]] {
+    return static_cast<std::uint64_t>(engine.now().time_since_epoch().count());
+  }
+  return cycle_count();
+}
+
 // Polls until nothing moves or nothing is pending, within a bound. With nothing pending it polls seldom, since that
 // would end a bundle.
 void catch_up(core& engine, callbacks which, bool pending);
@@ -37,10 +45,10 @@ void catch_up(core& engine, callbacks which, bool pending);
 // 10 microseconds or more after the last step makes another. An open window counts, since peers may be accessing it.
 void keep_pace(core& engine, call_kind kind);
 
-// The first step of a wait on an engine that threads do not share. It mostly does, and polls what is pending by itself.
+// The first step of a wait on an engine that threads do not share. It mostly ends the wait.
 [[gnu::always_inline]] inline void spin_briefly(core& engine, operation& awaited) {
-  if (!engine.facts.simulated && engine.gate.take_turn(cycle_count(), fast_gate::quiet_period)) [[unlikely]] {
-    catch_up(engine, callbacks::all, false);
+  if (engine.gate.take_turn(pace_clock(engine), fast_gate::quiet_period)) [[unlikely]] {
+    catch_up(engine, callbacks::all, true);
     if (awaited.now == stage::done || engine.life.suspended()) return;
   }
   if (!engine.try_complete(awaited)) engine.spin(&awaited);
@@ -102,13 +110,7 @@ void keep_pace(core& engine, call_kind kind);
   const callbacks which = kind == call_kind::blocking ? callbacks::all : callbacks::library;
   const bool pending = has_pending(engine) || engine.life.has_memory_users();
   const std::uint32_t spins = engine.operations.transfers() != 0 ? 1 : engine.waits.link_spins();
-  bool due = false;
-  if (engine.facts.simulated) [[unlikely]] {
-    due = engine.gate.renew(static_cast<std::uint64_t>(engine.now().time_since_epoch().count()), pending, spins) ||
-          pending;
-  } else {
-    due = engine.gate.renew(cycle_count(), pending, spins);
-  }
+  const bool due = engine.gate.renew(pace_clock(engine), pending, spins) || (pending && engine.facts.simulated);
   if (due || engine.completions.has_due(which)) [[unlikely]] {
     catch_up(engine, which, pending);
   }
