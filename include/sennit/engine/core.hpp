@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/base/block_pool.hpp>
+#include <sennit/base/cold.hpp>
 #include <sennit/base/compilation.hpp>
 #include <sennit/base/options.hpp>
 #include <sennit/engine/lifecycle/lifecycle.hpp>
@@ -40,13 +41,8 @@ struct local_endpoint {
 // NOLINTBEGIN(misc-non-private-member-variables-in-classes): the public members are parts that keep their own state.
 class core : public route_set {
  public:
-  [[gnu::cold]] core(const options& numbers, const stack_facts& type)
-      : facts(type),
-        settings(numbers),
-        pool(numbers.unexpected_bytes),
-        waits(saturated(numbers.spin_time)),
-        buffered_sends(numbers.buffered_bytes) {}
-  [[gnu::cold]] ~core() override { delete lock_; }
+  [[gnu::cold]] core(const options& numbers, const stack_facts& type);
+  [[gnu::cold]] ~core() override;
 
   [[nodiscard]] peer* self() const noexcept { return peers.self(); }
   [[nodiscard]] bool may_hold_bundles() const noexcept { return work.unflushed(); }
@@ -91,6 +87,21 @@ class core : public route_set {
   siblings* family_ = nullptr;
 };
 // NOLINTEND(misc-non-private-member-variables-in-classes)
+
+#if SENNIT_DEFINITIONS
+SENNIT_COLD_BEGIN
+
+SENNIT_DECL core::core(const options& numbers, const stack_facts& type)
+    : facts(type),
+      settings(numbers),
+      pool(numbers.unexpected_bytes),
+      waits(saturated(numbers.spin_time)),
+      buffered_sends(numbers.buffered_bytes) {}
+
+SENNIT_DECL core::~core() { delete lock_; }
+
+SENNIT_COLD_END
+#endif
 
 // Holds the engine's lock, if it has one. Every public call has a guard, or has seen that there is no lock.
 class guard {

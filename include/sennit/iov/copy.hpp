@@ -67,6 +67,12 @@ template <std::size_t Vector, std::size_t Ahead = 0>
   return (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake")) && has_wide_vectors();
 }
 
+// Zen 5 is the first of AMD's processors with this extension. Its `rep movsb` writes whole lines without fetching them
+// from the core that last read them.
+[[nodiscard]] inline bool overwrites_lines() noexcept {
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");
+}
+
 inline constexpr std::size_t hint_distance = kib;
 
 template <std::size_t Ahead>
@@ -76,11 +82,15 @@ template <std::size_t Ahead>
 }
 #endif
 
-[[gnu::noinline]] inline void copy_long(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+// An outbound copy goes into memory that another core has read, such as a ring.
+enum class copy_kind : bool { any, outbound };
+
+[[gnu::noinline]] inline void copy_long(std::byte* to, const std::byte* from, std::size_t bytes,
+                                        [[maybe_unused]] copy_kind kind = copy_kind::any) noexcept {
 #if defined(__x86_64__)
   // From about 2 KiB glibc may use `rep movsb`, which on AMD loses a tenth to a loop when the alignments differ.
   // Runs that outgrow the cache are left to it.
-  if (bytes >= 2 * kib && bytes <= 256 * kib) {
+  if (bytes >= 2 * kib && bytes <= 256 * kib && !(kind == copy_kind::outbound && overwrites_lines())) {
     if (__builtin_cpu_is("amd") && has_wide_vectors()) return copy_wide<0>(to, from, bytes);
     if (gains_by_hints()) return copy_wide<hint_distance>(to, from, bytes);
   }
@@ -89,7 +99,8 @@ template <std::size_t Ahead>
 }
 
 // Any length; the short ones cost no call.
-[[gnu::always_inline]] inline void copy_small(void* target, const void* source, std::size_t bytes) noexcept {
+[[gnu::always_inline]] inline void copy_small(void* target, const void* source, std::size_t bytes,
+                                              copy_kind kind = copy_kind::any) noexcept {
   if (__builtin_constant_p(bytes) != 0) {
     if (bytes != 0) std::memcpy(target, source, bytes);
     return;
@@ -101,7 +112,7 @@ template <std::size_t Ahead>
   if (bytes - 8 <= 8) {
     copy_ends<8>(to, from, bytes);
   } else if (bytes > 64) {
-    copy_long(to, from, bytes);
+    copy_long(to, from, bytes, kind);
   } else if (bytes > 32) {
     copy_ends<32>(to, from, bytes);
   } else if (bytes > 16) {

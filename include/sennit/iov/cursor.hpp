@@ -79,7 +79,7 @@ class cursor {
     if (!contiguous()) return copy_scattered(out, bytes, direction::gather);
     const std::byte* from = base_ + position_;
     position_ += bytes;
-    detail::copy_small(out, from, bytes);
+    detail::copy_small(out, from, bytes, detail::copy_kind::outbound);
     return bytes;
   }
   std::size_t write(const std::byte* in, std::size_t max) noexcept {
@@ -231,7 +231,8 @@ inline void cursor::copy_pieces(std::byte* flat, std::size_t bytes, direction wa
   position_ += bytes;
   for (;;) {
     const std::size_t length = std::min(left, bytes);
-    detail::copy_small(gather ? flat : at, gather ? at : flat, length);
+    detail::copy_small(gather ? flat : at, gather ? at : flat, length,
+                       gather ? detail::copy_kind::outbound : detail::copy_kind::any);
     if (length == bytes) break;
     flat += length;
     bytes -= length;

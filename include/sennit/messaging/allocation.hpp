@@ -1,8 +1,12 @@
 // An owning array in memory that peers on this host can map and devices register once. It may outlive its communicator.
 #pragma once
 
+#include <sennit/base/compilation.hpp>
 #include <sennit/base/error.hpp>
+#include <sennit/os/chunk_table.hpp>
+#if SENNIT_DEFINITIONS
 #include <sennit/os/shared_heap.hpp>
+#endif
 
 #include <cstddef>
 #include <memory>
@@ -12,6 +16,20 @@
 namespace sennit {
 
 class any_communicator;
+
+namespace detail {
+
+[[nodiscard]] mutable_bytes allocate_shared(chunk_table& table, std::size_t bytes);
+void free_shared(chunk_table& table, mutable_bytes block) noexcept;
+
+#if SENNIT_DEFINITIONS
+SENNIT_DECL mutable_bytes allocate_shared(chunk_table& table, std::size_t bytes) {
+  return shared_heap::of(table).allocate(bytes);
+}
+SENNIT_DECL void free_shared(chunk_table& table, mutable_bytes block) noexcept { shared_heap::of(table).free(block); }
+#endif
+
+}  // namespace detail
 
 template <class T>
 concept allocatable = std::is_trivially_copyable_v<T> && !std::is_const_v<T> && alignof(T) <= detail::cache_line;
@@ -34,7 +52,7 @@ class allocation {
     return *this;
   }
   ~allocation() {
-    if (table_) detail::shared_heap::of(*table_).free(block_);
+    if (table_) detail::free_shared(*table_, block_);
   }
 
   [[nodiscard]] T* data() noexcept { return reinterpret_cast<T*>(block_.data()); }
@@ -58,7 +76,7 @@ class allocation {
                    {"allocate: ", size, " elements of ", sizeof(T), " bytes do not fit in 64 bits"});
     }
     if (size == 0) return;
-    block_ = detail::shared_heap::of(*table).allocate(size * sizeof(T));
+    block_ = detail::allocate_shared(*table, size * sizeof(T));
     table_ = table;
   }
 

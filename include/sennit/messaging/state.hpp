@@ -28,38 +28,13 @@ class communicator_state {
   communicator_state(const communicator_state&) = delete;
   communicator_state& operator=(const communicator_state&) = delete;
 
-  [[gnu::cold, gnu::noinline]] ~communicator_state() {
-    if (endpoints_ != nullptr) return;
-    const bool unwinding = std::uncaught_exceptions() > exceptions_;
-    if (!first_) {
-      begin_closing(*users_.home);
-      wind_down(*users_.home, unwinding);
-      shut(*users_.home);
-    } else if (users_.context != 0) {
-      close_context(*users_.home, users_.context, unwinding);
-    }
-  }
+  [[gnu::cold]] ~communicator_state();
 
   // The engine has been connected to its job.
-  [[gnu::cold, gnu::noinline]] void take_job() {
-    const int size = users_.home->peers.job_size();
-    users_.rank = users_.home->self()->rank;
-    users_.size = size;
-    users_.added = &users_.home->peers;
-    for (int rank = 0; rank < size; ++rank) users_.members.push_back({&users_.home->peers.at(rank), 0});
-  }
+  [[gnu::cold]] void take_job();
 
   // The same ranks under the next context id, which no user's receive can match. Added peers are not among them.
-  [[nodiscard, gnu::noinline]] const group& collectives() {
-    const guard held(*users_.home);
-    if (collectives_.home != nullptr) return collectives_;
-    if (&endpoint(0) != this) fail(errc::invalid_state, {"collective calls, windows, dup and split are for context 0"});
-    group twin = users_;
-    twin.added = nullptr;
-    twin.context += context_label(1);
-    for (member& each : twin.members) each.context += context_label(1);
-    return collectives_ = std::move(twin);
-  }
+  [[nodiscard]] const group& collectives();
 
   [[nodiscard]] int endpoints() const noexcept { return endpoint_count_; }
   [[nodiscard]] communicator_state& endpoint(int index) noexcept {
@@ -83,6 +58,41 @@ class communicator_state {
   int endpoint_count_ = 1;
   int exceptions_ = std::uncaught_exceptions();
 };
+
+#if SENNIT_DEFINITIONS
+
+[[gnu::noinline]] SENNIT_DECL communicator_state::~communicator_state() {
+  if (endpoints_ != nullptr) return;
+  const bool unwinding = std::uncaught_exceptions() > exceptions_;
+  if (!first_) {
+    begin_closing(*users_.home);
+    wind_down(*users_.home, unwinding);
+    shut(*users_.home);
+  } else if (users_.context != 0) {
+    close_context(*users_.home, users_.context, unwinding);
+  }
+}
+
+[[gnu::noinline]] SENNIT_DECL void communicator_state::take_job() {
+  const int size = users_.home->peers.job_size();
+  users_.rank = users_.home->self()->rank;
+  users_.size = size;
+  users_.added = &users_.home->peers;
+  for (int rank = 0; rank < size; ++rank) users_.members.push_back({&users_.home->peers.at(rank), 0});
+}
+
+[[gnu::noinline]] SENNIT_DECL const group& communicator_state::collectives() {
+  const guard held(*users_.home);
+  if (collectives_.home != nullptr) return collectives_;
+  if (&endpoint(0) != this) fail(errc::invalid_state, {"collective calls, windows, dup and split are for context 0"});
+  group twin = users_;
+  twin.added = nullptr;
+  twin.context += context_label(1);
+  for (member& each : twin.members) each.context += context_label(1);
+  return collectives_ = std::move(twin);
+}
+
+#endif
 
 // Collective. It takes ownership of the engine.
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::shared_ptr<communicator_state> open_communicator(core* engine,

@@ -116,8 +116,8 @@ template <class Stack>
 status compiled<basic_communicator<Stack>>::receive(const detail::group& ranks, mutable_bytes buffer, selector which,
                                                     const char* call) {
   auto& own = *static_cast<engine_type*>(ranks.home);
-  if (status result{.source = which.from}; own.template receive_within<detail::reach::any_frame>(
-          ranks, buffer, which, detail::call_kind::blocking, result)) {
+  if (status result{.source = which.from};
+      own.receive_any_frame(ranks, buffer, which, detail::call_kind::blocking, result)) {
     return result;
   }
   return detail::receive_by_operation(ranks, {buffer.data(), buffer.size()}, which, call);

@@ -4,7 +4,7 @@
 // that has been transferred must call invalidate() first. Memory that peers may write is never kept.
 #pragma once
 
-#include <sennit/rma/service.hpp>
+#include <sennit/rma/memory_user.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,15 +1,22 @@
 // The way from this rank to one region of another, and the accesses that need nothing but a mapping.
 #pragma once
 
-#include <sennit/rma/grants.hpp>
+#include <sennit/rma/gate.hpp>
 #include <sennit/rma/layout.hpp>
+#include <sennit/rma/operations.hpp>
+#if SENNIT_DEFINITIONS
+#include <sennit/rma/grants.hpp>
 #include <sennit/rma/stream_copy.hpp>
+#endif
 
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
 namespace sennit::detail {
+
+class grant_table;
+struct grant;
 
 inline constexpr const char* was_revoked = "its key has been revoked, or its window closed";
 
@@ -41,30 +48,7 @@ struct remote_segment {
   int rank = 0;
   key_fields key{};
 
-  [[gnu::cold, gnu::noinline]] void open(core& engine, const grant_table& own, peer& other, const key_fields& given) {
-    key = given;
-    owner = &other;
-    other.pin();
-    serial = key.serial;
-    direct_rights = key.direct_rights & key.rights;
-    if (key.process_space != 0 && key.process_space == engine.local.who.where.process_space)
-      process = engine.local.who.where.process;
-    if (&other == engine.self()) {
-      const grant* const found = own.find(key.grant, serial, other);
-      if (found == nullptr) return;
-      access_gate = found->access_gate;
-      mapped = found->memory.data();
-      direct_rights = key.rights;
-    } else if (key.gated != 0) {
-      std::byte* const place = map(engine, key.gate, sizeof(gate));
-      if (reinterpret_cast<std::uintptr_t>(place) % alignof(gate) == 0) access_gate = reinterpret_cast<gate*>(place);
-      if (access_gate == nullptr) direct_rights = 0;
-      if (direct_rights != 0) mapped = map(engine, key.memory, key.bytes);
-    }
-    if (mapped == nullptr) return;
-    if ((direct_rights & key_fields::readable) != 0) mapped_readable = key.bytes;
-    if ((direct_rights & key_fields::writable) != 0) mapped_writable = key.bytes;
-  }
+  [[gnu::cold]] void open(core& engine, const grant_table& own, peer& other, const key_fields& given);
 
   // Each of these three answers false, having done nothing, whenever the general path is needed.
 
@@ -96,27 +80,7 @@ struct remote_segment {
   }
 
   // The whole of an access to mapped memory. False if the gate was closed before its end.
-  [[nodiscard, gnu::noinline]] bool perform(core& engine, access_order& order) const {
-    const grid* const shape = order.far.regular();
-    cursor strided = shape != nullptr ? cursor(mapped + order.far.base(), *shape) : cursor();
-    while (order.near.remaining() != 0) {
-      if (!access_gate->enter(serial, process)) return false;
-      if (shape == nullptr) {
-        if (order.near.size() < stream_from_bytes || !stream_runs(order)) copy_runs(order);
-      } else {
-        order.verb == access_verb::get ? copy(strided, order.near, visit_bytes)
-                                       : copy(order.near, strided, visit_bytes);
-      }
-      access_gate->leave();
-    }
-    if (!uses_word(order.verb)) return true;
-    if (!access_gate->enter(serial, process)) return false;
-    const std::uint64_t word = apply_atomic(order.verb, mapped + order.word_offset, order.operand, order.expected);
-    access_gate->leave();
-    if (order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(word);
-    if (owner_sleeps()) wake(engine, *owner);
-    return true;
-  }
+  [[nodiscard]] bool perform(core& engine, access_order& order) const;
 
   // After an atomic. Pairs with the owner's store of the flag, after which it reads the word once more.
   [[nodiscard, gnu::always_inline]] bool owner_sleeps() const noexcept {
@@ -131,43 +95,100 @@ struct remote_segment {
            access_gate->enter(serial, process);
   }
 
-  [[nodiscard]] std::byte* map(core& engine, const remote_key& far, std::size_t bytes) const {
-    std::byte nowhere{};
-    memory_call call{.what = memory_call::verb::map, .near = {&nowhere, bytes}, .far = &far};
-    return ask_transport(engine, *owner, call) ? call.near.data() : nullptr;
-  }
+  [[nodiscard]] std::byte* map(core& engine, const remote_key& far, std::size_t bytes) const;
 
   // False if the next piece is too short for it.
-  [[nodiscard]] bool stream_runs(access_order& order) const noexcept {
-    const auto take = [&]() -> copy_segment {
-      const mutable_bytes here = order.near.piece();
-      std::size_t bytes = std::min(here.size(), order.far.run());
-      if (bytes < copy_segment::least_bytes) return {};
-      if (bytes >= copy_segment::most_bytes + copy_segment::least_bytes) bytes = copy_segment::most_bytes;
-      std::byte* const there = mapped + order.far.offset();
-      order.near.advance(bytes);
-      order.far.advance(bytes);
-      return order.verb == access_verb::get ? copy_segment{here.data(), there, bytes}
-                                            : copy_segment{there, here.data(), bytes};
-    };
-    const std::size_t start = order.near.position();
-    for (copy_segment now = take(); now.bytes != 0;) {
-      const copy_segment next = order.near.position() - start < visit_bytes ? take() : copy_segment{};
-      stream_copy(std::exchange(now, next), next);
-    }
-    end_streaming();
-    return order.near.position() != start;
-  }
+  [[nodiscard]] bool stream_runs(access_order& order) const noexcept;
 
-  void copy_runs(access_order& order) const noexcept {
-    for (std::size_t left = visit_bytes; left != 0 && order.far.run() != 0;) {
-      const std::size_t bytes = std::min(left, order.far.run());
-      std::byte* const there = mapped + order.far.offset();
-      order.verb == access_verb::get ? order.near.write(there, bytes) : order.near.read(there, bytes);
-      order.far.advance(bytes);
-      left -= bytes;
-    }
-  }
+  void copy_runs(access_order& order) const noexcept;
 };
+
+#if SENNIT_DEFINITIONS
+
+[[gnu::noinline]] SENNIT_DECL void remote_segment::open(core& engine, const grant_table& own, peer& other,
+                                                        const key_fields& given) {
+  key = given;
+  owner = &other;
+  other.pin();
+  serial = key.serial;
+  direct_rights = key.direct_rights & key.rights;
+  if (key.process_space != 0 && key.process_space == engine.local.who.where.process_space)
+    process = engine.local.who.where.process;
+  if (&other == engine.self()) {
+    const grant* const found = own.find(key.grant, serial, other);
+    if (found == nullptr) return;
+    access_gate = found->access_gate;
+    mapped = found->memory.data();
+    direct_rights = key.rights;
+  } else if (key.gated != 0) {
+    std::byte* const place = map(engine, key.gate, sizeof(gate));
+    if (reinterpret_cast<std::uintptr_t>(place) % alignof(gate) == 0) access_gate = reinterpret_cast<gate*>(place);
+    if (access_gate == nullptr) direct_rights = 0;
+    if (direct_rights != 0) mapped = map(engine, key.memory, key.bytes);
+  }
+  if (mapped == nullptr) return;
+  if ((direct_rights & key_fields::readable) != 0) mapped_readable = key.bytes;
+  if ((direct_rights & key_fields::writable) != 0) mapped_writable = key.bytes;
+}
+
+[[gnu::noinline]] SENNIT_DECL bool remote_segment::perform(core& engine, access_order& order) const {
+  const grid* const shape = order.far.regular();
+  cursor strided = shape != nullptr ? cursor(mapped + order.far.base(), *shape) : cursor();
+  while (order.near.remaining() != 0) {
+    if (!access_gate->enter(serial, process)) return false;
+    if (shape == nullptr) {
+      if (order.near.size() < stream_from_bytes || !stream_runs(order)) copy_runs(order);
+    } else {
+      order.verb == access_verb::get ? copy(strided, order.near, visit_bytes) : copy(order.near, strided, visit_bytes);
+    }
+    access_gate->leave();
+  }
+  if (!uses_word(order.verb)) return true;
+  if (!access_gate->enter(serial, process)) return false;
+  const std::uint64_t word = apply_atomic(order.verb, mapped + order.word_offset, order.operand, order.expected);
+  access_gate->leave();
+  if (order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(word);
+  if (owner_sleeps()) wake(engine, *owner);
+  return true;
+}
+
+SENNIT_DECL std::byte* remote_segment::map(core& engine, const remote_key& far, std::size_t bytes) const {
+  std::byte nowhere{};
+  memory_call call{.what = memory_call::verb::map, .near = {&nowhere, bytes}, .far = &far};
+  return ask_transport(engine, *owner, call) ? call.near.data() : nullptr;
+}
+
+SENNIT_DECL bool remote_segment::stream_runs(access_order& order) const noexcept {
+  const auto take = [&]() -> copy_segment {
+    const mutable_bytes here = order.near.piece();
+    std::size_t bytes = std::min(here.size(), order.far.run());
+    if (bytes < copy_segment::least_bytes) return {};
+    if (bytes >= copy_segment::most_bytes + copy_segment::least_bytes) bytes = copy_segment::most_bytes;
+    std::byte* const there = mapped + order.far.offset();
+    order.near.advance(bytes);
+    order.far.advance(bytes);
+    return order.verb == access_verb::get ? copy_segment{here.data(), there, bytes}
+                                          : copy_segment{there, here.data(), bytes};
+  };
+  const std::size_t start = order.near.position();
+  for (copy_segment now = take(); now.bytes != 0;) {
+    const copy_segment next = order.near.position() - start < visit_bytes ? take() : copy_segment{};
+    stream_copy(std::exchange(now, next), next);
+  }
+  end_streaming();
+  return order.near.position() != start;
+}
+
+SENNIT_DECL void remote_segment::copy_runs(access_order& order) const noexcept {
+  for (std::size_t left = visit_bytes; left != 0 && order.far.run() != 0;) {
+    const std::size_t bytes = std::min(left, order.far.run());
+    std::byte* const there = mapped + order.far.offset();
+    order.verb == access_verb::get ? order.near.write(there, bytes) : order.near.read(there, bytes);
+    order.far.advance(bytes);
+    left -= bytes;
+  }
+}
+
+#endif
 
 }  // namespace sennit::detail

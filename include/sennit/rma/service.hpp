@@ -2,8 +2,8 @@
 // key still needs its refusal.
 #pragma once
 
-#include <sennit/any_communicator.hpp>
 #include <sennit/rma/initiator.hpp>
+#include <sennit/rma/memory_user.hpp>
 #include <sennit/rma/responder.hpp>
 
 #include <memory>
@@ -53,36 +53,11 @@ class one_sided_service final : public extension {
 };
 // NOLINTEND(misc-non-private-member-variables-in-classes)
 
-// Keeps a communicator open, and keeps it from being suspended.
-class memory_user {
- public:
-  [[gnu::cold]] memory_user(const char* call, any_communicator& comm) : comm_(comm) {
-    const guard held(engine());
-    if (engine().life.suspended()) refuse_suspended().raise(call);
-    engine().life.add_memory_user();
-    engine().gate.close();
-  }
-  memory_user(const memory_user&) = delete;
-  memory_user& operator=(const memory_user&) = delete;
-  ~memory_user() {
-    const guard held(engine());
-    engine().life.drop_memory_user();
-  }
-
-  // Keys name ranks, and so their first endpoints.
-  [[nodiscard]] one_sided_service& service(const char* call) const {
-    if (engine().self()->index != engine().self()->rank)
-      fail(errc::invalid_state, {call, ": it is for context 0 only"});
-    return one_sided_service::of(engine());
-  }
-
-  [[nodiscard]] const group& ranks() const noexcept { return communicator_access::ranks(comm_); }
-  [[nodiscard]] core& engine() const noexcept { return *ranks().home; }
-  [[nodiscard]] bool unwinding() const noexcept { return std::uncaught_exceptions() > exceptions_; }
-
- private:
-  any_communicator comm_;
-  int exceptions_ = std::uncaught_exceptions();
-};
+// Keys name ranks, and so their first endpoints.
+[[nodiscard]] inline one_sided_service& service_of(const memory_user& user, const char* call) {
+  const peer& self = *user.engine().self();
+  if (self.index != self.rank) fail(errc::invalid_state, {call, ": it is for context 0 only"});
+  return one_sided_service::of(user.engine());
+}
 
 }  // namespace sennit::detail

@@ -51,96 +51,108 @@ class window : public remote_memory {
   static constexpr int opening_tag = INT_MAX - 8;
 
   // A key is for one peer, so every rank writes to every other. One that has failed sends blanks, which end the rest.
-  [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, mutable_bytes memory, access_rights rights) {
-    auto owned = std::make_unique<detail::key_owner>("window", comm, memory, comm.size());
-    auto holder = std::make_unique<detail::key_holder>("window", comm, 0, comm.size(), false);
-    std::vector<region_key> given(static_cast<std::size_t>(comm.size()));
-    std::exception_ptr trouble;
-    try {
-      int rank = 0;
-      for (region_key& key : given) key = owned->admit(rank++, rights);
-    } catch (const error&) {
-      trouble = std::current_exception();
-      std::fill(given.begin(), given.end(), region_key{});
-    }
-    const std::vector<region_key> taken = exchange(comm, given);
-    if (trouble) std::rethrow_exception(trouble);
-    int missing = -1;
-    for (int rank = 0; rank < comm.size(); ++rank) {
-      const detail::key_fields& key = taken[static_cast<std::size_t>(rank)].fields;
-      if (key.check == key.digest()) {
-        holder->open(rank, key);
-      } else {
-        missing = rank;
-      }
-    }
-    owner_ = std::move(owned);
-    holder_ = std::move(holder);
-    if (missing < 0) return;
-    // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
-    const detail::guard held(owner_->user().engine());
-    exchange_release(false);
-    const detail::peer& other = *owner_->user().ranks().at(missing).endpoint;
-    detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host(), ": ",
-                                   other.lost() ? other.cause() : "it could not open its memory"});
-  }
+  [[gnu::cold]] void open(any_communicator& comm, mutable_bytes memory, access_rights rights);
 
-  [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given) {
-    any_communicator inner = detail::communicator_access::for_collectives(comm);
-    std::vector<region_key> taken(given.size());
-    std::vector<request> notices;
-    for (int step = 0; step < comm.size(); ++step) {
-      const int to = (comm.rank() + step) % comm.size();
-      const int from = (comm.rank() + comm.size() - step) % comm.size();
-      notices.push_back(inner.irecv(taken[static_cast<std::size_t>(from)], {.from = from, .tag = opening_tag}));
-      notices.push_back(inner.isend(given[static_cast<std::size_t>(to)], {.to = to, .tag = opening_tag}));
-    }
-    for (request& each : notices) each.wait(std::nothrow);
-    return taken;
-  }
+  [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given);
 
-  [[gnu::cold, gnu::noinline]] void close() noexcept {
-    if (!owner_) return;
-    holder_->settle();
-    try {
-      exchange_release(!owner_->user().unwinding());
-    } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, and a destructor has nobody to tell
-    }
-    holder_.reset();
-    owner_.reset();
-  }
+  [[gnu::cold]] void close() noexcept;
 
   // Each rank tells each other that it has done with that one's key. The message is named after the key, so it meets
   // neither a collective nor another window's, in whatever order ranks leave.
-  [[gnu::cold, gnu::noinline]] void exchange_release(bool waits) {
-    const detail::guard held(owner_->user().engine());
-    const detail::memory_user& user = owner_->user();
-    detail::core& engine = user.engine();
-    std::vector<request> notices;
-    const auto notice = [&](detail::peer& other, const detail::key_fields& key, bool sending) -> detail::operation& {
-      const detail::label what = detail::with_tag(detail::context_label(key.context + 1), key.serial & INT_MAX);
-      detail::operation& op = detail::make_internal(engine, other, what, {}, sending, {});
-      op.flags = 0;
-      notices.push_back(detail::request_access::pending(op));
-      return op;
-    };
-    for (int rank = 0; rank < user.ranks().size; ++rank) {
-      const detail::remote_segment& segment = holder_->at("window", rank);
-      if (segment.owner == nullptr || segment.owner == engine.self()) continue;
-      detail::start_receive(engine, notice(*segment.owner, owner_->key_of(rank), false));
-      detail::enqueue(engine, notice(*segment.owner, segment.key, true));
-    }
-    detail::send_what_waits(engine);
-    for (request& each : notices) {
-      // A rank that left without waiting may begin to suspend with its message still queued.
-      const detail::operation& op = *detail::request_access::operation_of(each);
-      detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker() != 0; });
-      if (waits && !over.met()) detail::wait_until(engine, over);
-      each.detach();
-    }
-  }
+  [[gnu::cold]] void exchange_release(bool waits);
 
   std::unique_ptr<detail::key_owner> owner_;
 };
+
+#if SENNIT_DEFINITIONS
+
+[[gnu::noinline]] SENNIT_DECL void window::open(any_communicator& comm, mutable_bytes memory, access_rights rights) {
+  auto owned = std::make_unique<detail::key_owner>("window", comm, memory, comm.size());
+  auto holder = std::make_unique<detail::key_holder>("window", comm, 0, comm.size(), false);
+  std::vector<region_key> given(static_cast<std::size_t>(comm.size()));
+  std::exception_ptr trouble;
+  try {
+    int rank = 0;
+    for (region_key& key : given) key = owned->admit(rank++, rights);
+  } catch (const error&) {
+    trouble = std::current_exception();
+    std::fill(given.begin(), given.end(), region_key{});
+  }
+  const std::vector<region_key> taken = exchange(comm, given);
+  if (trouble) std::rethrow_exception(trouble);
+  int missing = -1;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    const detail::key_fields& key = taken[static_cast<std::size_t>(rank)].fields;
+    if (key.check == key.digest()) {
+      holder->open(rank, key);
+    } else {
+      missing = rank;
+    }
+  }
+  owner_ = std::move(owned);
+  holder_ = std::move(holder);
+  if (missing < 0) return;
+  // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
+  const detail::guard held(owner_->user().engine());
+  exchange_release(false);
+  const detail::peer& other = *owner_->user().ranks().at(missing).endpoint;
+  detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host(), ": ",
+                                 other.lost() ? other.cause() : "it could not open its memory"});
+}
+
+SENNIT_DECL std::vector<region_key> window::exchange(any_communicator& comm, const std::vector<region_key>& given) {
+  any_communicator inner = detail::communicator_access::for_collectives(comm);
+  std::vector<region_key> taken(given.size());
+  std::vector<request> notices;
+  for (int step = 0; step < comm.size(); ++step) {
+    const int to = (comm.rank() + step) % comm.size();
+    const int from = (comm.rank() + comm.size() - step) % comm.size();
+    notices.push_back(inner.irecv(taken[static_cast<std::size_t>(from)], {.from = from, .tag = opening_tag}));
+    notices.push_back(inner.isend(given[static_cast<std::size_t>(to)], {.to = to, .tag = opening_tag}));
+  }
+  for (request& each : notices) each.wait(std::nothrow);
+  return taken;
+}
+
+[[gnu::noinline]] SENNIT_DECL void window::close() noexcept {
+  if (!owner_) return;
+  holder_->settle();
+  try {
+    exchange_release(!owner_->user().unwinding());
+  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, and a destructor has nobody to tell
+  }
+  holder_.reset();
+  owner_.reset();
+}
+
+[[gnu::noinline]] SENNIT_DECL void window::exchange_release(bool waits) {
+  const detail::guard held(owner_->user().engine());
+  const detail::memory_user& user = owner_->user();
+  detail::core& engine = user.engine();
+  std::vector<request> notices;
+  const auto notice = [&](detail::peer& other, const detail::key_fields& key, bool sending) -> detail::operation& {
+    const detail::label what = detail::with_tag(detail::context_label(key.context + 1), key.serial & INT_MAX);
+    detail::operation& op = detail::make_internal(engine, other, what, {}, sending, {});
+    op.flags = 0;
+    notices.push_back(detail::request_access::pending(op));
+    return op;
+  };
+  for (int rank = 0; rank < user.ranks().size; ++rank) {
+    const detail::remote_segment& segment = holder_->at("window", rank);
+    if (segment.owner == nullptr || segment.owner == engine.self()) continue;
+    detail::start_receive(engine, notice(*segment.owner, owner_->key_of(rank), false));
+    detail::enqueue(engine, notice(*segment.owner, segment.key, true));
+  }
+  detail::send_what_waits(engine);
+  for (request& each : notices) {
+    // A rank that left without waiting may begin to suspend with its message still queued.
+    const detail::operation& op = *detail::request_access::operation_of(each);
+    detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker() != 0; });
+    if (waits && !over.met()) detail::wait_until(engine, over);
+    each.detach();
+  }
+}
+
+#endif
 
 }  // namespace sennit

@@ -50,6 +50,8 @@ void report_now(core& engine, peer& to);
   if (engine.work.unflushed()) engine.flush();
 }
 
+SENNIT_COLD_BEGIN
+
 [[gnu::noinline]] SENNIT_DECL void wake_starved(core& engine) noexcept {
   if (engine.life.suspended()) return;
   for (const auto& each : engine.peers) {
@@ -108,6 +110,8 @@ void report_now(core& engine, peer& to);
     send_control(engine, from, amount_frame(loan_kind, {}, context));
   }
 }
+
+SENNIT_COLD_END
 
 // A refund that left during a suspend could come after this rank's last marker.
 inline void pay_debt(core& engine, peer& to) noexcept {

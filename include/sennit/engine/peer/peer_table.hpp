@@ -5,6 +5,8 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/base/cold.hpp>
+#include <sennit/base/compilation.hpp>
 #include <sennit/engine/peer/peer.hpp>
 
 #include <algorithm>
@@ -39,61 +41,23 @@ class peer_table {
   [[nodiscard]] credit_pool& job_pool() noexcept { return job_pool_; }
   [[nodiscard]] credit_pool& added_pool() noexcept { return added_pool_; }
 
-  [[gnu::cold]] void open_job(int size, const credit_terms& for_job, const credit_terms& for_added) {
-    job_pool_ = credit_pool(for_job);
-    added_pool_ = credit_pool(for_added);
-    for (; ranks_ < size; ++job_endpoints_) insert(std::make_unique<peer>(ranks_, ranks_)), job_size_ = ++ranks_;
-  }
-  [[gnu::cold]] peer& add_endpoint(peer& last_of_rank) {
-    last_of_rank.follow_with(insert(std::make_unique<peer>(job_endpoints_, last_of_rank.rank)));
-    ++job_endpoints_;
-    return *all_.back();
-  }
+  [[gnu::cold]] void open_job(int size, const credit_terms& for_job, const credit_terms& for_added);
+  [[gnu::cold]] peer& add_endpoint(peer& last_of_rank);
   void set_self(peer& own) noexcept { self_ = &own; }
 
   // Gives a peer from outside the job the next rank, and a transport number that `retire` has freed if there is one.
-  [[gnu::cold]] peer& add() {
-    const auto vacant = free_numbers_.empty() ? static_cast<int>(by_index_.size()) : free_numbers_.back();
-    peer& made = insert(std::make_unique<peer>(vacant, ranks_, true));
-    if (!free_numbers_.empty()) free_numbers_.pop_back();
-    ++ranks_;
-    return made;
-  }
+  [[gnu::cold]] peer& add();
   // Undoes add() for a peer that no transport has taken.
-  [[gnu::cold]] void take_back_last() noexcept {
-    const auto index = static_cast<std::size_t>(all_.back()->index);
-    by_index_[index] = nullptr;
-    index + 1 == by_index_.size() ? by_index_.pop_back() : free_numbers_.push_back(all_.back()->index);
-    all_.pop_back();
-    --ranks_;
-  }
+  [[gnu::cold]] void take_back_last() noexcept;
 
   // Stands for every peer whose slot has gone.
-  [[nodiscard, gnu::cold]] peer& departed() {
-    if (!departed_) {
-      departed_ = std::make_unique<peer>(-1, -1, true);
-      departed_->name(0, "its host");
-      departed_->mark_lost("it left or was removed some time ago");
-    }
-    return *departed_;
-  }
+  [[nodiscard, gnu::cold]] peer& departed();
 
   // Deletes an added peer that is cut, and that nothing points at.
-  [[gnu::cold]] void retire(peer& gone, bool reuses_number) {
-    peer& stand_in = departed();
-    if (reuses_number) free_numbers_.push_back(gone.index);
-    by_index_[static_cast<std::size_t>(gone.index)] = &stand_in;
-    gone.unlink();
-    gone.budget.reclaim();
-    std::erase(to_watch_, &gone);
-    all_.erase(all_.begin() + (position_of(gone.rank) - begin()));
-  }
+  [[gnu::cold]] void retire(peer& gone, bool reuses_number);
 
   // Watching costs descriptors, so it begins only for a peer that is still in use a while later.
-  [[gnu::cold]] void plan_watch(peer& other, instant now) {
-    to_watch_.push_back(&other);
-    if (watch_at_ == never) watch_at_ = now + std::chrono::milliseconds(50);
-  }
+  [[gnu::cold]] void plan_watch(peer& other, instant now);
   [[nodiscard]] instant watch_at() const noexcept { return watch_at_; }
   // Null once all that are due have been taken.
   [[nodiscard]] peer* next_to_watch(instant now) noexcept {
@@ -113,20 +77,10 @@ class peer_table {
   void count_loss() noexcept { ++losses_; }
 
  private:
-  [[gnu::cold]] peer& insert(std::unique_ptr<peer> made) {
-    const auto index = static_cast<std::size_t>(made->index);
-    if (index == by_index_.size()) by_index_.push_back(nullptr);
-    all_.push_back(std::move(made));
-    return *(by_index_[index] = all_.back().get());
-  }
+  [[gnu::cold]] peer& insert(std::unique_ptr<peer> made);
 
-  [[nodiscard]] const std::unique_ptr<peer>* position_of(int rank) const noexcept {
-    return std::partition_point(begin() + job_endpoints_, end(), [&](const auto& each) { return each->rank < rank; });
-  }
-  [[nodiscard, gnu::noinline]] peer& find_added(int rank) const noexcept {
-    const std::unique_ptr<peer>* const found = position_of(rank);
-    return found != end() && (*found)->rank == rank ? **found : *departed_;
-  }
+  [[nodiscard]] const std::unique_ptr<peer>* position_of(int rank) const noexcept;
+  [[nodiscard]] peer& find_added(int rank) const noexcept;
 
   std::vector<peer*> by_index_;
   peer* self_ = nullptr;
@@ -143,5 +97,80 @@ class peer_table {
   credit_pool job_pool_;
   credit_pool added_pool_;
 };
+
+#if SENNIT_DEFINITIONS
+SENNIT_COLD_BEGIN
+
+SENNIT_DECL void peer_table::open_job(int size, const credit_terms& for_job, const credit_terms& for_added) {
+  job_pool_ = credit_pool(for_job);
+  added_pool_ = credit_pool(for_added);
+  for (; ranks_ < size; ++job_endpoints_) insert(std::make_unique<peer>(ranks_, ranks_)), job_size_ = ++ranks_;
+}
+
+SENNIT_DECL peer& peer_table::add_endpoint(peer& last_of_rank) {
+  last_of_rank.follow_with(insert(std::make_unique<peer>(job_endpoints_, last_of_rank.rank)));
+  ++job_endpoints_;
+  return *all_.back();
+}
+
+SENNIT_DECL peer& peer_table::add() {
+  const auto vacant = free_numbers_.empty() ? static_cast<int>(by_index_.size()) : free_numbers_.back();
+  peer& made = insert(std::make_unique<peer>(vacant, ranks_, true));
+  if (!free_numbers_.empty()) free_numbers_.pop_back();
+  ++ranks_;
+  return made;
+}
+
+SENNIT_DECL void peer_table::take_back_last() noexcept {
+  const auto index = static_cast<std::size_t>(all_.back()->index);
+  by_index_[index] = nullptr;
+  index + 1 == by_index_.size() ? by_index_.pop_back() : free_numbers_.push_back(all_.back()->index);
+  all_.pop_back();
+  --ranks_;
+}
+
+SENNIT_DECL peer& peer_table::departed() {
+  if (!departed_) {
+    departed_ = std::make_unique<peer>(-1, -1, true);
+    departed_->name(0, "its host");
+    departed_->mark_lost("it left or was removed some time ago");
+  }
+  return *departed_;
+}
+
+SENNIT_DECL void peer_table::retire(peer& gone, bool reuses_number) {
+  peer& stand_in = departed();
+  if (reuses_number) free_numbers_.push_back(gone.index);
+  by_index_[static_cast<std::size_t>(gone.index)] = &stand_in;
+  gone.unlink();
+  gone.budget.reclaim();
+  std::erase(to_watch_, &gone);
+  all_.erase(all_.begin() + (position_of(gone.rank) - begin()));
+}
+
+SENNIT_DECL void peer_table::plan_watch(peer& other, instant now) {
+  to_watch_.push_back(&other);
+  if (watch_at_ == never) watch_at_ = now + std::chrono::milliseconds(50);
+}
+
+SENNIT_DECL peer& peer_table::insert(std::unique_ptr<peer> made) {
+  const auto index = static_cast<std::size_t>(made->index);
+  if (index == by_index_.size()) by_index_.push_back(nullptr);
+  all_.push_back(std::move(made));
+  return *(by_index_[index] = all_.back().get());
+}
+
+SENNIT_COLD_END
+
+SENNIT_DECL const std::unique_ptr<peer>* peer_table::position_of(int rank) const noexcept {
+  return std::partition_point(begin() + job_endpoints_, end(), [&](const auto& each) { return each->rank < rank; });
+}
+
+[[gnu::noinline]] SENNIT_DECL peer& peer_table::find_added(int rank) const noexcept {
+  const std::unique_ptr<peer>* const found = position_of(rank);
+  return found != end() && (*found)->rank == rank ? **found : *departed_;
+}
+
+#endif
 
 }  // namespace sennit::detail

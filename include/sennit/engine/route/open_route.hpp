@@ -88,7 +88,7 @@ class open_route {
   [[gnu::always_inline]] bool write_eager(peer& to, label what, bytes_view data) {
     const std::size_t size = framer<Route>::header_bytes + data.size();
     const auto fill = [&](std::byte* frame) __attribute__((always_inline)) {
-      copy_small(frame + framer<Route>::header_bytes, data.data(), data.size());
+      copy_small(frame + framer<Route>::header_bytes, data.data(), data.size(), copy_kind::outbound);
       framer<Route>::write_header(frame, to, frame_header::make(first_protocol_kind, data.size(), what));
     };
     if constexpr (How == reach::any_frame) {

@@ -7,7 +7,6 @@
 #include <sennit/policy/observer.hpp>
 #include <sennit/transport/setup.hpp>
 
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
