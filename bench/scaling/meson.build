@@ -1,1 +1,1 @@
-groups += {'sources': files('cases.cpp')}
+groups += {'sources': files('cases.cpp', 'engine.cpp')}

@@ -120,7 +120,7 @@ class engine final : public routed_core<Stack> {
   bool try_complete(operation& op) override {
     if (!inlines || op.now != stage::posted || !this->posted.holds_only(op) || (op.flags & ~persistent) != 0 ||
         !op.data.contiguous() || op.key.source >= this->peers.job_size() || this->operations.transfers() != 0 ||
-        this->work.has_work() || this->may_hold_bundles() || this->waits.skips_spin()) {
+        this->work.has_work() || this->may_hold_bundles() || this->waits.looks_once()) {
       return false;
     }
     const bool from_any = op.key.source == any_source;
@@ -149,7 +149,7 @@ class engine final : public routed_core<Stack> {
       this->with_route(this->peers.by_rank(awaited->key.source).route(), [](auto& route) { route.mark_active(); });
     }
     bool moved = false;
-    for (int round = this->waits.skips_spin() ? 1 : this->all_costly() ? 32 : 128; round != 0; --round) {
+    for (int round = this->waits.looks_once() ? 1 : this->all_costly() ? 32 : 128; round != 0; --round) {
       if (!this->poll_routes(this->several_in_use())) {
         relax();
         continue;

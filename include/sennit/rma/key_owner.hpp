@@ -132,7 +132,7 @@ SENNIT_DECL void key_owner::check_signal(awaited_signal which) const {
   check_signal(which);
   signal_wait wanted(*this, which, patience == forever);
   // A store to mapped memory moves nothing that a poll would notice, so the word itself is watched first.
-  const bool spins = !engine.facts.thread_safe && !engine.waits.skips_spin() && patience > duration::zero();
+  const bool spins = !engine.facts.thread_safe && !engine.waits.looks_once() && patience > duration::zero();
   for (int round = spins ? 256 : 0; round != 0 && !wanted.met(); --round) {
     engine.poll();
     run_callbacks(engine);

@@ -29,7 +29,11 @@ class fast_gate {
 
   // Whether a nonblocking receive should look at its link before it is posted. A look in vain holds up the caller's
   // next send for a cache miss, so the receives after one do not try.
-  [[nodiscard]] bool take_look() noexcept { return skipped_looks_ == 0 || --skipped_looks_ == 0; }
+  [[nodiscard]] bool take_look() noexcept {
+    if (skipped_looks_ == 0) return true;
+    --skipped_looks_;
+    return false;
+  }
   void note_vain_look() noexcept { skipped_looks_ = 64; }
 
   // For a call that did not pass. Tells whether a step of progress is due. While calls come rapidly and nothing is

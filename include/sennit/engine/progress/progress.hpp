@@ -69,6 +69,7 @@ void keep_pace(core& engine, call_kind kind);
 }
 
 [[gnu::noinline]] SENNIT_DECL bool service(core& engine, instant now) {
+  engine.waits.note_service(now);
   bool extended = false;
   const bool moved = engine.service(now);
   engine.extensions.for_each([&](extension& each) { extended = each.service() || extended; });
@@ -77,7 +78,7 @@ void keep_pace(core& engine, call_kind kind);
 }
 
 [[gnu::noinline]] SENNIT_DECL bool tick(core& engine, instant now) {
-  return (engine.waits.take_service_turn(now) || engine.facts.simulated) && service(engine, now);
+  return (engine.waits.service_due(now) || engine.facts.simulated) && service(engine, now);
 }
 
 [[gnu::noinline]] SENNIT_DECL bool progress(core& engine) {

@@ -112,7 +112,7 @@ template <class Threads>
     const backoff::step next = moved ? backoff::step::poll : idle.next(now);
     if (next == backoff::step::poll) continue;
     wanted.stalled();
-    if (first.waits.skips_spin()) first.gate.close_to_spinning();
+    if (first.waits.looks_once()) first.gate.close_to_spinning();
     if (next == backoff::step::sleep && sleeps) {
       moved = sleep(engines, wanted, deadline, threads, idle);
     } else {

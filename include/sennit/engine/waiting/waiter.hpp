@@ -30,7 +30,9 @@ class waiter {
 
   [[nodiscard]] bool rationed() const noexcept { return rationed_; }
   [[nodiscard]] bool skips_spin() const noexcept { return skips_ != 0; }
-  [[nodiscard]] std::uint32_t link_spins() const noexcept { return skips_spin() ? 1 : 256; }
+  // Whether a wait should yield or sleep after a single look, since the CPU has lately been wanted.
+  [[nodiscard]] bool looks_once() const noexcept { return (skips_ | contention_) != 0; }
+  [[nodiscard]] std::uint32_t link_spins() const noexcept { return looks_once() ? 1 : 256; }
   [[nodiscard]] duration spin_limit() const noexcept {
     return rationed_ ? std::min<duration>(spin_time_, std::chrono::microseconds(20)) : limit_;
   }
@@ -61,19 +63,17 @@ class waiter {
     missed_ = near_miss;
   }
 
-  // Both tell whether the work is due, and if so count it as done.
-  [[nodiscard]] bool take_service_turn(instant now) noexcept { return take_turn(last_service_, now, service_period); }
-  [[nodiscard]] bool take_idle_poll_turn(instant now) noexcept {
-    return take_turn(last_idle_poll_, now, 10 * service_period);
-  }
+  [[nodiscard]] bool service_due(instant now) const noexcept { return now - last_service_ >= service_period; }
+  void note_service(instant now) noexcept { last_service_ = now; }
 
- private:
-  static bool take_turn(instant& last, instant now, duration period) noexcept {
-    if (now - last < period) return false;
-    last = now;
+  // Tells whether a rank with nothing pending should poll, and if so counts that as done.
+  [[nodiscard]] bool take_idle_poll_turn(instant now) noexcept {
+    if (now - last_idle_poll_ < 10 * service_period) return false;
+    last_idle_poll_ = now;
     return true;
   }
 
+ private:
   int skips_ = 0;       // waits that still sleep at once; negative for all
   int contention_ = 0;  // how often the CPU has lately been wanted
   unsigned free_yields_ = 0;

@@ -30,7 +30,8 @@ class poll_set {
 
   // Needs has_dormant().
   [[nodiscard]] int next_dormant() noexcept {
-    if (++turn_ >= order_.size() || turn_ < active_) turn_ = active_;
+    ++turn_;
+    if (turn_ >= order_.size() || turn_ < active_) turn_ = active_;
     return order_[turn_];
   }
 

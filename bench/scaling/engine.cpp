@@ -1,0 +1,106 @@
+// Whether the cost of a poll, of draining requests and of a suspend grows with the peers or requests, on real ranks.
+#include <sennit/sennit.hpp>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "harness/registry.hpp"
+
+namespace bench {
+namespace {
+
+using on_shm = sennit::communicator<sennit::shm>;
+
+// Every other rank speaks to rank 0 once, and then sleeps. The first round lets their rings go dormant.
+void idle_peers(trial& run) {
+  constexpr int polls = 2'000'000;
+  on_shm comm{run.job(), run.options()};
+  int word = 0;
+  if (comm.rank() != 0) return static_cast<void>(comm.sendrecv(0, {.to = 0}, word, {.from = 0}));
+  for (int peer = 1; peer < comm.size(); ++peer) comm.recv(word);
+  double least = 1e18;
+  for (int round = 0; round < 5; ++round) {
+    const double start = now_ns();
+    for (int poll = 0; poll < polls; ++poll) comm.progress();
+    least = std::min(least, (now_ns() - start) / polls);
+  }
+  run.record("one progress()", least, "ns");
+  for (int peer = 1; peer < comm.size(); ++peer) comm.send(0, {.to = peer});
+}
+
+std::vector<int> shuffled_tags(std::size_t count) {
+  std::vector<int> tags(count);
+  std::iota(tags.begin(), tags.end(), 0);
+  std::shuffle(tags.begin(), tags.end(), std::minstd_rand(1));
+  return tags;
+}
+
+void drain(trial& run) {
+  on_shm comm{run.job(), run.options()};
+  std::vector<int> tags = shuffled_tags(run.size());
+  sennit::request_set set;
+  for (std::size_t tag = 0; tag < tags.size() && comm.rank() == 0; ++tag) {
+    set.add(comm.irecv(tags[tag], {.from = 1, .tag = static_cast<int>(tag)}), tag);
+  }
+  sennit::barrier(comm);
+  const double start = now_ns();
+  for (std::size_t nth = 0; nth < tags.size() && comm.rank() == 1; ++nth)
+    comm.send(tags[nth], {.to = 0, .tag = tags[nth]});
+  while (const auto next = set.wait_next()) {
+    run.check(tags[next->key] == static_cast<int>(next->key), "a message met the wrong receive");
+  }
+  run.record("time each", (now_ns() - start) / static_cast<double>(tags.size()), "ns");
+}
+
+// Half of the operations are posted receives, and half are sends that no receive has matched.
+void suspend(trial& run) {
+  on_shm comm{run.job(), run.options()};
+  std::vector<int> words(run.size());
+  std::vector<sennit::request> pending;
+  pending.reserve(words.size());
+  const int other = 1 - comm.rank();
+  sennit::barrier(comm);
+  for (int& word : words) {
+    pending.push_back(pending.size() % 2 == 0 ? comm.irecv(word, {.from = other, .tag = 1})
+                                              : comm.isend(word, {other, 2, sennit::send_mode::synchronous}));
+  }
+  const double start = now_ns();
+  comm.suspend();
+  run.record("time each", (now_ns() - start) / static_cast<double>(words.size()), "ns");
+  comm.resume(run.job());
+}
+
+workload pending_requests(const char* name, const char* help) {
+  return {.name = name,
+          .group = "scaling",
+          .help = help,
+          .sizes = {5000, 50'000},
+          .least = 1,
+          .most = 500'000,
+          .once = true};
+}
+
+const std::array engine_cases{
+    enlist(workload{.name = "idle-peers",
+                    .group = "scaling",
+                    .help = "one progress() among N ranks whose others have spoken once, and sleep",
+                    .sizes = {3, 64},
+                    .least = 2,
+                    .most = board::max_ranks,
+                    .ranks = workload::size_is_ranks,
+                    .where = placement::free,
+                    .once = true}),
+    enlist(pending_requests("drain", "for each of N receives that a request_set yields in shuffled order")),
+    enlist(pending_requests("suspend", "for each of N operations that are pending in a suspend")),
+    enlist(std::vector<entry>{
+        {.workload = "idle-peers", .column = "shm", .local_only = true, .run = idle_peers},
+        {.workload = "drain", .column = "shm", .local_only = true, .run = drain},
+        {.workload = "suspend", .column = "shm", .local_only = true, .run = suspend},
+    }),
+};
+
+}  // namespace
+}  // namespace bench
