@@ -229,6 +229,8 @@ class thread_monitor final : public monitor {
 
   // Holding several locks could deadlock, so this wait takes one at a time, and naps instead of sleeping.
   static bool visit_in_turn(std::span<Core* const> engines, condition& wanted, instant deadline) {
+    // A simulation has one thread, and its time does not pass during a nap.
+    if (single_thread alone; engines[0]->facts.simulated) return poll_until(engines, wanted, deadline, nullptr, alone);
     constexpr long longest_nap_ns = 1'000'000;
     for (long idle_rounds = 0;; ++idle_rounds) {
       for (Core* engine : engines) {
