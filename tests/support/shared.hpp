@@ -2,6 +2,8 @@
 // Make these before run_ranks. A wait has no deadline of its own: that of run_ranks ends it.
 #pragma once
 
+#include "support/await.hpp"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -50,7 +52,7 @@ class shared_counter {
   [[nodiscard]] int value() const noexcept { return *count_; }
 
   void wait_for(int at_least) const noexcept {
-    while (value() < at_least) ::usleep(200);
+    await([&] { return value() >= at_least; });
   }
 
  private:

@@ -79,9 +79,12 @@ void use_private_hosts_file() {
 }
 
 void gather_twice_at(const reserved_port& port, const char* host) {
+  const test::shared_array<test::watched_thread> callers(4);
   test::run_ranks(4, [&](job& place) {
     port.describe_job(place.rank(), 4, host);
-    if (place.rank() == 0) ::usleep(20'000);  // the others must wait for it
+    // The root comes last, so the others must wait for it.
+    for (std::size_t other = 1; place.rank() == 0 && other < 4; ++other) callers[other].await_sleep();
+    callers[static_cast<std::size_t>(place.rank())].enter();
     join_and_gather(place.rank(), 4);
     place.all_gather("");
     join_and_gather(place.rank(), 4);

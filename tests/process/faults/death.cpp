@@ -129,7 +129,7 @@ TEST_CASE("a rank that only sends hears of its receiver's death within 65 sends"
     if (comm.rank() == 1) steps.wait_for(1), die();
     for (int burst = 0; burst < 1000; ++burst) comm.send(burst, {.to = 1});
     steps.add();
-    while (::kill(*victim, 0) == 0) ::usleep(200);
+    await([&] { return ::kill(*victim, 0) != 0; });
     int sent = 0;
     for (; comm.send(sent, {.to = 1}, std::nothrow).error == errc::ok; ++sent) ::usleep(200);
     EXPECT(sent < 65);

@@ -6,7 +6,6 @@
 
 #include <atomic>
 #include <optional>
-#include <thread>
 
 namespace sennit::test {
 namespace {
@@ -36,7 +35,7 @@ TEST_CASE("threads that share a communicator each get their own messages, throug
           if (tag == 1) comm.recv_sized(got, which, 4 * many_ints);
           if (tag == 2) both[1] = comm.claim(which).irecv(got);
           if (tag >= 3) both[1] = comm.irecv(got, which);
-          while (tag == 4 && !both[1].test()) std::this_thread::sleep_for(50us);
+          if (tag == 4) await([&] { return both[1].test(); });
           wait_all(both);
           EXPECT(got == sent);
         }
@@ -70,9 +69,10 @@ TEST_CASE("a transfer that one thread leaves behind is finished by another that 
       comm.recv(got, {.from = 0});
       return static_cast<void>(comm.send(got, {.to = 0}));
     }
+    watched_thread receiver;
     in_threads(2, [&](int index) {
-      if (index == 0) return static_cast<void>(comm.recv(got, {.from = 1}));
-      std::this_thread::sleep_for(20ms);
+      if (index == 0) return receiver.enter(), static_cast<void>(comm.recv(got, {.from = 1}));
+      receiver.await_sleep();
       comm.isend(sent, {.to = 1}).detach();
     });
     EXPECT(got == sent);
@@ -109,9 +109,11 @@ TEST_CASE("closing ends the waits of other threads") {
       std::optional<any_communicator> comm = stack.open(ranks, sleepy);
       std::array<int, 2> values{};
       std::array<request, 2> pending{comm->irecv(values[0]), comm->irecv(values[1])};
+      std::array<watched_thread, 2> waiters;
       in_threads(3, [&](int index) {
-        if (index == 2) return std::this_thread::sleep_for(20ms), comm.reset();
+        if (index == 2) return waiters[0].await_sleep(), waiters[1].await_sleep(), comm.reset();
         request own = std::move(pending.at(static_cast<std::size_t>(index)));
+        waiters.at(static_cast<std::size_t>(index)).enter();
         EXPECT_ERROR(errc::cancelled, "closed", own.wait());
       });
     });
@@ -132,9 +134,10 @@ TEST_CASE("a thread may begin a wait on one context while closing delivers the s
       }
       comm->send(sent, {.to = 1, .mode = send_mode::buffered});
       request pending = comm->context(1).irecv(got);
+      watched_thread closer;
       in_threads(2, [&](int index) {
-        if (index == 0) return comm.reset();
-        std::this_thread::sleep_for(20ms);
+        if (index == 0) return closer.enter(), comm.reset();
+        closer.await_sleep();
         EXPECT_EQ(pending.wait_for(5ms, std::nothrow).error, errc::timed_out);
         waited.set();
       });
@@ -150,10 +153,11 @@ TEST_CASE("a thread may keep beginning waits on two contexts while another close
         std::optional<any_communicator> comm = stack.open(ranks, {.contexts = 2});
         std::array<int, 2> values{};
         std::array<request, 2> pending{comm->irecv(values[0]), comm->context(1).irecv(values[1])};
+        std::atomic<int> waits = 0;
         in_threads(2, [&](int index) {
-          if (index == 0) return std::this_thread::sleep_for(1ms), comm.reset();
+          if (index == 0) return await([&] { return waits > round; }), comm.reset();
           errc outcome = errc::timed_out;
-          while (outcome == errc::timed_out) {
+          for (; outcome == errc::timed_out; ++waits) {
             try {
               wait_all(pending, 0ms);
               outcome = errc::ok;
@@ -252,7 +256,7 @@ TEST_CASE("the progress thread works again after a suspension, and hands on what
       called = true;
       throw error(errc::corrupted, "from the handler");
     });
-    while (!called) std::this_thread::sleep_for(1ms);
+    await([&] { return called.load(); });
     EXPECT_ERROR(errc::corrupted, "from the handler", comm.progress());
   });
 }

@@ -117,21 +117,21 @@ TEST_CASE("an access longer than any cache is exact, with pieces of every length
 
 TEST_CASE("no write arrives after a revoke from a holder that was stopped in mid-copy, and is resumed or killed") {
   const int fate = GENERATE(SIGCONT, SIGKILL);
-  const test::shared_value<std::atomic<pid_t>> holder;
-  const test::shared_flag stopped;
+  const test::shared_value<test::watched_thread> holder;
+  const test::shared_value<test::watched_thread> owner;
   const test::shared_flag resumed;
   test::run_ranks(3, {.killed = fate == SIGKILL ? std::vector{1} : std::vector<int>{}}, [&](job& ranks) {
-    if (ranks.rank() == 1) *holder = ::getpid();
+    if (ranks.rank() == 1) holder->enter();
     mixed_stack comm{ranks};
     auto memory = comm.allocate<char>(1 << 20);
     region_key key;
     if (comm.rank() == 0) {
       exposed_region region{comm, memory, {.to = 1}};
       comm.send(region.key(), {.to = 1});
-      while (std::atomic_ref(memory[memory.size() - 1]).load() == 0) ::usleep(100);
-      ::kill(*holder, SIGSTOP);
-      ::usleep(10'000);
-      stopped.set();
+      test::await([&] { return std::atomic_ref(memory[memory.size() - 1]).load() != 0; });
+      ::kill(holder->id(), SIGSTOP);
+      holder->await_stop();
+      owner->enter();
       region.revoke();
       std::fill(memory.begin(), memory.end(), 0);
       resumed.wait();
@@ -145,9 +145,8 @@ TEST_CASE("no write arrives after a revoke from a holder that was stopped in mid
       }
       comm.send(bytes_view{}, {.to = 0});
     } else {
-      stopped.wait();
-      ::usleep(100'000);
-      ::kill(*holder, fate);
+      owner->await_sleep();
+      ::kill(holder->id(), fate);
       resumed.set();
     }
   });

@@ -57,7 +57,8 @@ TEST_CASE("a death at any point of a transfer ends the other side, and success m
             request transfer =
                 sends ? comm.isend(data, {.to = 1 - comm.rank()}) : comm.irecv(data, {.from = 1 - comm.rank()});
             for (int step = 0; step < steps && comm.rank() == 1; ++step) comm.progress();
-            if (comm.rank() == 1) ::usleep(2000), die();
+            if (comm.rank() == 1) run.sleeper.await_sleep(), die();
+            run.sleeper.enter();
             const errc outcome = transfer.wait(std::nothrow).error;
             EXPECT(outcome == errc::peer_lost || (outcome == errc::ok && data == marked(long_bytes)));
           });

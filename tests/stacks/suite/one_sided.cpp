@@ -141,7 +141,8 @@ TEST_CASE("atomics from every rank, the owner too, lose no update") {
 }
 
 TEST_CASE("a signal follows its data, and wakes an owner that sleeps") {
-  on_every_stack({.moves_payload = true}, [](any_communicator& comm) {
+  on_every_stack({.moves_payload = true}, [](const rank_run& run) {
+    any_communicator comm = run.open();
     constexpr std::array<std::size_t, 4> sizes{0, 100, 20'000, 2'500'000};
     with_each_memory(comm, 8 + sizes.back(), [&](octets memory) {
       window win{comm, memory};
@@ -150,9 +151,10 @@ TEST_CASE("a signal follows its data, and wakes an owner that sleeps") {
         const octet_list data = marked(bytes, bytes);
         total += 2;
         if (comm.rank() == 0) {
-          if (bytes == 100) ::usleep(20'000);
+          if (bytes == 100) run.sleeper.await_sleep();
           win.put_signal(data, {.to = 1, .byte_offset = 8}, {.add = 2});
         } else {
+          if (bytes == 100) run.sleeper.enter();
           EXPECT_EQ(win.wait_signal({.at_least = total, .from = 0}), total);
           EXPECT(same_octets(memory.subspan(8, bytes), data));
         }

@@ -135,12 +135,13 @@ TEST_CASE("every completed or detached send can be received after its sender has
       for (int i = 0; i < 100; ++i) comm.send(i, {.to = 1});
       comm.isend(sent, {.to = 1}).detach();
       comm.send(sent, {.to = 1, .mode = send_mode::buffered});
+      run.sleeper.enter();
       run.steps.add();
       return;
     }
     static_cast<void>(comm.send(1, {.to = 0}, std::nothrow));  // never read
     progress_until(comm, [&] { return run.steps.value() == 1; });
-    ::usleep(20'000);
+    run.sleeper.await_sleep();
     std::vector<unsigned char> in(long_bytes);
     for (int i = 0, got = -1; i < 100; ++i) EXPECT_EQ((comm.recv(got, {.from = 0}), got), i);
     for (int i = 0; i < 2; ++i) EXPECT((comm.recv(in, {.from = 0}), in == sent));

@@ -67,6 +67,7 @@ struct rank_run {
   options settings;
   forced protocol;
   const shared_counter& steps;  // from 0, for ordering ranks without the library
+  watched_thread& sleeper;      // for the one rank whose sleep another waits for
 
   [[nodiscard]] any_communicator open() const { return stack.open(ranks, settings); }
   [[nodiscard]] any_communicator open_alone() const {
@@ -87,7 +88,8 @@ inline void on_every_stack(const scenario& how, const std::function<void(const r
       if (how.one_context) settings.contexts = 1;
       if (how.adjust) how.adjust(settings);
       const shared_counter steps;
-      run_ranks(how.ranks, how.processes, [&](job& ranks) { body({ranks, stack, settings, protocol, steps}); });
+      const shared_value<watched_thread> sleeper;
+      run_ranks(how.ranks, how.processes, [&](job& ranks) { body({ranks, stack, settings, protocol, steps, *sleeper}); });
     }
   }
 }
