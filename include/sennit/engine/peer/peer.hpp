@@ -158,6 +158,8 @@ class peer : public link {
     sends_.push_back(send);
   }
   void queue_send_first(operation& send) noexcept { sends_.push_front(send); }
+  // Until the next refresh(). Frames wait for room, and direct sends could take all of it for ever.
+  void hold_direct_sends() noexcept { direct_below_ = 0; }
 
   // Recomputes direct_below() and peekable(). The outbox calls it, since sends leave their queues by themselves.
   void refresh() noexcept {

@@ -45,6 +45,16 @@ class outbox {
 
   // True if nothing is left that the transport could take.
   [[gnu::noinline]] bool drain() {
+    if (drain_queues()) return true;
+    out_.to.hold_direct_sends();
+    return false;
+  }
+
+ private:
+  using protocols = typename Route::protocols;
+  using table = packet_table<protocols>;
+
+  bool drain_queues() {
     peer& to = out_.to;
     if (to.report_due()) {
       if (!out_.send(amount_frame(credit_kind, to.budget.owed()))) return false;
@@ -58,10 +68,6 @@ class outbox {
     to.refresh();
     return run_all(to.bulk) && opened && to.replies.empty() && to.control.empty();
   }
-
- private:
-  using protocols = typename Route::protocols;
-  using table = packet_table<protocols>;
 
   bool run_all(list<operation>& queue) {
     while (!queue.empty()) {
