@@ -8,7 +8,7 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("a receive cancelled at any moment is delivered, or leaves its message to the next") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     const std::vector<unsigned char> sent = marked(70'000);
     for (int steps = 0; steps < 24; ++steps) {
       meet(comm, 1 - comm.rank());
@@ -29,7 +29,7 @@ TEST_CASE("a receive cancelled at any moment is delivered, or leaves its message
 
 TEST_CASE("an unmatched send is cancelled by a peer that only makes progress") {
   on_every_stack({}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     const std::vector<unsigned char> sent = marked(long_bytes);
     if (comm.rank() == 1) {
       comm.probe({.tag = 1});
@@ -49,7 +49,7 @@ TEST_CASE("an unmatched send is cancelled by a peer that only makes progress") {
 }
 
 TEST_CASE("a send that races its cancellation is delivered or cancelled, never both") {
-  on_every_stack({.protocols = both_protocols, .moves_payload = true}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols, .moves_payload = true}, [](suite_communicator& comm) {
     const std::vector<unsigned char> sent = marked(9000);
     for (int round = 0; round < 30; ++round) {
       std::vector<unsigned char> in(sent.size());
@@ -80,7 +80,7 @@ TEST_CASE("dropping offers to a peer that makes no call frees their buffer after
   scenario impatient{.protocols = {forced::rendezvous}, .moves_payload = true};
   impatient.adjust = [](options& settings) { settings.cancel_timeout = std::chrono::milliseconds(50); };
   on_every_stack(impatient, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     std::vector<unsigned char> data = marked(300'000);
     if (comm.rank() == 0) {
       {
@@ -107,7 +107,7 @@ TEST_CASE("dropping offers to a peer that makes no call frees their buffer after
 TEST_CASE("dropping a receive half-way leaves its buffer alone and the next message whole") {
   scenario hasty{.protocols = both_protocols, .moves_payload = true};
   hasty.adjust = [](options& settings) { settings.cancel_timeout = std::chrono::milliseconds(5000); };
-  on_every_stack(hasty, [](any_communicator& comm) {
+  on_every_stack(hasty, [](suite_communicator& comm) {
     const std::vector<unsigned char> sent = marked(long_bytes);
     if (comm.rank() == 0) {
       comm.send(sent, {.to = 1});

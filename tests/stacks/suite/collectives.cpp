@@ -7,7 +7,7 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("every collective agrees with a plain loop, on short data and on long") {
-  on_every_stack({.ranks = 3, .protocols = {forced::nothing, forced::rendezvous}}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 3, .protocols = {forced::nothing, forced::rendezvous}}, [](suite_communicator& comm) {
     for (const collectives::check& each : collectives::all_checks) {
       each.run(comm, 3, 0);
       each.run(comm, collectives::long_count(each), 1);
@@ -18,7 +18,7 @@ TEST_CASE("every collective agrees with a plain loop, on short data and on long"
 
 TEST_CASE("a death fails a collective on ranks that only wait for live ones") {
   on_every_stack({.ranks = 4, .processes = {.killed = {3}}}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     meet(comm, comm.rank() ^ 1);
     if (comm.rank() == 3) {
       progress_until(comm, [&] { return run.steps.value() == 3; });

@@ -10,8 +10,8 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("split orders ranks by key, and statuses speak in the new ranks") {
-  on_every_stack({.ranks = 5}, [](any_communicator& comm) {
-    any_communicator half = comm.split(comm.rank() % 2, -comm.rank());
+  on_every_stack({.ranks = 5}, [](suite_communicator& comm) {
+    suite_communicator half = comm.split(comm.rank() % 2, -comm.rank());
     EXPECT_EQ(half.size(), comm.rank() % 2 == 0 ? 3 : 2);
     EXPECT_EQ(half.rank(), half.size() - 1 - comm.rank() / 2);
     const int left = (half.rank() + half.size() - 1) % half.size();
@@ -19,7 +19,7 @@ TEST_CASE("split orders ranks by key, and statuses speak in the new ranks") {
     EXPECT_EQ(half.sendrecv(half.rank(), {.to = (half.rank() + 1) % half.size()}, got).source, left);
     EXPECT_EQ(got, left);
     EXPECT_ERROR(errc::invalid_argument, "no rank 3", half.send(got, {.to = 3}));
-    any_communicator here = half.split_by_host();
+    suite_communicator here = half.split_by_host();
     EXPECT_EQ(std::pair(here.rank(), here.size()), std::pair(half.rank(), half.size()));
     barrier(here);
     barrier(comm);
@@ -27,9 +27,9 @@ TEST_CASE("split orders ranks by key, and statuses speak in the new ranks") {
 }
 
 TEST_CASE("a message sent at once on a new communicator is kept, and one for a closed communicator never matches") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     for (int round = 0; round < 20; ++round) {
-      any_communicator twin = comm.dup();
+      suite_communicator twin = comm.dup();
       if (comm.rank() == 0) {
         twin.send(round, {.to = 1});
         twin.send(-1, {.to = 1, .mode = send_mode::buffered});
@@ -47,7 +47,7 @@ TEST_CASE("a message sent at once on a new communicator is kept, and one for a c
 
 TEST_CASE("a communicator outlives its parent, and closing it cancels only its own requests") {
   on_every_stack({}, [](const rank_run& run) {
-    any_communicator child = run.open().dup();
+    suite_communicator child = run.open().dup();
     int value = 0;
     request kept = child.irecv(value, {.tag = 1});
     request lost = child.dup().irecv(value);
@@ -59,10 +59,10 @@ TEST_CASE("a communicator outlives its parent, and closing it cancels only its o
 }
 
 TEST_CASE("communicators that close in a row each cancel their own requests, also those made in between") {
-  on_every_stack({.ranks = 1}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 1}, [](suite_communicator& comm) {
     constexpr std::size_t count = 100;
     int value = 0;
-    std::vector<any_communicator> all;
+    std::vector<suite_communicator> all;
     std::array<std::array<request, 3>, count> pending;
     while (all.size() < count) all.push_back(comm.dup());
     for (std::size_t at = 0; at < 2 * count; ++at) pending.at(at % count).at(at / count) = all[at % count].irecv(value);
@@ -78,7 +78,7 @@ TEST_CASE("communicators that close in a row each cancel their own requests, als
 }
 
 TEST_CASE("a negative color fails on every rank, and the communicator goes on") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     if (comm.rank() == 0) EXPECT_ERROR(errc::invalid_argument, "the color -3", comm.split(-3));
     if (comm.rank() == 1) EXPECT_ERROR(errc::peer_lost, "rank 0", comm.split(0));
     EXPECT_EQ(comm.dup().size(), 2);

@@ -13,7 +13,7 @@ const rank_options rank_1_dies{.killed = {1}};
 
 TEST_CASE("a peer's death ends every operation that names it, and other pairs carry on") {
   on_every_stack({.ranks = 3, .moves_payload = true, .processes = rank_1_dies}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     std::vector<unsigned char> data = marked(long_bytes);
     int value = 0;
     if (comm.rank() == 1) {
@@ -47,7 +47,7 @@ TEST_CASE("a death at any point of a transfer ends the other side, and success m
     for (const bool sender_dies : {true, false}) {
       on_every_stack(
           {.protocols = both_protocols, .moves_payload = true, .processes = rank_1_dies}, [&](const rank_run& run) {
-            any_communicator comm = run.open();
+            suite_communicator comm = run.open();
             const bool sends = sender_dies == (comm.rank() == 1);
             std::vector<unsigned char> data = sends ? marked(long_bytes) : std::vector<unsigned char>(long_bytes);
             meet(comm, 1 - comm.rank());
@@ -67,7 +67,7 @@ TEST_CASE("a death at any point of a transfer ends the other side, and success m
 }
 
 // Both ranks send, in sizes that take each protocol, and check what comes.
-errc trade_marked(any_communicator& comm, int other, std::size_t turn) {
+errc trade_marked(suite_communicator& comm, int other, std::size_t turn) {
   constexpr std::array<std::size_t, 6> sizes{8, 3000, 100'000, 0, 600'000, 2'200'000};
   static const std::vector<unsigned char> source = marked(sizes.back() + 256);
   const auto part = [&](int sender) {
@@ -84,7 +84,7 @@ void kill_on_every_stack(unsigned seeds) {
   if (std::ranges::all_of(stacks(), &stack_under_test::fragile)) SKIP("a kill inside a call can hang these stacks");
   for (unsigned seed = 0; seed < seeds; ++seed) {
     INFO("seed " << seed);
-    on_every_stack({.ranks = 3, .processes = rank_1_dies, .kills_in_calls = true}, [&](any_communicator& comm) {
+    on_every_stack({.ranks = 3, .processes = rank_1_dies, .kills_in_calls = true}, [&](suite_communicator& comm) {
       if (comm.rank() != 2) {
         // An odd seed may strike while the two are still connecting.
         errc outcome = seed % 2 == 0 ? trade_marked(comm, 1 - comm.rank(), 0) : errc::ok;
@@ -107,7 +107,7 @@ TEST_CASE("stops at random moments lose no rank, and damage no message") {
   const auto impatient = [](options& settings) { settings.peer_timeout = std::chrono::milliseconds(1); };
   on_every_stack({.ranks = 3, .adjust = impatient}, [&](const rank_run& run) {
     if (run.ranks.rank() == 1) *victim = ::getpid();
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     if (comm.rank() == 2) {
       std::mt19937 dice(1);
       for (int stop = 0; stop < 40; ++stop) {
@@ -130,7 +130,7 @@ TEST_CASE("stops at random moments lose no rank, and damage no message") {
 
 TEST_CASE("a receive from any rank fails only when every other rank is lost") {
   on_every_stack({.ranks = 3, .processes = rank_1_dies}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     int value = 0;
     if (comm.rank() == 1) run.steps.wait_for(2), die();
     run.steps.add();
@@ -148,7 +148,7 @@ TEST_CASE("a peer that computes for longer than every timeout is not lost") {
   scenario impatient{.adjust = [](options& settings) {
     settings.peer_timeout = settings.connect_timeout = std::chrono::milliseconds(100);
   }};
-  on_every_stack(impatient, [](any_communicator& comm) {
+  on_every_stack(impatient, [](suite_communicator& comm) {
     if (comm.rank() == 1) ::usleep(350'000);
     int got = -1;
     comm.sendrecv(comm.rank(), {.to = 1 - comm.rank()}, got);
@@ -160,7 +160,7 @@ TEST_CASE("a communicator that an exception unwinds waits for nobody") {
   on_every_stack({}, [](const rank_run& run) {
     const std::vector<unsigned char> data = marked(long_bytes);
     try {
-      any_communicator comm = run.open();
+      suite_communicator comm = run.open();
       if (comm.rank() == 1) {
         run.steps.wait_for(1);
         int value = 0;

@@ -15,7 +15,7 @@ TEST_CASE("senders are held back at the receiver's budgets, and both sides say s
   };
   on_every_stack(small, [](const rank_run& run) {
     constexpr int count = 400;
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     const auto names_limit = [&] { return comm.dump().find("options::unmatched_offers") != std::string::npos; };
     if (comm.rank() != 0) {
       std::vector<int> numbers(count);
@@ -34,7 +34,7 @@ TEST_CASE("senders are held back at the receiver's budgets, and both sides say s
 
 TEST_CASE("a sender out of budget offers instead, so a later tag still gets through") {
   scenario small{.adjust = [](options& settings) { settings.unexpected_bytes = 4096; }};
-  on_every_stack(small, [](any_communicator& comm) {
+  on_every_stack(small, [](suite_communicator& comm) {
     const std::vector<unsigned char> sent = marked(1000);
     std::vector<unsigned char> in(1000);
     std::vector<request> sends;
@@ -48,7 +48,7 @@ TEST_CASE("every offer of the budget can be used, however few have been consumed
   scenario small{.protocols = {forced::rendezvous},
                  .adjust = [](options& settings) { settings.unmatched_offers = 16; },
                  .one_context = true};
-  on_every_stack(small, [](any_communicator& comm) {
+  on_every_stack(small, [](suite_communicator& comm) {
     int value = 0;
     std::vector<request> sends;
     for (int i = 0; i < 15 && comm.rank() == 0; ++i) sends.push_back(comm.isend(value, {.to = 1, .tag = 1}));
@@ -65,7 +65,7 @@ TEST_CASE("credit comes back, so a long run of small messages never stalls") {
     settings.counter_origin = UINT32_MAX - 100;
     settings.shm.ring_bytes = 4096;
   }};
-  on_every_stack(small, [](any_communicator& comm) {
+  on_every_stack(small, [](suite_communicator& comm) {
     for (int i = 0, got = -1; i < 5000; ++i) {
       if (comm.rank() == 0) comm.send(i, {.to = 1});
       if (comm.rank() == 1) EXPECT_EQ((comm.recv(got, {.from = 0}), got), i);

@@ -10,7 +10,7 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("one sender's messages match in the order sent, whatever their protocols") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     const std::array<std::size_t, 6> sizes{8, long_bytes, 1, 70'000, 0, 300};
     const std::vector<unsigned char> sent = marked(long_bytes);
     std::vector<unsigned char> in(long_bytes);
@@ -29,7 +29,7 @@ TEST_CASE("one sender's messages match in the order sent, whatever their protoco
 }
 
 TEST_CASE("a message takes the earliest receive that covers it") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     if (comm.rank() == 0) {
       comm.recv(mutable_bytes{}, {.from = 1});
       int number = 0;
@@ -47,7 +47,7 @@ TEST_CASE("a message takes the earliest receive that covers it") {
 }
 
 TEST_CASE("a burst of short messages fills posted receives of every kind, in posting order or any other") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     constexpr std::size_t count = 500;
     const std::vector<unsigned char> sent = marked(count + 48);
     const auto length = [](std::size_t tag) { return tag % 11 < 7 ? tag % 9 : tag % 48; };
@@ -78,7 +78,7 @@ TEST_CASE("a burst of short messages fills posted receives of every kind, in pos
 }
 
 TEST_CASE("receives take waiting messages by tag in any order") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     std::vector<int> tags(300);
     std::vector<request> sends;
     for (int tag = 0; tag < 300 && comm.rank() == 0; ++tag) {
@@ -94,7 +94,7 @@ TEST_CASE("receives take waiting messages by tag in any order") {
 }
 
 TEST_CASE("receives from any rank take every message once, in each sender's order") {
-  on_every_stack({.ranks = 4}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 4}, [](suite_communicator& comm) {
     for (int i = 0; i < 200 && comm.rank() != 0; ++i) comm.send(i, {.to = 0, .tag = comm.rank()});
     std::array<int, 4> next{};
     for (int i = 0; i < 600 && comm.rank() == 0; ++i) {
@@ -108,7 +108,7 @@ TEST_CASE("receives from any rank take every message once, in each sender's orde
 
 TEST_CASE("a rank may send to itself") {
   on_every_stack({.protocols = {forced::nothing, forced::rendezvous}, .one_context = true}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     const std::vector<unsigned char> sent = marked(60'000);
     for (const bool posted_first : {true, false}) {
       std::vector<unsigned char> in(2 * sent.size());
@@ -129,7 +129,7 @@ TEST_CASE("a rank may send to itself") {
 }
 
 TEST_CASE("a bad rank or tag is a clear error, and later messages are unharmed") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     const int other = 1 - comm.rank();
     int value = 41;
     meet(comm, other);
@@ -156,14 +156,14 @@ TEST_CASE("a bad option on one rank fails every rank, and names it") {
     options settings = run.settings;
     if (run.ranks.rank() == 1) settings.window_segments = 0;
     EXPECT_ERROR(errc::invalid_argument, "options::window_segments is 0", run.stack.open(run.ranks, settings));
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     meet(comm, 1 - comm.rank());
   });
 }
 
 TEST_CASE("no rank leaves a barrier before all have entered, and no wildcard sees its messages") {
   on_every_stack({.ranks = 3}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     int stray = 0;
     request wildcard = comm.irecv(stray);
     for (int round = 1; round <= 20; ++round) {

@@ -11,7 +11,7 @@ namespace {
 
 TEST_CASE("a server accepts clients as they come, hears of their end, and goes on") {
   on_every_stack({.ranks = 3, .processes = {.killed = {2}}, .one_context = true}, [](const rank_run& run) {
-    any_communicator comm = run.open_alone();
+    suite_communicator comm = run.open_alone();
     membership peers{comm};
     const std::string address = run.ranks.all_gather(peers.address())[0];
     const std::vector<unsigned char> bulk = marked(long_bytes);
@@ -50,7 +50,7 @@ TEST_CASE("a server accepts clients as they come, hears of their end, and goes o
 
 TEST_CASE("two ranks may add each other at once, while other traffic runs") {
   on_every_stack({.one_context = true}, [](const rank_run& run) {
-    any_communicator comm = run.open_alone();
+    suite_communicator comm = run.open_alone();
     membership peers{comm};
     int own = 0;
     request waiting = comm.irecv(own, {.from = 0});
@@ -66,7 +66,7 @@ TEST_CASE("two ranks may add each other at once, while other traffic runs") {
 TEST_CASE("a damaged address, or a server that is full, is a clear error") {
   on_every_stack({.ranks = 3, .adjust = [](options& settings) { settings.max_added_peers = 1; }, .one_context = true},
                  [](const rank_run& run) {
-                   any_communicator comm = run.open_alone();
+                   suite_communicator comm = run.open_alone();
                    membership peers{comm};
                    const std::string address = run.ranks.all_gather(peers.address())[0];
                    EXPECT_ERROR(errc::invalid_argument, "not an address", peers.add("node-b:4000"));

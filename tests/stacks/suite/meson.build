@@ -17,3 +17,4 @@ libraries += {
     'suspension.cpp',
   ),
 }
+semantic_sources = libraries[0]['sources']

@@ -8,7 +8,7 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("a synchronous send completes only after a receive has matched it") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     int value = 3;
     if (comm.rank() == 1) {
       comm.probe({.tag = 1});
@@ -30,7 +30,7 @@ TEST_CASE("a synchronous send completes only after a receive has matched it") {
 TEST_CASE("a buffered send needs no receive, and a full pool is a clear error that loses nothing") {
   scenario pooled{.protocols = {forced::rendezvous},
                   .adjust = [](options& settings) { settings.buffered_bytes = 25'000; }};
-  on_every_stack(pooled, [](any_communicator& comm) {
+  on_every_stack(pooled, [](suite_communicator& comm) {
     const destination buffered{.to = 1, .tag = 1, .mode = send_mode::buffered};
     std::vector<unsigned char> in(10'000);
     for (std::size_t round = 0; round < 3; ++round) {
@@ -51,7 +51,7 @@ TEST_CASE("a buffered send needs no receive, and a full pool is a clear error th
 }
 
 TEST_CASE("persistent requests carry fresh data each time they start") {
-  on_every_stack({.protocols = both_protocols, .moves_payload = true}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols, .moves_payload = true}, [](suite_communicator& comm) {
     const int other = 1 - comm.rank();
     std::vector<unsigned char> out(50'000);
     std::vector<unsigned char> in(50'000);
@@ -77,7 +77,7 @@ TEST_CASE("persistent requests carry fresh data each time they start") {
 }
 
 TEST_CASE("starting an active request is refused, and a cancelled one starts again") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     int value = comm.rank() == 0 ? 8 : 0;
     persistent_request again =
         comm.rank() == 0 ? comm.send_init(value, {.to = 1, .tag = 1}) : comm.recv_init(value, {.tag = 1});
@@ -98,7 +98,7 @@ TEST_CASE("starting an active request is refused, and a cancelled one starts aga
 }
 
 TEST_CASE("a ring of sendrecv does not deadlock") {
-  on_every_stack({.ranks = 3, .protocols = {forced::rendezvous}}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 3, .protocols = {forced::rendezvous}}, [](suite_communicator& comm) {
     int from_left = -1;
     comm.sendrecv(comm.rank(), {.to = (comm.rank() + 1) % 3}, from_left, {.from = (comm.rank() + 2) % 3});
     EXPECT_EQ(from_left, (comm.rank() + 2) % 3);

@@ -19,7 +19,7 @@ using octets = std::span<unsigned char>;
 using octet_list = std::vector<unsigned char>;
 
 // Runs the body twice, with zeroed memory of each kind.
-void with_each_memory(any_communicator& comm, std::size_t bytes, const std::function<void(octets)>& body) {
+void with_each_memory(suite_communicator& comm, std::size_t bytes, const std::function<void(octets)>& body) {
   octet_list plain(bytes);
   body(plain);
   auto allocated = comm.allocate<unsigned char>(bytes);
@@ -32,7 +32,7 @@ bool same_octets(std::span<const unsigned char> left, std::span<const unsigned c
 
 bool all_zero(octets memory) { return same_octets(memory, octet_list(memory.size())); }
 
-region_key key_from(any_communicator& comm, int owner) {
+region_key key_from(suite_communicator& comm, int owner) {
   region_key key;
   comm.recv(key, {.from = owner, .tag = 1});
   return key;
@@ -40,7 +40,7 @@ region_key key_from(any_communicator& comm, int owner) {
 
 TEST_CASE("puts are visible after a flush and gets return them, at every size") {
   on_every_stack(
-      {.protocols = {forced::nothing, forced::rendezvous}, .moves_payload = true}, [](any_communicator& comm) {
+      {.protocols = {forced::nothing, forced::rendezvous}, .moves_payload = true}, [](suite_communicator& comm) {
         constexpr std::size_t most = (std::size_t{3} << 20) + 5;
         const int other = 1 - comm.rank();
         const octet_list mine = marked(most, 1 + static_cast<std::size_t>(comm.rank()));
@@ -66,7 +66,7 @@ TEST_CASE("puts are visible after a flush and gets return them, at every size") 
 }
 
 TEST_CASE("a window serves the others until they close it too, and a put's data is free on return") {
-  on_every_stack({.ranks = 3}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 3}, [](suite_communicator& comm) {
     constexpr std::size_t count = 1000;
     std::vector<std::int32_t> words(comm.rank() == 0 ? 2 * count : 0);
     {
@@ -81,7 +81,7 @@ TEST_CASE("a window serves the others until they close it too, and a put's data 
 }
 
 TEST_CASE("either side of an access may have any layout") {
-  on_every_stack({.moves_payload = true}, [](any_communicator& comm) {
+  on_every_stack({.moves_payload = true}, [](suite_communicator& comm) {
     for (const std::size_t block : std::array<std::size_t, 2>{3, 10'000}) {
       const std::size_t count = block == 3 ? 12'000 : 12;
       with_each_memory(comm, 2 * block * count + 8, [&](octets memory) {
@@ -119,7 +119,7 @@ TEST_CASE("either side of an access may have any layout") {
 }
 
 TEST_CASE("atomics from every rank, the owner too, lose no update") {
-  on_every_stack({.ranks = 3}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 3}, [](suite_communicator& comm) {
     constexpr std::int64_t rounds = 100;
     with_each_memory(comm, 24, [&](octets memory) {
       window win{comm, memory};
@@ -142,7 +142,7 @@ TEST_CASE("atomics from every rank, the owner too, lose no update") {
 
 TEST_CASE("a signal follows its data, and wakes an owner that sleeps") {
   on_every_stack({.moves_payload = true}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     constexpr std::array<std::size_t, 4> sizes{0, 100, 20'000, 2'500'000};
     with_each_memory(comm, 8 + sizes.back(), [&](octets memory) {
       window win{comm, memory};
@@ -166,7 +166,7 @@ TEST_CASE("a signal follows its data, and wakes an owner that sleeps") {
 }
 
 TEST_CASE("an access out of bounds or without the right fails at its origin and changes nothing") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     with_each_memory(comm, 128, [&](octets memory) {
       const int other = 1 - comm.rank();
       window win{comm, memory.first(64)};
@@ -199,7 +199,7 @@ TEST_CASE("an access out of bounds or without the right fails at its origin and 
 }
 
 TEST_CASE("a revoked key is refused, also once the memory is open again under another") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     with_each_memory(comm, 100'000, [&](octets memory) {
       octet_list data = marked(memory.size());
       if (comm.rank() == 0) {
@@ -234,7 +234,7 @@ TEST_CASE("a revoked key is refused, also once the memory is open again under an
 
 TEST_CASE("a key from before a suspension is refused, although the new transport numbers its keys afresh") {
   on_every_stack({.one_context = true}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     const int other = 1 - comm.rank();
     octet_list memory(1000);
     region_key old_key;
@@ -251,7 +251,7 @@ TEST_CASE("a key from before a suspension is refused, although the new transport
 }
 
 TEST_CASE("no write arrives after a revoke, from a holder that keeps writing") {
-  on_every_stack({.moves_payload = true}, [](any_communicator& comm) {
+  on_every_stack({.moves_payload = true}, [](suite_communicator& comm) {
     with_each_memory(comm, 3 << 20, [&](octets memory) {
       for (int round = 0; round < 3; ++round) {
         if (comm.rank() == 0) {
@@ -277,7 +277,7 @@ TEST_CASE("no write arrives after a revoke, from a holder that keeps writing") {
 
 TEST_CASE("a revoke does not wait for a holder that computes with a put under way") {
   on_every_stack({}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     octet_list memory(8 << 20);
     if (comm.rank() == 0) {
       exposed_region region{comm, memory, {.to = 1}};
@@ -303,7 +303,7 @@ TEST_CASE("a revoke does not wait for a holder that computes with a put under wa
 }
 
 TEST_CASE("destroying the request of an access frees its buffer and leaves the window working") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     octet_list memory = marked(long_bytes);
     window win{comm, memory};
     if (comm.rank() != 0) return;
@@ -320,7 +320,7 @@ TEST_CASE("destroying the request of an access frees its buffer and leaves the w
 
 TEST_CASE("the death of a window's rank fails what involves it, and the others carry on") {
   on_every_stack({.ranks = 3, .processes = {.killed = {2}}}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     auto words = comm.allocate<std::int64_t>(2);
     window win{comm, words};
     run.steps.add();
@@ -341,7 +341,7 @@ TEST_CASE("the death of a window's rank fails what involves it, and the others c
 }
 
 TEST_CASE("a window that an exception closes waits for nobody and refuses later accesses") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     with_each_memory(comm, 8, [&](octets memory) {
       try {
         window win{comm, memory};

@@ -34,7 +34,7 @@ const scenario every_protocol{.protocols = {forced::nothing, forced::eager, forc
 
 // Rank 0 sends `out`, and rank 1 receives into `in`.
 template <class Out, class In>
-status pass(any_communicator& comm, bool posted_first, const Out& out, const In& in) {
+status pass(suite_communicator& comm, bool posted_first, const Out& out, const In& in) {
   if (comm.rank() == 0) {
     if (posted_first) meet(comm, 1);
     return comm.send(out, {.to = 1, .tag = 3});
@@ -76,7 +76,7 @@ class shaped {
               static_cast<unsigned char*>(run.iov_base);
   }
 
-  status pass_through(any_communicator& comm, bool posted_first) {
+  status pass_through(suite_communicator& comm, bool posted_first) {
     if (shape_ == 2) return pass(comm, posted_first, pieces(runs_), pieces(runs_));
     const std::span flat(memory_.data(), block_ * blocks_);
     const auto faces = strided(memory_.data(), {.count = 4, .block = block_, .stride = 3 * block_},
@@ -95,7 +95,7 @@ class shaped {
 };
 
 TEST_CASE("a message of any size arrives whole, posted first or arrived first") {
-  on_every_stack(every_protocol, [](any_communicator& comm) {
+  on_every_stack(every_protocol, [](suite_communicator& comm) {
     for (const std::size_t bytes : boundary_sizes()) {
       const std::vector<unsigned char> sent = marked(bytes, bytes);
       for (const bool posted_first : {true, false}) {
@@ -114,7 +114,7 @@ TEST_CASE("a message of any size arrives whole, posted first or arrived first") 
 }
 
 TEST_CASE("the two ends may use different layouts, and the gaps stay as they were") {
-  on_every_stack(every_protocol, [](any_communicator& comm) {
+  on_every_stack(every_protocol, [](suite_communicator& comm) {
     for (const auto& [block, blocks] : {std::pair<std::size_t, std::size_t>{3, 8}, {24, 1000}, {5001, 60}}) {
       const std::vector<unsigned char> data = marked(block * blocks);
       for (int pair = 0; pair < 9; ++pair) {
@@ -133,7 +133,7 @@ TEST_CASE("the two ends may use different layouts, and the gaps stay as they wer
 }
 
 TEST_CASE("a truncated receive leaves its guards and the next message whole") {
-  on_every_stack(every_protocol, [](any_communicator& comm) {
+  on_every_stack(every_protocol, [](suite_communicator& comm) {
     for (const std::size_t bytes : {8U, 5000U, 600'000U}) {
       const std::vector<unsigned char> sent = marked(bytes);
       for (const std::size_t room : {bytes - 1, bytes / 2, std::size_t{0}, bytes}) {
@@ -153,7 +153,7 @@ TEST_CASE("a truncated receive leaves its guards and the next message whole") {
 }
 
 TEST_CASE("allocated memory works on either end or both") {
-  on_every_stack(every_protocol, [](any_communicator& comm) {
+  on_every_stack(every_protocol, [](suite_communicator& comm) {
     for (const std::size_t bytes : {std::size_t{100}, std::size_t{300'001}, long_bytes}) {
       const std::vector<unsigned char> sent = marked(bytes);
       for (const int allocated_by : {1, 2, 3}) {
@@ -177,7 +177,7 @@ TEST_CASE("long messages in both directions all finish with a window of one") {
     settings.shm.ring_bytes = 4096;
     settings.counter_origin = UINT32_MAX - 5;
   };
-  on_every_stack(narrow, [](any_communicator& comm) {
+  on_every_stack(narrow, [](suite_communicator& comm) {
     const int other = 1 - comm.rank();
     const std::vector<unsigned char> sent = marked(40'000);
     std::vector<std::vector<unsigned char>> in(12, std::vector<unsigned char>(sent.size()));
@@ -193,7 +193,7 @@ TEST_CASE("long messages in both directions all finish with a window of one") {
 
 TEST_CASE("messages either side of 2 and 4 GiB are exact", "[.long]") {
   scenario huge{.moves_payload = true, .processes = {.deadline = std::chrono::minutes(10)}};
-  on_every_stack(huge, [](any_communicator& comm) {
+  on_every_stack(huge, [](suite_communicator& comm) {
     constexpr std::size_t most = (std::size_t{1} << 32) + 1;
     std::vector<std::uint64_t> words(most / 8 + 1);
     for (const std::size_t bytes : {std::size_t{2'147'479'553}, (std::size_t{1} << 31) + 1, most - 2, most}) {

@@ -8,7 +8,7 @@ namespace sennit::test {
 namespace {
 
 TEST_CASE("a probe shows what a receive would take, and a claim keeps it from any other") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     const std::vector<unsigned char> sent = marked(70'000);
     if (comm.rank() == 0) {
       meet(comm, 1);
@@ -31,7 +31,7 @@ TEST_CASE("a probe shows what a receive would take, and a claim keeps it from an
 }
 
 TEST_CASE("a container sizes itself up to a limit, past which the message stays") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     const std::string words = "seven b";
     if (comm.rank() == 0) {
       comm.send(std::vector<int>(1000, 6), {.to = 1});
@@ -51,7 +51,7 @@ TEST_CASE("a container sizes itself up to a limit, past which the message stays"
 }
 
 TEST_CASE("a buffer for many messages is released once, after the slowest of them") {
-  on_every_stack({.ranks = 3}, [](any_communicator& comm) {
+  on_every_stack({.ranks = 3}, [](suite_communicator& comm) {
     const std::vector<unsigned char> slow = marked(long_bytes);
     if (comm.rank() == 1) comm.send(slow, {.to = 0, .tag = 1});
     if (comm.rank() == 2) meet(comm, 0);
@@ -75,7 +75,7 @@ TEST_CASE("a buffer for many messages is released once, after the slowest of the
 }
 
 TEST_CASE("cancelling or dropping a buffer for many messages loses none that it has not taken") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     for (int i = 0; i < 2; ++i) {
       if (comm.rank() == 0) comm.send(i, {.to = 1, .tag = 1});
       if (comm.rank() == 0) meet(comm, 1);

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST_CASE("a wait past its deadline explains itself and leaves the request pending") {
-  on_every_stack({}, [](any_communicator& comm) {
+  on_every_stack({}, [](suite_communicator& comm) {
     int value = 7;
     if (comm.rank() == 0) {
       comm.send(value, {.to = 1, .tag = 12});
@@ -38,7 +38,7 @@ TEST_CASE("a wait past its deadline explains itself and leaves the request pendi
 }
 
 TEST_CASE("wait_any reports each request once, and wait_all finishes all before it throws") {
-  on_every_stack({.protocols = both_protocols}, [](any_communicator& comm) {
+  on_every_stack({.protocols = both_protocols}, [](suite_communicator& comm) {
     if (comm.rank() == 0) {
       for (const int tag : {2, 0, 1}) {
         comm.send(tag, {.to = 1, .tag = tag});
@@ -65,7 +65,7 @@ TEST_CASE("wait_any reports each request once, and wait_all finishes all before 
 }
 
 TEST_CASE("test() alone completes a long transfer") {
-  on_every_stack({.moves_payload = true}, [](any_communicator& comm) {
+  on_every_stack({.moves_payload = true}, [](suite_communicator& comm) {
     std::vector<unsigned char> data = comm.rank() == 0 ? marked(long_bytes) : std::vector<unsigned char>(long_bytes);
     request transfer = comm.rank() == 0 ? comm.isend(data, {.to = 1}) : comm.irecv(data);
     while (!transfer.test()) ::sched_yield();
@@ -75,7 +75,7 @@ TEST_CASE("test() alone completes a long transfer") {
 
 TEST_CASE("waiting for a finished send still sends the messages before and after it") {
   on_every_stack({}, [](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     meet(comm, 1 - comm.rank());
     int value = 1;
     if (comm.rank() == 1) {
@@ -113,7 +113,7 @@ TEST_CASE("a request and an allocation may outlive their communicator") {
     persistent_request prepared;
     allocation<int> memory;
     {
-      any_communicator comm = run.open();
+      suite_communicator comm = run.open();
       memory = comm.allocate<int>(5000);
       receive = comm.irecv(value, {.tag = 1});
       prepared = comm.recv_init(value);
@@ -130,7 +130,7 @@ TEST_CASE("a request and an allocation may outlive their communicator") {
 TEST_CASE("every completed or detached send can be received after its sender has closed") {
   on_every_stack({}, [](const rank_run& run) {
     const std::vector<unsigned char> sent = marked(long_bytes);
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     if (comm.rank() == 0) {
       for (int i = 0; i < 100; ++i) comm.send(i, {.to = 1});
       comm.isend(sent, {.to = 1}).detach();
@@ -150,7 +150,7 @@ TEST_CASE("every completed or detached send can be received after its sender has
 }
 
 TEST_CASE("ranks that close with buffered sends that nobody receives do not hang") {
-  on_every_stack({.protocols = {forced::rendezvous}}, [](any_communicator& comm) {
+  on_every_stack({.protocols = {forced::rendezvous}}, [](suite_communicator& comm) {
     meet(comm, 1 - comm.rank());
     const errc outcome =
         comm.send(marked(1000), {.to = 1 - comm.rank(), .mode = send_mode::buffered}, std::nothrow).error;

@@ -1,11 +1,16 @@
-// The semantic suite is written against any_communicator and compiled once. A transport's folder links it and names
-// the stacks to run it on:
+// The semantic suite is written against suite_communicator. It is compiled once with that as any_communicator, and a
+// transport's folder links it and names the stacks to run it on:
 //
 //   const test::enlist_stack plain{test::stack_of<communicator<tcp>>("tcp")};
+//
+// tests/stacks/typed compiles it again, with SENNIT_SUITE_POLICIES as the policies of one communicator<...>.
 #pragma once
 
 #include <sennit/any_communicator.hpp>
 #include <sennit/bootstrap/job.hpp>
+#ifdef SENNIT_SUITE_POLICIES
+#include <sennit/sennit.hpp>
+#endif
 
 #include "support/catch.hpp"
 #include "support/ranks.hpp"
@@ -19,10 +24,16 @@
 
 namespace sennit::test {
 
+#ifdef SENNIT_SUITE_POLICIES
+using suite_communicator = communicator<SENNIT_SUITE_POLICIES>;
+#else
+using suite_communicator = any_communicator;
+#endif
+
 struct stack_under_test {
   std::string name;
   // Runs in each rank, so it may set variables or install a double first.
-  std::function<any_communicator(job&, const options&)> open;
+  std::function<suite_communicator(job&, const options&)> open;
   options settings{};
   // Only the tests of moving payload, for a stack that differs from another in its protocols or aggregation alone.
   bool payloads_only = false;
@@ -34,7 +45,7 @@ struct stack_under_test {
 
 template <class Communicator>
 stack_under_test stack_of(std::string name, const options& settings = {}, bool payloads_only = false) {
-  const auto open = [](job& ranks, const options& chosen) -> any_communicator { return Communicator(ranks, chosen); };
+  const auto open = [](job& ranks, const options& chosen) -> suite_communicator { return Communicator(ranks, chosen); };
   return {std::move(name), open, settings, payloads_only};
 }
 
@@ -69,8 +80,8 @@ struct rank_run {
   const shared_counter& steps;  // from 0, for ordering ranks without the library
   watched_thread& sleeper;      // for the one rank whose sleep another waits for
 
-  [[nodiscard]] any_communicator open() const { return stack.open(ranks, settings); }
-  [[nodiscard]] any_communicator open_alone() const {
+  [[nodiscard]] suite_communicator open() const { return stack.open(ranks, settings); }
+  [[nodiscard]] suite_communicator open_alone() const {
     job own = job::alone();
     return stack.open(own, settings);
   }
@@ -78,6 +89,7 @@ struct rank_run {
 
 inline void on_every_stack(const scenario& how, const std::function<void(const rank_run&)>& body) {
   REQUIRE(!stacks().empty());
+  bool ran = false;
   for (const stack_under_test& stack : stacks()) {
     if ((stack.payloads_only && !how.moves_payload) || (stack.fragile && how.kills_in_calls)) continue;
     for (const forced protocol : how.protocols) {
@@ -89,14 +101,17 @@ inline void on_every_stack(const scenario& how, const std::function<void(const r
       if (how.adjust) how.adjust(settings);
       const shared_counter steps;
       const shared_value<watched_thread> sleeper;
-      run_ranks(how.ranks, how.processes, [&](job& ranks) { body({ranks, stack, settings, protocol, steps, *sleeper}); });
+      run_ranks(how.ranks, how.processes,
+                [&](job& ranks) { body({ranks, stack, settings, protocol, steps, *sleeper}); });
+      ran = true;
     }
   }
+  if (!ran) SKIP("no stack of this program suits the case");
 }
 
-inline void on_every_stack(const scenario& how, const std::function<void(any_communicator&)>& body) {
+inline void on_every_stack(const scenario& how, const std::function<void(suite_communicator&)>& body) {
   on_every_stack(how, [&](const rank_run& run) {
-    any_communicator comm = run.open();
+    suite_communicator comm = run.open();
     body(comm);
   });
 }

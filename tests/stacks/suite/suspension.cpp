@@ -13,8 +13,8 @@ TEST_CASE("posted receives and unmatched messages survive a suspension, in order
   on_every_stack({.ranks = 3, .moves_payload = true, .one_context = true}, [](const rank_run& run) {
     static_cast<void>(run.open());  // a library below may keep descriptors from its first use
     const int before = open_descriptors();
-    any_communicator comm = run.open();
-    any_communicator twin = comm.dup();
+    suite_communicator comm = run.open();
+    suite_communicator twin = comm.dup();
     const int next = (comm.rank() + 1) % 3;
     const std::vector<unsigned char> sent = marked(long_bytes);
     std::vector<unsigned char> in_flight(long_bytes);
@@ -52,7 +52,7 @@ TEST_CASE("a rank may receive what its peer had queued before it joins that peer
   const auto one_offer = [](options& settings) { settings.unmatched_offers = 1; };
   on_every_stack({.protocols = {forced::rendezvous}, .adjust = one_offer, .one_context = true},
                  [](const rank_run& run) {
-                   any_communicator comm = run.open();
+                   suite_communicator comm = run.open();
                    if (comm.rank() == 0) {
                      for (const int each : {0, 1, 2}) comm.send(each, {.to = 1, .mode = send_mode::buffered});
                      run.steps.add();
