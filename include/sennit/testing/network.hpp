@@ -47,7 +47,7 @@ class network {
     world_.ranks.resize(static_cast<std::size_t>(ranks));
     gathering_.resize(world_.ranks.size());
     for (int rank = 0; rank < ranks; ++rank) {
-      world_.tasks.spawn(world_.rules.stack_bytes, [this, rank, &body] { live(rank, body); });
+      world_.tasks.spawn(rank, world_.rules.stack_bytes, [this, rank, &body] { live(rank, body); });
     }
     while (!world_.endless() && world_.tasks.advance()) {
     }
@@ -76,8 +76,25 @@ class network {
   // From a rank: it computes for a while without calling the library, and the others run.
   void compute(std::chrono::nanoseconds time) {
     if (!running()) detail::fail(errc::invalid_state, {"network::compute: only a rank of a run can call it"});
-    world_.step(world_.tasks.current());
+    world_.step(world_.tasks.current_rank());
     world_.tasks.sleep_until(detail::after(now(), time));
+  }
+
+  // From a rank: runs body(0) to body(count - 1) as its threads, and returns when all have ended. Each must keep to a
+  // context of its own, since a lock cannot tell fibers apart. An exception that leaves one fails the run.
+  void run_threads(int count, const std::function<void(int)>& body) {
+    if (!running()) detail::fail(errc::invalid_state, {"network::run_threads: only a rank of a run can call it"});
+    const int parent = world_.tasks.current();
+    const int rank = world_.tasks.current_rank();
+    int left = count;
+    for (int index = 0; index < count; ++index) {
+      world_.tasks.spawn(rank, world_.rules.stack_bytes, [&, index] {
+        guarded(rank, [&] { body(index); });
+        if (--left == 0) world_.tasks.wake(parent, now());
+      });
+    }
+    const detail::sim::explanation explain = [] { return std::string("waits for its threads"); };
+    while (left > 0) world_.tasks.sleep_until(detail::never, &explain);
   }
 
   // As if these addresses were unmapped and mapped afresh: what is registered there goes on using the old pages.
@@ -123,16 +140,23 @@ class network {
   }
 
   void live(int rank, const std::function<void(job&)>& body) noexcept {
-    try {
+    guarded(rank, [&] {
       job ranks(rank, size_, [this, rank](std::string_view mine) { return all_gather(rank, mine); }, &world_);
       body(ranks);
+    });
+    leave();
+  }
+
+  template <class Body>
+  void guarded(int rank, Body body) noexcept {
+    try {
+      body();
     } catch (...) {
       if (!failure_ && !over()) {
         failure_ = std::current_exception();
         failed_rank_ = rank;
       }
     }
-    leave();
   }
 
   void leave() {
@@ -140,7 +164,7 @@ class network {
   }
 
   void wake_gatherers() {
-    for (const int rank : std::exchange(gatherers_, {})) world_.tasks.wake(rank, now() + world_.travel_time());
+    for (const int task : std::exchange(gatherers_, {})) world_.tasks.wake(task, now() + world_.travel_time());
   }
 
   // No rank can end the next round before all have left this one, so one copy of the result serves.
@@ -154,7 +178,7 @@ class network {
       ++rounds_;
       wake_gatherers();
     } else if (!incomplete_) {
-      gatherers_.push_back(rank);
+      gatherers_.push_back(world_.tasks.current());
       const detail::sim::explanation explain = [] { return std::string("waits in job::all_gather"); };
       world_.tasks.sleep_until(detail::never, &explain);
     }
@@ -166,11 +190,14 @@ class network {
     constexpr int most_described = 32;
     std::string words;
     int stuck = 0;
-    for (int rank = 0; rank < size_; ++rank) {
-      const detail::sim::scheduler::task& task = world_.tasks[rank];
-      if (task.context->finished() || killed(rank) || ++stuck > most_described) continue;
-      detail::append(words,
-                     {"\n--- rank ", rank, "\n", task.explain != nullptr ? (*task.explain)() : "polls or computes"});
+    int described = 0;
+    for (int number = 0; number < world_.tasks.size(); ++number) {
+      const detail::sim::scheduler::task& task = world_.tasks[number];
+      if (task.context->finished() || killed(task.rank)) continue;
+      if (number < size_) ++stuck;
+      if (++described > most_described) continue;
+      detail::append(words, {number < size_ ? "\n--- rank " : "\n--- a thread of rank ", task.rank, "\n",
+                             task.explain != nullptr ? (*task.explain)() : "polls or computes"});
     }
     if (stuck == 0) return words;
     const char* kind = !world_.endless()                       ? "deadlock: nothing can wake "
@@ -186,12 +213,12 @@ class network {
     world_.rules.max_steps = world_.rules.max_idle_steps + 10'000 * world_.ranks.size();
     for (detail::sim::endpoint& each : world_.endpoints) world_.end(each, detail::sim::ending::killed);
     leave();
-    for (int rank = 0; rank < size_; ++rank) {
-      detail::sim::scheduler::task& task = world_.tasks[rank];
+    for (int number = 0; number < world_.tasks.size(); ++number) {
+      detail::sim::scheduler::task& task = world_.tasks[number];
       if (task.context->finished()) continue;
       task.frozen = false;
       task.wake = detail::never;
-      world_.tasks.wake(rank, now());
+      world_.tasks.wake(number, now());
     }
     while (!world_.endless() && world_.tasks.advance()) {
     }

@@ -5,18 +5,24 @@
 #include "stacks.hpp"
 #include "support/expect.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace {
 
 using namespace sennit;
 
 testing::history_summary history_of(std::uint64_t seed) {
-  if (seed % 5 == 4) return testing::check_history<test::putting_stack>(seed);
-  return seed % 5 < 2 ? testing::check_history<test::ordered_stack>(seed)
-                      : testing::check_history<test::unordered_stack>(seed);
+  switch (seed % 5) {
+    case 0: return testing::check_history<test::ordered_stack>(seed);
+    case 1: return testing::check_history<test::ordered_contexts_stack>(seed);
+    case 2: return testing::check_history<test::unordered_stack>(seed);
+    case 3: return testing::check_history<test::unordered_contexts_stack>(seed);
+    default: return testing::check_history<test::putting_stack>(seed);
+  }
 }
 
 std::pair<std::uint64_t, std::uint64_t> chosen_seeds() {
@@ -41,9 +47,48 @@ TEST_CASE("random programs agree with the reference matcher", "[histories]") {
     REQUIRE_NOTHROW(all += history_of(seed));
   }
   if (end - first < 1000) return;
-  for (const std::uint64_t count : {all.truncated, all.cancelled, all.lost, all.gets, all.puts, all.kills}) {
+  int position = 0;
+  for (const std::uint64_t count :
+       {all.truncated, all.cancelled, all.lost, all.gets, all.puts, all.kills, all.direct_sends, all.direct_receives,
+        all.loans, all.overdrafts, all.recalls, all.refunds, all.messages_on_dups, all.messages_on_contexts,
+        all.messages_of_sharing_threads, all.messages_with_added_peers, all.pacing_calls}) {
+    INFO("count number " << position++);
     CHECK(count > (end - first) / 20);
   }
+}
+
+TEST_CASE("short sends leave room on a full link for a transfer with the same peer") {
+  testing::conditions narrow{.link_frames = 1};
+  narrow.limits.rma_bytes = 0;
+  testing::network net{narrow};
+  bool received = false;
+  net.run(2, [&](job& ranks) {
+    test::ordered_stack comm{ranks};
+    std::vector<char> payload(100'000);
+    int more = 1;
+    if (comm.rank() == 1) {
+      request transfer = comm.irecv(payload, {.from = 0, .tag = 1});
+      for (; more != 0; received = transfer.done()) comm.recv(more, {.from = 0, .tag = 0});
+      return;
+    }
+    request transfer = comm.isend(payload, {.to = 1, .tag = 1});
+    for (int calls = 0; !received; ++calls) {
+      EXPECT(calls < 200);
+      net.compute(std::chrono::milliseconds(1));
+      comm.send(more, {.to = 1});
+    }
+    transfer.wait();
+    comm.send(0, {.to = 1});
+  });
+  CHECK(received);
+}
+
+TEST_CASE("a history runs on a communicator that hides its stack") {
+  struct hidden : any_communicator {
+    hidden(job& ranks, const options& settings) : any_communicator(test::ordered_stack(ranks, settings)) {}
+  };
+  for (std::uint64_t seed = 0; seed < 20; ++seed)
+    CHECK(testing::check_history<hidden>(seed, {.faults = false}).frames > 0);
 }
 
 TEST_CASE("a seed gives the same history every time") {

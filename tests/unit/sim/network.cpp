@@ -248,6 +248,37 @@ TEST_CASE("a network refuses impossible conditions, ranks and jobs") {
   SUCCEED();
 }
 
+TEST_CASE("a rank's threads run side by side, and end before it goes on") {
+  testing::network net;
+  std::vector<int> order;
+  net.run(1, [&](job&) {
+    const auto start = net.now();
+    net.run_threads(3, [&](int index) {
+      net.compute(3s - index * 1s);
+      order.push_back(index);
+    });
+    EXPECT(net.now() - start == 3s);
+  });
+  CHECK(order == std::vector{2, 1, 0});
+  EXPECT_ERROR(errc::invalid_state, "only a rank", net.run_threads(1, [](int) {}));
+}
+
+TEST_CASE("a kill stops every thread of its rank, and a thread's exception fails the run") {
+  testing::network net;
+  net.kill(0, {.at_step = 5});
+  int steps = 0;
+  net.run(1, [&](job&) {
+    net.run_threads(2, [&](int) {
+      for (int round = 0; round < 100 && !net.over(); ++round) ++steps, net.compute(1ms);
+    });
+  });
+  CHECK(steps == 5);
+  testing::network other;
+  const auto throws = [](int) { throw error(errc::corrupted, "from a thread"); };
+  EXPECT_ERROR(errc::corrupted, "rank 1 threw: from a thread",
+               other.run(2, [&](job& ranks) { other.run_threads(ranks.rank(), throws); }));
+}
+
 TEST_CASE("a thousand ranks pass a frame round a ring") {
   constexpr int count = 1024;
   testing::network net;

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace sennit::detail::history {
@@ -65,8 +66,9 @@ struct receipt {
 struct mailbox {
   std::deque<message> messages;  // to this rank, in the order sent
   std::deque<receipt> receipts;  // in the order posted
-  int waits_for = -1;            // the rank whose program this one is blocked on
+  rank_set waits_for{};          // the ranks whose programs this one is blocked on
   bool drops_receives = false;
+  bool undid_receive = false;  // a failed sendrecv may have made a received message receivable again
   bool closing = false;
   rank_set cut_off{};  // by a kill or a silent link, now or later
 };
@@ -94,8 +96,13 @@ class ledger {
 
   // Whether `rank` may block until `other` gets further, without closing a circle.
   [[nodiscard]] bool may_wait(int rank, int other) const noexcept {
-    while (other >= 0 && other != rank) other = (*this)[other].waits_for;
-    return other < 0;
+    rank_set reached = rank_set().set(at(other));
+    for (rank_set before; std::exchange(before, reached) != reached;) {
+      for (int each = 0; each < ranks(); ++each) {
+        if (reached[at(each)]) reached |= (*this)[each].waits_for;
+      }
+    }
+    return !reached[at(rank)];
   }
 
  private:

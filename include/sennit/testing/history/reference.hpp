@@ -43,8 +43,8 @@ class reference_matcher {
     return takers_[index] == nullptr && (asked.probe || sent.end != fate::withdrawn) && asked.accepts(sent);
   }
 
-  [[nodiscard]] static bool agrees(const receipt& asked, const message& sent) noexcept {
-    if (sent.route.mode == send_mode::synchronous && sent.completed < asked.posted) return false;
+  [[nodiscard]] bool agrees(const receipt& asked, const message& sent) const noexcept {
+    if (sent.route.mode == send_mode::synchronous && sent.completed < asked.posted && !box_.undid_receive) return false;
     if (asked.outcome == receipt::kind::unknown) return true;
     if (asked.result.tag != sent.route.tag) return false;
     if (asked.probe) return asked.result.bytes == sent.content.size();
@@ -109,6 +109,7 @@ class reference_matcher {
 
   // From the end of a standard send until its receive is posted, the payload can only be in the receiver's budget.
   bool within_budget(std::size_t position) {
+    if (box_.undid_receive) return true;
     for (const message& last : box_.messages) {
       std::size_t held = 0;
       for (std::size_t index = 0; index < takers_.size(); ++index) {

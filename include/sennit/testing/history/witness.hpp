@@ -60,6 +60,14 @@ class witness {
     retire(memory);
   }
 
+  // For the receive of a sendrecv whose send has failed. It takes no message, but may have written its buffer.
+  void saw_receive_undone(receipt& asked, plot& memory) {
+    asked.outcome = receipt::kind::missed;
+    asked.result = {.error = errc::cancelled};
+    box_.undid_receive = true;
+    retire(memory);
+  }
+
   // Tells whether the receive or probe met a message.
   bool record(receipt& asked, const status& result, bool asked_to_cancel = false) {
     asked.result = result;

@@ -77,6 +77,8 @@ struct traffic {
   std::uint64_t registrations = 0;
   std::uint64_t gets = 0;
   std::uint64_t puts = 0;
+  std::uint64_t short_frames_sent = 0;      // by try_send_short
+  std::uint64_t frames_taken_in_place = 0;  // by consume or take_short, with no poll
 };
 
 }  // namespace sennit::testing

@@ -17,7 +17,7 @@ class device {
  public:
   device(const transport_setup& setup, bool ordered)
       : net_(world_of(setup)), number_(net_.endpoints.size()), self_(net_.endpoints.emplace_back()), ordered_(ordered) {
-    self_.rank = net_.tasks.current();
+    self_.rank = net_.tasks.current_rank();
     self_.peer_timeout = saturated(setup.settings.peer_timeout);
     if (net_.dismantling) self_.ended = ending::killed;
   }
@@ -74,6 +74,7 @@ class device {
     ++out.in_flight;
     ++counts().frames_sent;
     counts().bytes_sent += frame.size();
+    if (net_.on_frame) net_.on_frame(frame, ordered_);
     if (out.ended == ending::silent) out.last_due = never;
     if (out.ended != ending::none || self_.ended != ending::none) return;
     net_.engage(*out.far, out.back);
@@ -148,14 +149,14 @@ class device {
   void look(bool found_nothing) {
     net_.step(self_.rank);
     self_.idle_polls = found_nothing ? self_.idle_polls + 1 : 0;
-    if (self_.idle_polls != 0) wait(net_.now() + duration(100 + 10 * self_.idle_polls), nullptr);
+    if (self_.idle_polls != 0) net_.wait({&self_}, net_.now() + duration(100 + 10 * self_.idle_polls), nullptr);
   }
 
+  void arm() const { net_.arm(self_); }
+
   void sleep_until(instant deadline, const explanation& explain) {
-    ++net_.idle_steps;
-    self_.idle_polls = 0;
-    wait(std::min(std::max(deadline, net_.now() + duration(1)), self_.alarm), &explain);
-    if (self_.alarm <= net_.now()) self_.alarm = never;
+    arm();
+    net_.sleep_on_armed(deadline, explain);
   }
 
   // The next event if it is due, without what the end of a link has cancelled.
@@ -233,6 +234,7 @@ class device {
     return text({self_.to(peer).in_flight, " of ", net_.rules.link_frames, " frames in flight"});
   }
 
+  [[nodiscard]] testing::traffic& counts() { return net_.rank(self_.rank).counts; }
   void misuse(phrases what) { net_.misuse(self_, what); }
 
  private:
@@ -244,21 +246,11 @@ class device {
     return *found;
   }
 
-  testing::traffic& counts() { return net_.rank(self_.rank).counts; }
-
   bool usable(int peer) {
     const bool connected = std::cmp_less(peer, self_.links.size()) && peer >= 0 && self_.to(peer).far != nullptr;
     if (connected && !self_.to(peer).aborted) return true;
     net_.misuse(self_, {"it used peer ", peer, connected ? " after abort()" : ", which is not connected"});
     return false;
-  }
-
-  void wait(instant deadline, const explanation* explain) {
-    if (net_.tasks.current() < 0) fail(errc::invalid_state, {"sim: a rank's transport was used outside its run"});
-    if (!self_.events.empty()) deadline = std::min(deadline, self_.events.begin()->first);
-    self_.sleeper = net_.tasks.current();
-    net_.tasks.sleep_until(deadline, explain);
-    self_.sleeper = -1;
   }
 
   void dispatch(link& out, event frame) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,6 +21,7 @@ class scheduler {
  public:
   struct task {
     std::unique_ptr<fiber> context;
+    int rank = 0;  // the first tasks are the ranks themselves, and later ones their further threads
     instant wake = never;
     std::uint64_t ticket = 0;  // of the one alarm that counts
     const explanation* explain = nullptr;
@@ -32,10 +34,13 @@ class scheduler {
   // The number of the task that is running, or -1.
   [[nodiscard]] int current() const noexcept { return current_; }
   [[nodiscard]] task& operator[](int number) noexcept { return tasks_[static_cast<std::size_t>(number)]; }
+  [[nodiscard]] int size() const noexcept { return static_cast<int>(tasks_.size()); }
+  // From a task.
+  [[nodiscard]] int current_rank() noexcept { return (*this)[current_].rank; }
 
-  void spawn(std::size_t stack_bytes, std::function<void()> body) {
-    tasks_.push_back({.context = std::make_unique<fiber>(stack_bytes, std::move(body))});
-    wake(static_cast<int>(tasks_.size()) - 1, now_);
+  void spawn(int rank, std::size_t stack_bytes, std::function<void()> body) {
+    tasks_.push_back({.context = std::make_unique<fiber>(stack_bytes, std::move(body)), .rank = rank});
+    wake(size() - 1, now_);
   }
 
   // Lets a sleeping task go on no later than `time`.
@@ -87,7 +92,7 @@ class scheduler {
   }
 
   testing::dice ties_;
-  std::vector<task> tasks_;
+  std::deque<task> tasks_;  // a task may spawn another while references to both are held
   std::vector<alarm> alarms_;
   instant now_{std::chrono::hours(1)};
   int current_ = -1;

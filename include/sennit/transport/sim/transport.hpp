@@ -74,6 +74,7 @@ class basic_sim {
     if (!taken || taken->peer != peer || taken->bytes.data() != frame.data()) {
       device_.misuse({"it consumed a frame that peek() had not just shown"});
     }
+    ++device_.counts().frames_taken_in_place;
   }
 
   // The short forms decline some frames, as a ring does.
@@ -81,7 +82,9 @@ class basic_sim {
   bool try_send_short(int peer, std::size_t size, const Fill& fill)
     requires Ordered
   {
-    return size <= short_bytes && try_send(peer, size, fill) == post::done;
+    if (size > short_bytes || try_send(peer, size, fill) != post::done) return false;
+    ++device_.counts().short_frames_sent;
+    return true;
   }
 
   template <class Take>
@@ -101,7 +104,10 @@ class basic_sim {
     return next != nullptr && next->what == event::kind::frame ? next->peer : -1;
   }
 
-  [[nodiscard]] std::chrono::nanoseconds arm() const noexcept { return detail::forever; }
+  [[nodiscard]] std::chrono::nanoseconds arm() const {
+    device_.arm();
+    return detail::forever;
+  }
   [[nodiscard]] int wait_fd() const noexcept { return -1; }
   [[nodiscard]] bool flushed() { return device_.flushed(); }
   void abort(int peer) { device_.abort(peer); }

@@ -11,6 +11,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -47,6 +49,7 @@ struct endpoint {
   region_table regions{};
   instant alarm = never;  // when room, or flushed(), may have come about
   int sleeper = -1;       // the task that an event should wake
+  int armed_by = -1;      // the task that last prepared to sleep on it
   std::uint64_t idle_polls = 0;
 
   [[nodiscard]] link& to(int peer) noexcept { return links[static_cast<std::size_t>(peer)]; }
@@ -88,6 +91,39 @@ class world {
   void set_alarm(endpoint& at, instant time) {
     at.alarm = std::min(at.alarm, time);
     if (at.sleeper >= 0) tasks.wake(at.sleeper, time);
+  }
+
+  // The running task sleeps until the deadline, or until an event is due at one of the endpoints.
+  void wait(const std::vector<endpoint*>& watched, instant deadline, const explanation* explain) {
+    if (tasks.current() < 0) fail(errc::invalid_state, {"sim: a rank's transport was used outside its run"});
+    for (endpoint* each : watched) {
+      if (!each->events.empty()) deadline = std::min(deadline, each->events.begin()->first);
+      each->sleeper = tasks.current();
+    }
+    tasks.sleep_until(deadline, explain);
+    for (endpoint* each : watched) each->sleeper = -1;
+  }
+
+  // A wait on several contexts arms each, and then sleeps in the first.
+  void arm(endpoint& at) {
+    at.armed_by = tasks.current();
+    std::vector<endpoint*>& own = armed_[tasks.current()];
+    if (std::find(own.begin(), own.end(), &at) == own.end()) own.push_back(&at);
+  }
+
+  void sleep_on_armed(instant deadline, const explanation& explain) {
+    ++idle_steps;
+    std::vector<endpoint*> watched = std::exchange(armed_[tasks.current()], {});
+    std::erase_if(watched, [&](const endpoint* each) { return each->armed_by != tasks.current(); });
+    deadline = std::max(deadline, now() + duration(1));
+    for (endpoint* each : watched) {
+      each->idle_polls = 0;
+      deadline = std::min(deadline, each->alarm);
+    }
+    wait(watched, deadline, &explain);
+    for (endpoint* each : watched) {
+      if (each->alarm <= now()) each->alarm = never;
+    }
   }
 
   // Counts a step of the running rank, and lets the faults that are due strike.
@@ -160,8 +196,10 @@ class world {
       if (each.rank == number) end(each, ending::killed);
     }
     on_kill();
-    tasks[number].frozen = true;
-    if (tasks.current() == number) tasks.sleep_until(never);
+    for (int task = 0; task < tasks.size(); ++task) {
+      if (tasks[task].rank == number) tasks[task].frozen = true;
+    }
+    if (tasks.current() >= 0 && tasks.current_rank() == number) tasks.sleep_until(never);
   }
 
   void silence(int one, int other) {
@@ -180,6 +218,7 @@ class world {
   std::vector<rank_state> ranks;
   std::deque<endpoint> endpoints;
   std::function<void()> on_kill;
+  std::function<void(bytes_view frame, bool ordered)> on_frame;  // if set, it sees each frame that is sent
   std::string first_misuse;
   std::uint64_t steps = 0;
   std::uint64_t idle_steps = 0;  // since anything last moved
@@ -195,6 +234,7 @@ class world {
   }
 
   std::set<std::pair<int, int>> silenced_;
+  std::map<int, std::vector<endpoint*>> armed_;  // by task: the endpoints whose events end its next sleep
 };
 
 }  // namespace sennit::detail::sim
