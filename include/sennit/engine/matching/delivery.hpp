@@ -160,7 +160,8 @@ inline void unhold(core& engine, held_message& message) noexcept {
 }
 
 [[gnu::noinline]] SENNIT_DECL void put_back(core& engine, operation& op) {
-  const match_key key{with_tag(without_tag(op.key.what), op.result.tag), op.other->rank};
+  // op.other is this rank if the message has been put back before.
+  const match_key key = op.owner->key_for({op.result.source, op.result.tag});
   const envelope head{op.result.bytes, 0, {}, engine.self()->index, 0, true, true, false};
   void* const block = engine.pool.take(held_message::block_bytes(head));
   if (block == nullptr) throw std::bad_alloc();
