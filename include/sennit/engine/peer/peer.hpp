@@ -158,6 +158,9 @@ class peer : public link {
     sends_.push_back(send);
   }
   void queue_send_first(operation& send) noexcept { sends_.push_front(send); }
+  // Openings have taken all the room since bulk last moved.
+  [[nodiscard]] bool bulk_overtaken() const noexcept { return bulk_overtaken_; }
+  void set_bulk_overtaken(bool overtaken) noexcept { bulk_overtaken_ = overtaken; }
   // Until the next refresh(). Frames wait for room, and direct sends could take all of it for ever.
   void hold_direct_sends() noexcept { direct_below_ = 0; }
 
@@ -200,6 +203,7 @@ class peer : public link {
   bool gated_ = false;
   bool suspended_ = false;
   bool unresponsive_ = false;
+  bool bulk_overtaken_ = false;
   bool report_due_ = false;
   std::uint8_t marker_ = 0;
   std::size_t pins_ = 0;

@@ -79,8 +79,10 @@ class framer {
   // False once this step has sent its fill of payload, so that one long message cannot keep a rank from polling.
   [[nodiscard]] bool take_turn() noexcept { return --turns_ >= 0; }
 
-  [[nodiscard]] bool moved() const noexcept { return moved_; }
-  void note_progress() noexcept { moved_ = true; }
+  [[nodiscard]] bool moved() const noexcept { return steps_ != 0; }
+  // Rises with each frame sent and each operation completed.
+  [[nodiscard]] unsigned steps() const noexcept { return steps_; }
+  void note_progress() noexcept { ++steps_; }
 
   // NOLINTBEGIN(misc-non-private-member-variables-in-classes): references, for the port and the outbox.
   core& engine;
@@ -95,7 +97,7 @@ class framer {
   }
 
   int turns_ = 64;
-  bool moved_ = false;
+  unsigned steps_ = 0;
 };
 
 }  // namespace sennit::detail

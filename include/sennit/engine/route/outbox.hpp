@@ -1,5 +1,6 @@
 // Sends what waits for one peer: control frames and replies first, then each communicator's openings in the order of
-// their calls, then bulk. Whatever the transport refuses stays at the head of its queue.
+// their calls, then bulk. Bulk goes before the openings once they have left it no room. Whatever the transport refuses
+// stays at the head of its queue.
 #pragma once
 
 #include <sennit/engine/flow/flow_control.hpp>
@@ -64,9 +65,21 @@ class outbox {
       if (!out_.send(to.control.front())) return false;
     }
     if (!run_all(to.replies)) return false;
+    bool bulk_moved = to.bulk_overtaken() && send_bulk();
+    const unsigned before = out_.steps();
     const bool opened = send_openings();
+    const bool overtaken = to.bulk_overtaken() || out_.steps() != before;
     to.refresh();
-    return run_all(to.bulk) && opened && to.replies.empty() && to.control.empty();
+    bulk_moved = send_bulk() || bulk_moved;
+    to.set_bulk_overtaken(overtaken && !bulk_moved && !to.bulk.empty());
+    return opened && to.bulk.empty() && to.replies.empty() && to.control.empty();
+  }
+
+  // Tells whether anything moved.
+  bool send_bulk() {
+    const unsigned before = out_.steps();
+    run_all(out_.to.bulk);
+    return out_.steps() != before;
   }
 
   bool run_all(list<operation>& queue) {
