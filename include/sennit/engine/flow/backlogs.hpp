@@ -58,15 +58,25 @@ class backlog_set {
     return made;
   }
 
-  // The next queue whose first send is worth trying, or null. Queues take turns, and empty ones close.
-  [[nodiscard, gnu::cold]] backlog* next(send_credit& credit) noexcept {
-    while (backlog* const found = active_.find_if([](backlog& each) { return !each.asked_ || each.sends_.empty(); })) {
+  // What was earmarked for a queue that closes goes to `credit`.
+  [[gnu::cold]] void close_empty(send_credit& credit) noexcept {
+    while (backlog* const found = active_.find_if([](backlog& each) { return each.sends_.empty(); })) {
       credit.deposit(std::exchange(found->earmark_, {}));
       found->unlink();
-      (found->sends_.empty() ? spare_ : active_).push_back(*found);
-      if (!found->sends_.empty()) return found;
+      spare_.push_back(*found);
     }
-    return nullptr;
+  }
+
+  // After close_empty(): the next queue whose first send is worth trying, or null. Queues take turns.
+  [[nodiscard, gnu::cold]] backlog* next(send_credit& credit) noexcept {
+    backlog* const found = active_.find_if([](backlog& each) { return !each.asked_; });
+    if (found == nullptr) return nullptr;
+    // A send that has been lent an offer uses it. Asking for bytes again would leave the offer to another queue.
+    found->refused_ = found->refused_ || found->earmark_.offers != 0;
+    credit.deposit(std::exchange(found->earmark_, {}));
+    found->unlink();
+    active_.push_back(*found);
+    return found;
   }
 
   // Credit has come back, or the first send of a queue has gone, so every queue tries again.

@@ -29,6 +29,10 @@ void report_now(core& engine, peer& to);
 // The pool has grown, so senders that wait for it ask again.
 [[gnu::cold]] void wake_starved(core& engine) noexcept;
 
+// Comes before any send can spend the credit, or one communicator would use up the overdrafts of all. It pays nothing
+// during a suspend, when a refund could come after this rank's last marker.
+void pay_debt(core& engine, peer& to) noexcept;
+
 // False if the frame breaks the rules.
 [[nodiscard]] bool on_flow_frame(core& engine, peer& from, frame_header header);
 
@@ -105,8 +109,7 @@ void report_now(core& engine, peer& to);
   }
 }
 
-// A refund that left during a suspend could come after this rank's last marker.
-inline void pay_debt(core& engine, peer& to) noexcept {
+[[gnu::noinline]] SENNIT_DECL void pay_debt(core& engine, peer& to) noexcept {
   if (engine.life.suspended()) return;
   const allowance refund = to.credit.make_refund();
   if (!refund.empty()) send_control(engine, to, amount_frame(refund_kind, refund));
@@ -129,6 +132,7 @@ inline void pay_debt(core& engine, peer& to) noexcept {
     case overdraft_kind:
       if (!from.credit.take_loan(amount, header.kind() == overdraft_kind)) return false;
       from.backlogs.take_loan(context, amount, from.credit);
+      pay_debt(engine, from);
       break;
     case recall_kind:
       from.credit.take_recall();

@@ -46,6 +46,8 @@ class send_credit {
   // The receiver wants all loans back.
   void take_recall() noexcept { debt_ = limit_ - terms_.share; }
 
+  [[nodiscard]] bool in_debt() const noexcept { return !debt_.empty(); }
+
   // The part of the debt that can be paid now. The caller tells the receiver.
   [[nodiscard]] allowance make_refund() noexcept {
     const allowance refund = debt_.at_most(available_);

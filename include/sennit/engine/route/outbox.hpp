@@ -118,6 +118,8 @@ class outbox {
   bool send_openings() {
     peer& to = out_.to;
     for (;;) {
+      if (!to.backlogs.empty()) to.backlogs.close_empty(to.credit);
+      if (to.credit.in_debt()) pay_debt(out_.engine, to);
       operation* const first = to.first_send();
       if (first != nullptr && first->now == stage::opening) {
         if (!send_opening(*first)) return false;
