@@ -97,6 +97,8 @@ void pay_debt(core& engine, peer& to) noexcept;
   if (!budget.pool()->left().covers(budget.shortfall(cost))) recall_loans(engine, from);
   if (const allowance loan = budget.lend(cost); !loan.empty()) {
     send_control(engine, from, amount_frame(loan_kind, loan, context));
+    // The loan counts on what the sender is owed. Without that it would be recalled unused, and asked for again.
+    if (!(budget.granted() - budget.held() - budget.owed()).at_least({}).covers(cost)) plan_report(engine, from);
   } else if (budget.shortfall(cost).empty()) {
     plan_report(engine, from);
   } else if (merits_overdraft(engine, from, context, cost, waits)) {
