@@ -61,10 +61,7 @@ class outbox {
       if (!out_.send(amount_frame(credit_kind, to.budget.owed()))) return false;
       to.note_reported();
     }
-    for (; !to.control.empty(); to.control.pop(out_.engine.pool)) {
-      if (!out_.send(to.control.front())) return false;
-    }
-    if (!run_all(to.replies)) return false;
+    if (!send_control_frames() || !run_all(to.replies)) return false;
     bool bulk_moved = to.bulk_overtaken() && send_bulk();
     const unsigned before = out_.steps();
     const bool opened = send_openings();
@@ -73,6 +70,13 @@ class outbox {
     bulk_moved = send_bulk() || bulk_moved;
     to.set_bulk_overtaken(overtaken && !bulk_moved && !to.bulk.empty());
     return opened && to.bulk.empty() && to.replies.empty() && to.control.empty();
+  }
+
+  bool send_control_frames() {
+    for (control_queue& frames = out_.to.control; !frames.empty(); frames.pop(out_.engine.pool)) {
+      if (!out_.send(frames.front())) return false;
+    }
+    return true;
   }
 
   // Tells whether anything moved.
@@ -119,7 +123,11 @@ class outbox {
     peer& to = out_.to;
     for (;;) {
       if (!to.backlogs.empty()) to.backlogs.close_empty(to.credit);
-      if (to.credit.in_debt()) pay_debt(out_.engine, to);
+      if (to.credit.in_debt()) [[unlikely]] {
+        pay_debt(out_.engine, to);
+        // A request that overtook the refund would be lent too little.
+        if (!send_control_frames()) return false;
+      }
       operation* const first = to.first_send();
       if (first != nullptr && first->now == stage::opening) {
         if (!send_opening(*first)) return false;
