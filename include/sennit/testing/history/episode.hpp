@@ -77,6 +77,11 @@ class episode {
         if (!objection.empty()) fail(errc::corrupted, {"seed ", seed_, ": in program ", program, " ", objection});
       }
     }
+    // Each loan should move a message. The constant leaves room for those of the meetings, which are not counted.
+    if (summary_.loans > 2000 + 5 * summary_.messages) {
+      fail(errc::timed_out, {"seed ", seed_, ": ", summary_.loans, " loans for ", summary_.messages,
+                             " messages: credit goes back and forth unused"});
+    }
     if (pacing_) summary_.pacing_calls = at(pacing_->calls());
     return summary_;
   }
