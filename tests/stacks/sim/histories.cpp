@@ -87,7 +87,7 @@ TEST_CASE("short sends leave room on a full link for a transfer with the same pe
 // sends, an overdraft that another communicator spends, and loans that are recalled unused. A change to how histories
 // are drawn needs them found again.
 TEST_CASE("the rare histories agree with the reference matcher", "[histories]") {
-  for (const std::uint64_t seed : {21'246U, 39'787U, 17'114U, 10'810U, 33'247U, 21'350U, 18'926U}) {
+  for (const std::uint64_t seed : {21'246U, 39'787U, 17'114U, 10'810U, 33'247U, 21'350U, 18'926U, 20'790U}) {
     INFO("SENNIT_SEEDS=" << seed << " replays it");
     CHECK_NOTHROW(history_of(seed));
   }

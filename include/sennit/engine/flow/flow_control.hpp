@@ -94,12 +94,17 @@ void pay_debt(core& engine, peer& to) noexcept;
 // A sender that `waits` has no other way to send its message, and needs no refusal.
 [[gnu::cold]] inline void answer_request(core& engine, peer& from, label context, allowance cost, bool waits) {
   receive_credit& budget = from.budget;
-  if (!budget.pool()->left().covers(budget.shortfall(cost))) recall_loans(engine, from);
-  if (const allowance loan = budget.lend(cost); !loan.empty()) {
+  // A loan covers the whole message, since a recall may take the sender's other credit before the loan comes. Only a
+  // message that has no other way to go is lent less.
+  const bool short_of_credit = !budget.shortfall(cost).empty();
+  const bool pool_covers = budget.pool()->left().covers(cost);
+  if (short_of_credit && !pool_covers) recall_loans(engine, from);
+  const allowance needed = !pool_covers && short_of_credit && waits ? budget.shortfall(cost) : cost;
+  if (const allowance loan = budget.lend(cost, needed); !loan.empty()) {
     send_control(engine, from, amount_frame(loan_kind, loan, context));
-    // The loan counts on what the sender is owed. Without that it would be recalled unused, and asked for again.
-    if (!(budget.granted() - budget.held() - budget.owed()).at_least({}).covers(cost)) plan_report(engine, from);
-  } else if (budget.shortfall(cost).empty()) {
+    // A smaller loan counts on what the sender is owed.
+    if (!loan.covers(cost)) plan_report(engine, from);
+  } else if (!short_of_credit) {
     plan_report(engine, from);
   } else if (merits_overdraft(engine, from, context, cost, waits)) {
     budget.grant_overdraft(cost);

@@ -80,9 +80,11 @@ class receive_credit {
   }
 
   // Doubles the budget that the sender has run out of, as far as the pool allows. Returns the loan, or nothing.
-  [[nodiscard]] allowance lend(allowance cost) noexcept {
+  [[nodiscard]] allowance lend(allowance cost) noexcept { return lend(cost, shortfall(cost)); }
+  // The loan is at least what is `needed`.
+  [[nodiscard]] allowance lend(allowance cost, allowance needed) noexcept {
     const allowance doubling = cost.offers == 0 ? allowance{granted_.bytes, 0} : allowance{0, granted_.offers};
-    const allowance loan = pool_->lend(shortfall(cost), doubling);
+    const allowance loan = pool_->lend(needed, doubling);
     loan_ += loan;
     granted_ += loan;
     recalled_ = recalled_ && loan.empty();
