@@ -1,5 +1,10 @@
 // The PMI-1 client against a scripted server, for the faults that real launchers cannot be made to show.
+#include <sennit/bootstrap/pmi.hpp>
+#include <sennit/os/socket_wait.hpp>
+
 #include "fixtures.hpp"
+
+#include <sys/socket.h>
 
 #include <map>
 

@@ -1,4 +1,6 @@
 // Jobs made from the SENNIT_ variables and from torchrun's, on loopback ports that the tests hold.
+#include <sennit/bootstrap/join.hpp>
+
 #include "fixtures.hpp"
 
 #include <arpa/inet.h>
