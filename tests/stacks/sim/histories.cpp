@@ -72,11 +72,11 @@ TEST_CASE("short sends leave room on a full link for a transfer with the same pe
       return;
     }
     request transfer = comm.isend(payload, {.to = 1, .tag = 1});
-    for (int calls = 0; !received; ++calls) {
-      EXPECT(calls < 200);
+    for (int calls = 0; calls < 200 && !received; ++calls) {
       net.compute(std::chrono::milliseconds(1));
       comm.send(more, {.to = 1});
     }
+    EXPECT(received);
     transfer.wait();
     comm.send(0, {.to = 1});
   });
