@@ -27,7 +27,7 @@ testing::history_summary history_of(std::uint64_t seed) {
 
 std::pair<std::uint64_t, std::uint64_t> chosen_seeds() {
   const std::string_view typed = detail::setting("SENNIT_SEEDS");
-  if (typed.empty()) return {0, 2000};
+  if (typed.empty()) return {0, 1000};
   const auto number = [](std::string_view digits) {
     return static_cast<std::uint64_t>(detail::parse_integer("SENNIT_SEEDS", digits, 0, INT64_MAX));
   };

@@ -1,13 +1,15 @@
+#include <sennit/sennit.hpp>
+
+#include "stacks/suite/stack.hpp"
+
 #ifdef SENNIT_SEPARATE_COMPILATION
 #error "This program must compile the library itself, at its own level of optimisation."
 #endif
 
-#include "stacks/suite/stack.hpp"
-
 namespace sennit::test {
 namespace {
 
-const enlist_stack typed{stack_of<suite_communicator>("a typed communicator")};
+const enlist_stack typed{stack_of<communicator<shm>>("shm, typed")};
 
 }  // namespace
 }  // namespace sennit::test
