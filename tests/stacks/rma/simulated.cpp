@@ -270,6 +270,7 @@ TEST_CASE("a rank that has closed its memory and begun to suspend leaves no acce
     INFO("seed " << seed);
     testing::network net(testing::conditions::harsh(seed));
     const options settings{.unexpected_bytes = seed % 2 * 100'000, .unmatched_offers = 1};
+    bool closed = false;
     REQUIRE_NOTHROW(net.run(2, [&](job& joined) {
       test::ordered_stack comm(joined, settings);
       octets memory(20'000);
@@ -281,12 +282,14 @@ TEST_CASE("a rank that has closed its memory and begun to suspend leaves no acce
           for (request& each : notes) each = comm.isend(seed, {.to = 1, .mode = send_mode::synchronous});
           throw std::range_error("unwinds");
         }
+        while (!closed) net.compute(1us);  // until then rank 0's calls may serve an access
         if (seed >= 4) net.compute(1s);
         EXPECT_ERROR(errc::access_denied, "window closed", win.fetch_add(1, {.to = 0}));
         EXPECT_ERROR(errc::access_denied, "window closed", win.put(counting(20'000, 1), {.to = 0}));
         EXPECT_ERROR(errc::access_denied, "window closed", win.get(memory, {.from = 0}));
       } catch (const std::range_error&) {
         EXPECT_EQ(comm.rank(), 0);
+        closed = true;
       }
       comm.suspend();
       comm.resume(joined);
