@@ -54,6 +54,8 @@ void pay_debt(core& engine, peer& to) noexcept;
   if (engine.work.unflushed()) engine.flush();
 }
 
+SENNIT_COLD_BEGIN
+
 [[gnu::noinline]] SENNIT_DECL void wake_starved(core& engine) noexcept {
   if (engine.life.suspended()) return;
   for (const auto& each : engine.peers) {
@@ -119,6 +121,8 @@ void pay_debt(core& engine, peer& to) noexcept;
     send_control(engine, from, amount_frame(loan_kind, {}, context));
   }
 }
+
+SENNIT_COLD_END
 
 [[gnu::noinline]] SENNIT_DECL void pay_debt(core& engine, peer& to) noexcept {
   if (engine.life.suspended()) return;
