@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sennit/rma/memory_user.hpp>
+#include <sennit/rma/wire.hpp>
 
 #include <algorithm>
 #include <cstdint>
