@@ -29,6 +29,10 @@ void report_now(core& engine, peer& to);
 // The pool has grown, so senders that wait for it ask again.
 [[gnu::cold]] void wake_starved(core& engine) noexcept;
 
+// Comes before any send can spend the credit, or one communicator would use up the overdrafts of all. It pays nothing
+// during a suspend, when a refund could come after this rank's last marker.
+void pay_debt(core& engine, peer& to) noexcept;
+
 // False if the frame breaks the rules.
 [[nodiscard]] bool on_flow_frame(core& engine, peer& from, frame_header header);
 
@@ -96,10 +100,17 @@ SENNIT_COLD_BEGIN
 // A sender that `waits` has no other way to send its message, and needs no refusal.
 [[gnu::cold]] inline void answer_request(core& engine, peer& from, label context, allowance cost, bool waits) {
   receive_credit& budget = from.budget;
-  if (!budget.pool()->left().covers(budget.shortfall(cost))) recall_loans(engine, from);
-  if (const allowance loan = budget.lend(cost); !loan.empty()) {
+  // A loan covers the whole message, since a recall may take the sender's other credit before the loan comes. Only a
+  // message that has no other way to go is lent less.
+  const bool short_of_credit = !budget.shortfall(cost).empty();
+  const bool pool_covers = budget.pool()->left().covers(cost);
+  if (short_of_credit && !pool_covers) recall_loans(engine, from);
+  const allowance needed = !pool_covers && short_of_credit && waits ? budget.shortfall(cost) : cost;
+  if (const allowance loan = budget.lend(cost, needed); !loan.empty()) {
     send_control(engine, from, amount_frame(loan_kind, loan, context));
-  } else if (budget.shortfall(cost).empty()) {
+    // A smaller loan counts on what the sender is owed.
+    if (!loan.covers(cost)) plan_report(engine, from);
+  } else if (!short_of_credit) {
     plan_report(engine, from);
   } else if (merits_overdraft(engine, from, context, cost, waits)) {
     budget.grant_overdraft(cost);
@@ -113,8 +124,7 @@ SENNIT_COLD_BEGIN
 
 SENNIT_COLD_END
 
-// A refund that left during a suspend could come after this rank's last marker.
-inline void pay_debt(core& engine, peer& to) noexcept {
+[[gnu::noinline]] SENNIT_DECL void pay_debt(core& engine, peer& to) noexcept {
   if (engine.life.suspended()) return;
   const allowance refund = to.credit.make_refund();
   if (!refund.empty()) send_control(engine, to, amount_frame(refund_kind, refund));
@@ -137,6 +147,7 @@ inline void pay_debt(core& engine, peer& to) noexcept {
     case overdraft_kind:
       if (!from.credit.take_loan(amount, header.kind() == overdraft_kind)) return false;
       from.backlogs.take_loan(context, amount, from.credit);
+      pay_debt(engine, from);
       break;
     case recall_kind:
       from.credit.take_recall();

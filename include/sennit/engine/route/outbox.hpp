@@ -1,5 +1,6 @@
 // Sends what waits for one peer: control frames and replies first, then each communicator's openings in the order of
-// their calls, then bulk. Whatever the transport refuses stays at the head of its queue.
+// their calls, then bulk. Bulk goes before the openings once they have left it no room. Whatever the transport refuses
+// stays at the head of its queue.
 #pragma once
 
 #include <sennit/engine/flow/flow_control.hpp>
@@ -45,23 +46,45 @@ class outbox {
 
   // True if nothing is left that the transport could take.
   [[gnu::noinline]] bool drain() {
-    peer& to = out_.to;
-    if (to.report_due()) {
-      if (!out_.send(amount_frame(credit_kind, to.budget.owed()))) return false;
-      to.note_reported();
-    }
-    for (; !to.control.empty(); to.control.pop(out_.engine.pool)) {
-      if (!out_.send(to.control.front())) return false;
-    }
-    if (!run_all(to.replies)) return false;
-    const bool opened = send_openings();
-    to.refresh();
-    return run_all(to.bulk) && opened && to.replies.empty() && to.control.empty();
+    if (drain_queues()) return true;
+    out_.to.hold_direct_sends();
+    return false;
   }
 
  private:
   using protocols = typename Route::protocols;
   using table = packet_table<protocols>;
+
+  bool drain_queues() {
+    peer& to = out_.to;
+    if (to.report_due()) {
+      if (!out_.send(amount_frame(credit_kind, to.budget.owed()))) return false;
+      to.note_reported();
+    }
+    if (!send_control_frames() || !run_all(to.replies)) return false;
+    bool bulk_moved = to.bulk_overtaken() && send_bulk();
+    const unsigned before = out_.steps();
+    const bool opened = send_openings();
+    const bool overtaken = to.bulk_overtaken() || out_.steps() != before;
+    to.refresh();
+    bulk_moved = send_bulk() || bulk_moved;
+    to.set_bulk_overtaken(overtaken && !bulk_moved && !to.bulk.empty());
+    return opened && to.bulk.empty() && to.replies.empty() && to.control.empty();
+  }
+
+  bool send_control_frames() {
+    for (control_queue& frames = out_.to.control; !frames.empty(); frames.pop(out_.engine.pool)) {
+      if (!out_.send(frames.front())) return false;
+    }
+    return true;
+  }
+
+  // Tells whether anything moved.
+  bool send_bulk() {
+    const unsigned before = out_.steps();
+    run_all(out_.to.bulk);
+    return out_.steps() != before;
+  }
 
   bool run_all(list<operation>& queue) {
     while (!queue.empty()) {
@@ -99,6 +122,12 @@ class outbox {
   bool send_openings() {
     peer& to = out_.to;
     for (;;) {
+      if (!to.backlogs.empty()) to.backlogs.close_empty(to.credit);
+      if (to.credit.in_debt()) [[unlikely]] {
+        pay_debt(out_.engine, to);
+        // A request that overtook the refund would be lent too little.
+        if (!send_control_frames()) return false;
+      }
       operation* const first = to.first_send();
       if (first != nullptr && first->now == stage::opening) {
         if (!send_opening(*first)) return false;
