@@ -105,20 +105,22 @@ class [[nodiscard]] request {
   // `call` names the caller in an exception; with null there is none.
   [[gnu::always_inline]] status wait_as(const char* call) {
     reported_ = true;
-    if (op_ == nullptr || collect()) return result_;
-    return spin_and_finish(call);
+    if (op_ == nullptr) return result_;
+    if (!collect()) return spin_and_finish(call);
+    return op_ != nullptr ? detail::by_fields(op_->result) : result_;
   }
 
-  // The usual end of an operation that went well.
+  // The usual end of an operation that went well. A persistent one keeps its slot, and its result there.
   [[gnu::always_inline]] bool collect() noexcept {
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
     if (engine.lock() != nullptr || op.now != detail::stage::done || op.result.error != errc::ok ||
-        engine.work.unflushed() || engine.life.closed()) {
+        engine.work.unflushed()) {
       return false;
     }
-    result_ = detail::by_fields(op.result);
     if (op.flags != 0) return op.flags == detail::persistent;
+    if (engine.life.closed()) return false;
+    result_ = detail::by_fields(op.result);
     op_ = nullptr;
     engine.operations.release(op);
     return true;
@@ -142,7 +144,7 @@ class [[nodiscard]] persistent_request : public request {
 
   void start() {
     const bool ready = op_ != nullptr && op_->home->lock() == nullptr && op_->now == detail::stage::done &&
-                       op_->owner != nullptr && op_->result.error == errc::ok;
+                       op_->result.error == errc::ok;
     if (!ready) [[unlikely]] {
       return start_operation(false);
     }
@@ -156,7 +158,11 @@ class [[nodiscard]] persistent_request : public request {
 
   [[gnu::always_inline]] bool restart_directly() {
     detail::operation& op = *op_;
-    if (!(op.sending ? op.home->try_send_again(op) : op.home->try_take_again(op))) return false;
+    if (op.restart == detail::direct_start::send) {
+      if (!op.home->try_send_again(op)) return false;
+    } else if (op.restart == detail::direct_start::none || !op.home->try_take_again(op)) {
+      return false;
+    }
     reported_ = false;
     return true;
   }
@@ -165,6 +171,9 @@ class [[nodiscard]] persistent_request : public request {
 
   explicit persistent_request(detail::operation& op) noexcept : request(op) {
     op.flags |= detail::persistent;
+    op.restart = op.sending ? detail::direct_start::send : detail::direct_start::receive;
+    if (!op.data.contiguous() || (op.sending && op.mode != send_mode::standard))
+      op.restart = detail::direct_start::none;
     reported_ = true;
   }
 };
@@ -175,7 +184,7 @@ class [[nodiscard]] persistent_request : public request {
   detail::core& engine = *op_->home;
   if (engine.lock() == nullptr && op_->now != detail::stage::done && !engine.life.suspended()) {
     detail::spin_briefly(engine, *op_);
-    if (!engine.has_callbacks() && collect()) return result_;
+    if (!engine.has_callbacks() && collect()) return op_ != nullptr ? op_->result : result_;
   }
   return finish(call, detail::forever);
 }

@@ -104,18 +104,16 @@ class engine final : public routed_core<Stack> {
     return false;
   }
   bool try_send_again(operation& op) override {
-    const bytes_view data(op.data.base(), op.data.size());
-    if (!op.data.contiguous() || op.mode != send_mode::standard) return false;
-    if (!write_within<reach::short_frames>(*op.other, op.key.what, data, op.result.source) && !write_again(op))
+    if (!write_within<reach::short_frames>(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source))
         [[unlikely]] {
-      return false;
+      return send_any_frame_again(op);
     }
     pass_gate(*this, call_kind::nonblocking);
     return true;
   }
   bool try_take_again(operation& op) override {
     const selector which{op.key.source == any_source ? any_source : op.result.source, tag_of(op.key.what)};
-    return op.data.contiguous() && take_arrived(*op.owner, {op.data.base(), op.data.size()}, which, op.result);
+    return take_arrived(*op.owner, {op.data.base(), op.data.size()}, which, op.result);
   }
   bool try_complete(operation& op) override {
     if (!inlines || op.now != stage::posted || !this->posted.holds_only(op) || (op.flags & ~persistent) != 0 ||
@@ -203,7 +201,7 @@ class engine final : public routed_core<Stack> {
     if (!sent) [[unlikely]] {
       return false;
     }
-    to.credit.spend({charge, 0});
+    to.credit.spend_bytes(charge);
     if constexpr (type_facts.observed) {
       this->record({operation_kind::send, eager::name, {rank, tag_of(what), data.size()}, start, this->now()});
     }
@@ -254,8 +252,10 @@ class engine final : public routed_core<Stack> {
     return true;
   }
 
-  [[gnu::noinline]] bool write_again(operation& op) {
-    return write_eager(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source);
+  [[gnu::noinline]] bool send_any_frame_again(operation& op) {
+    if (!write_eager(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source)) return false;
+    pass_gate(*this, call_kind::nonblocking);
+    return true;
   }
 };
 

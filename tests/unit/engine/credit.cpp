@@ -25,7 +25,7 @@ TEST_CASE("a loan is refunded after a recall, as the credit comes back") {
   receive_credit receiver(pool);
   send_credit sender(terms);
   const allowance cost{1500, 0};
-  const allowance loan = receiver.lend(cost);
+  const allowance loan = receiver.lend(cost, receiver.shortfall(cost));
   REQUIRE(loan == allowance{1000, 0});
   REQUIRE(sender.take_loan(loan, false));
   sender.deposit(loan);
@@ -66,7 +66,7 @@ TEST_CASE("a starved sender hears of the next message that is consumed, however 
 TEST_CASE("a lost sender's loan returns to the pool, but for what its messages still hold") {
   credit_pool pool({{1000, 1}, {8000, 0}});
   receive_credit receiver(pool);
-  receiver.hold(receiver.lend({3000, 0}) + allowance{500, 0});
+  receiver.hold(receiver.lend({3000, 0}, {2000, 0}) + allowance{500, 0});
   receiver.reclaim();
   CHECK(pool.left().bytes == 6500);
   receiver.release(receiver.held());

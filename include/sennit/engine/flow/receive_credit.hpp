@@ -48,12 +48,16 @@ class receive_credit {
   [[nodiscard]] const credit_pool* pool() const noexcept { return pool_; }
   [[nodiscard]] bool starved() const noexcept { return starved_; }
 
-  // Messages that wait for a receive.
+  // Messages that wait for a receive. Each costs bytes or one offer.
   [[nodiscard, gnu::always_inline]] bool may_hold(allowance cost) const noexcept {
     return cost.offers == 0 ? held_.bytes + cost.bytes <= granted_.bytes : held_.offers < granted_.offers;
   }
-  [[gnu::always_inline]] void hold(allowance cost) noexcept { held_ += cost; }
-  [[gnu::always_inline]] void release(allowance cost) noexcept { held_ -= cost; }
+  [[gnu::always_inline]] void hold(allowance cost) noexcept {
+    cost.offers == 0 ? held_.bytes += cost.bytes : ++held_.offers;
+  }
+  [[gnu::always_inline]] void release(allowance cost) noexcept {
+    cost.offers == 0 ? held_.bytes -= cost.bytes : --held_.offers;
+  }
 
   // Messages that have met their receive. Both tell whether a report is due.
   [[nodiscard, gnu::always_inline]] bool consume_bytes(std::int64_t charge) noexcept {
@@ -80,7 +84,6 @@ class receive_credit {
   }
 
   // Doubles the budget that the sender has run out of, as far as the pool allows. Returns the loan, or nothing.
-  [[nodiscard]] allowance lend(allowance cost) noexcept { return lend(cost, shortfall(cost)); }
   // The loan is at least what is `needed`.
   [[nodiscard]] allowance lend(allowance cost, allowance needed) noexcept {
     const allowance doubling = cost.offers == 0 ? allowance{granted_.bytes, 0} : allowance{0, granted_.offers};

@@ -22,7 +22,8 @@ class send_credit {
   [[nodiscard, gnu::always_inline]] bool has_bytes(std::int64_t charge) const noexcept {
     return charge <= available_.bytes;
   }
-  [[gnu::always_inline]] void spend(allowance cost) noexcept { available_ -= cost; }
+  [[gnu::always_inline]] void spend_bytes(std::int64_t charge) noexcept { available_.bytes -= charge; }
+  void spend(allowance cost) noexcept { available_ -= cost; }
   // For credit that was spent on a message which never left, and for a loan.
   void deposit(allowance amount) noexcept { available_ += amount; }
 

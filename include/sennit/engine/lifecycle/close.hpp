@@ -39,6 +39,7 @@ namespace sennit::detail {
   const auto disown = [](operation& op) {
     if (op.now == stage::done && op.result.error == errc::cancelled && op.why == nullptr) op.why = was_closed;
     op.owner = nullptr;
+    op.restart = direct_start::none;
   };
   // A wait runs handlers, which may start more.
   for (bool waits = true; waits;) {

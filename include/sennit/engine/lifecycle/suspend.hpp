@@ -120,6 +120,7 @@ SENNIT_DECL void resume(core& engine, job& ranks) {
                                   ", and the job makes it rank ", ranks.rank(), " of ", ranks.size()});
   }
   std::vector<connection> old_paths;
+  old_paths.reserve(static_cast<std::size_t>(job_size));
   for (int rank = 0; rank < job_size; ++rank) old_paths.push_back(engine.peers.at(rank).path());
   const auto old_path = [&](const peer& other) { return old_paths[static_cast<std::size_t>(other.rank)]; };
   try {

@@ -42,6 +42,9 @@ enum operation_flag : std::uint16_t {
   restorable = 256,  // its message may be put back, so its place in the order of arrival is recorded
 };
 
+// The direct path that the next start of a persistent operation may take.
+enum class direct_start : std::uint8_t { none, send, receive };
+
 // Runs from a completion queue, never inside a poll.
 struct callback {
   void (*call)(void* user_data, operation& completed);
@@ -70,6 +73,7 @@ struct operation_head : posted_node {
   const group* owner;  // null once that communicator has closed
   status result;
   stage now;
+  direct_start restart;  // set only in a persistent operation
   std::uint16_t flags;
 };
 

@@ -5,6 +5,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <utility>
@@ -22,7 +23,9 @@ class backoff {
     if (idle_since_ == never) idle_since_ = last_yield_ = now;
     if (policy_.skips_spin()) return policy_.note_skipped_spin(), step::sleep;
     if (now - idle_since_ >= policy_.spin_limit()) return spun_out_ = true, step::sleep;
-    return now - last_yield_ >= policy_.yield_period() ? step::yield : step::poll;
+    // Each yield that finds the CPU free makes the next one less urgent.
+    const duration period = policy_.yield_period();
+    return now - last_yield_ >= std::min(period + (last_yield_ - idle_since_), 8 * period) ? step::yield : step::poll;
   }
 
   // Something has moved.

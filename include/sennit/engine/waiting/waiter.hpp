@@ -36,7 +36,7 @@ class waiter {
   [[nodiscard]] duration spin_limit() const noexcept {
     return rationed_ ? std::min<duration>(spin_time_, std::chrono::microseconds(20)) : limit_;
   }
-  // How long a spin goes on between yields.
+  // How long a spin goes on before its first yield.
   [[nodiscard]] duration yield_period() const noexcept {
     return contention_ != 0 ? duration::zero() : std::chrono::microseconds(50);
   }
