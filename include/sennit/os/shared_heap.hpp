@@ -49,7 +49,8 @@ class shared_heap {
   void free(mutable_bytes block) noexcept {
     const heap_chunk& chunk = *table_.find(block);
     const bool whole_pages = block.size() >= page_size() && !chunk.pinned.load();
-    if (!whole_pages || !change(chunk, block, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)) {
+    // A cache of registrations, libfabric's or MPI's, hears of madvise. It would miss a hole punched with fallocate.
+    if (!whole_pages || ::madvise(block.data(), block.size(), MADV_REMOVE) != 0) {
       std::fill(block.begin(), block.end(), std::byte{0});
     }
     const std::lock_guard lock(mutex_);
@@ -79,18 +80,13 @@ class shared_heap {
     return (0 - reinterpret_cast<std::uintptr_t>(start)) & (unit - 1);
   }
 
-  static bool change(const heap_chunk& chunk, mutable_bytes block, int mode) noexcept {
-    while (::fallocate(chunk.file.get(), mode, block.data() - chunk.memory.data(), static_cast<off_t>(block.size())) !=
-           0) {
-      if (errno != EINTR) return false;
-    }
-    return true;
-  }
-
   // A shortage is an error now instead of SIGBUS at the first touch.
   void reserve(mutable_bytes block) const {
-    if (!change(*table_.find(block), block, 0))
-      fail_system(text({"allocate: cannot reserve ", block.size(), " bytes"}));
+    const heap_chunk& chunk = *table_.find(block);
+    const off_t start = block.data() - chunk.memory.data();
+    while (::fallocate(chunk.file.get(), 0, start, static_cast<off_t>(block.size())) != 0) {
+      if (errno != EINTR) fail_system(text({"allocate: cannot reserve ", block.size(), " bytes"}));
+    }
   }
 
   gap_map::iterator grow(std::size_t bytes) {
