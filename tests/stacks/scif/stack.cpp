@@ -36,6 +36,23 @@ TEST_CASE("scif connects on first use, and delivers while the sender and then th
   });
 }
 
+TEST_CASE("ranks that connect to each other at once do not wait for their own accepts") {
+  constexpr int size = 6;
+  run_ranks(size, {.deadline = std::chrono::seconds(30)}, [&](job& ranks) {
+    driver().one_connect_queue = true;
+    for (int round = 0; round < 10; ++round) {
+      over_scif comm{ranks};
+      const int own = comm.rank();
+      for (int step = 1; step < size; ++step) comm.send(own, {.to = (own + step) % size});
+      for (int step = 1, value = 0; step < size; ++step) {
+        comm.recv(value, {.from = (own + step) % size});
+        EXPECT_EQ(value, (own + step) % size);
+      }
+      static_cast<void>(ranks.all_gather(""));
+    }
+  });
+}
+
 TEST_CASE("scif's pool grows to its limit for a stopped peer, and further frames wait their turn") {
   const shared_array<pid_t> process(1);
   run_ranks(2, [&](job& ranks) {

@@ -25,6 +25,10 @@ using ballast = std::array<char, 2048>;
 // Keeps test programs that run side by side apart.
 const pid_t network = ::getpid();
 
+// Shared by the processes that are forked from this one.
+auto* const queued_connects = static_cast<std::atomic<int>*>(
+    ::mmap(nullptr, sizeof(std::atomic<int>), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+
 struct socket_name {
   explicit socket_name(scif_portID port) {
     const std::string name =
@@ -75,6 +79,8 @@ int start_connecting(endpoint& end, scif_portID target) {
   ::pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
   ::pthread_mutex_init(&shared->mutex, &kind);
   take_side(end, shared, 0);
+  shared->queued = shared_state().one_connect_queue;
+  if (shared->queued) ++*queued_connects;
 
   ballast filler{};
   set_send_buffer(end.socket, 1);
@@ -219,6 +225,7 @@ int scif_connect(scif_epd_t epd, scif_portID* dst) {
     if (!blocks) return refuse(EINPROGRESS);
   }
   if (events_on(epd, POLLOUT, blocks ? -1 : 0) == 0) return refuse(blocks ? EINTR : EINPROGRESS);
+  while (!blocks && end->shared->queued && *queued_connects != 0) ::usleep(100);
   if (!end->shared->accepted) return refuse(ECONNREFUSED);
   set_send_buffer(epd, 1 << 20);
   end->state = phase::connected;
@@ -246,6 +253,7 @@ int scif_accept(scif_epd_t epd, scif_portID* peer, scif_epd_t* newepd, int flags
     end->state = phase::connected;
     take_side(*end, shared, 1);
     shared->accepted = true;
+    if (shared->queued) --*queued_connects;
     ::recv(end->socket, filler.data(), filler.size(), MSG_WAITALL);
     ++shared_state().connections;
     *peer = end->far().name;

@@ -56,6 +56,7 @@ struct connection_end {
 struct connection {
   pthread_mutex_t mutex;
   std::atomic<bool> accepted;
+  bool queued;  // counted among the connects that wait for an accept
   bool broken;  // a transfer has failed
   std::size_t waiting_count;
   std::array<transfer, 256> waiting;

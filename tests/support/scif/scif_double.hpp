@@ -26,6 +26,9 @@ struct state {
   std::atomic<bool> has_driver{true};
   std::atomic<bool> refuse_registration{false};
   std::atomic<bool> refuse_mapping{false};
+  // As in the driver, finishing a non-blocking connect waits until every one on the node has been accepted. The double
+  // does not time one out, so this is for tests in which no rank stops or dies.
+  std::atomic<bool> one_connect_queue{false};
 };
 
 state& shared_state() noexcept;

@@ -1,4 +1,4 @@
-// The thread that makes and accepts SCIF connections, so that neither end needs the other to leave its computation.
+// The thread that makes and answers SCIF connections, so that neither end needs the other to leave its computation.
 //
 // A caller greets with its id and the callee's secret. The callee registers a ring and answers with its offset. The
 // caller maps it, and writes the frames on its wait list there. Each finished half is left for collect(), and the
@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sennit/os/system_error.hpp>
+#include <sennit/transport/scif/acceptor.hpp>
 #include <sennit/transport/scif/fragments.hpp>
 #include <sennit/transport/scif/link.hpp>
 
@@ -14,7 +15,6 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstring>
 #include <mutex>
 #include <new>
@@ -32,21 +32,8 @@ class scif_listener {
   };
 
   [[gnu::cold]] scif_listener(const transport_setup& setup, std::size_t ring_bytes)
-      : self_(setup.self),
-        origin_(setup.settings.counter_origin),
-        ring_bytes_(ring_bytes),
-        pool_(setup.settings.scif),
-        port_(::scif_open()) {
-    if (!port_) fail_system("cannot open the SCIF device (is its driver loaded, and of the library's version?)");
-    const int number = ::scif_bind(port_.get(), 0);
-    if (number < 0 || ::scif_listen(port_.get(), backlog) != 0) fail_system("cannot listen on a SCIF port");
-    if (::scif_get_nodeIDs(nullptr, 0, &name_.node) < 0) fail_system("cannot learn this SCIF node's number");
-    name_.port = static_cast<std::uint16_t>(number);
-    for (descriptor* bell : {&work_, &news_}) {
-      bell->reset(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
-      if (!*bell) fail_system("cannot create an event descriptor");
-    }
-    start();
+      : self_(setup.self), origin_(setup.settings.counter_origin), ring_bytes_(ring_bytes), pool_(setup.settings.scif) {
+    thread_ = start_scif_thread(*this);
   }
   scif_listener(const scif_listener&) = delete;
   scif_listener& operator=(const scif_listener&) = delete;
@@ -57,7 +44,7 @@ class scif_listener {
     ::pthread_join(thread_, nullptr);
   }
 
-  [[nodiscard]] scif_portID name() const noexcept { return name_; }
+  [[nodiscard]] scif_portID name() const noexcept { return acceptor_.name(); }
   // Readable when collect() has something, until clear_news().
   [[nodiscard]] int news_fd() const noexcept { return news_.get(); }
   void clear_news() noexcept { clear(news_); }
@@ -123,7 +110,8 @@ class scif_listener {
   }
 
  private:
-  static constexpr int backlog = 4096;
+  friend pthread_t start_scif_thread<>(scif_listener&);
+
   static constexpr int max_silent = 256;  // connections that have not greeted; the oldest makes way
 
   enum class step : std::uint8_t { idle, wanted, connecting, greeted, over };
@@ -166,21 +154,6 @@ class scif_listener {
 
   party& at(int peer) noexcept { return parties_[static_cast<std::size_t>(peer)]; }
 
-  // The program's signals must not be delivered to the library's thread.
-  void start() {
-    sigset_t all;
-    sigset_t before;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before);
-    const auto body = [](void* self) -> void* {
-      static_cast<scif_listener*>(self)->run();
-      return nullptr;
-    };
-    const int failure = ::pthread_create(&thread_, nullptr, body, this);
-    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (failure != 0) fail_system("cannot start the listener thread", failure);
-  }
-
   void run() noexcept {
     std::vector<pollfd> watched;
     while (!stopping_) {
@@ -200,7 +173,6 @@ class scif_listener {
     if (stopping_) return ring(work_);
     accept();
     std::erase_if(strangers_, [&](stranger& each) { return hear(each); });
-    if (port_) watched.push_back({port_.fd(), POLLIN, 0});
     for (const stranger& each : strangers_) {
       if (!each.has_greeted()) watched.push_back({each.line.fd(), POLLIN, 0});
     }
@@ -212,24 +184,21 @@ class scif_listener {
   }
 
   void accept() {
-    for (int round = 0; port_ && round < 16; ++round) {
-      scif_portID from{};
-      scif_epd_t accepted = SCIF_OPEN_FAILED;
-      if (::scif_accept(port_.get(), &from, &accepted, 0) != 0) return is_shortage(errno) ? stop_listening() : void();
-      scif_endpoint line(accepted);
-      ::fcntl(line.fd(), F_SETFD, FD_CLOEXEC);
+    while (scif_endpoint line = acceptor_.take()) {
       const auto silent = [](const stranger& each) { return !each.has_greeted(); };
       if (std::count_if(strangers_.begin(), strangers_.end(), silent) >= max_silent) {
         strangers_.erase(std::find_if(strangers_.begin(), strangers_.end(), silent));
       }
       strangers_.push_back({std::move(line)});
+      // One that has greeted already must not be taken for silent, nor its rank for unheard.
+      if (hear(strangers_.back())) strangers_.pop_back();
     }
+    if (const int failure = acceptor_.take_failure(); failure != 0) stop_listening(failure);
   }
 
   // There is no telling whose connection could not be taken, so every peer that has not been heard yet is given up.
-  void stop_listening() noexcept {
-    const scif_ending why{"cannot accept its SCIF connection", errno};
-    port_ = {};
+  void stop_listening(int failure) noexcept {
+    const scif_ending why{"cannot accept its SCIF connection", failure};
     for (party& each : parties_) {
       if (each.known && !each.admitted) give_up(each, why);
     }
@@ -324,10 +293,9 @@ class scif_listener {
   std::uint32_t origin_;
   std::size_t ring_bytes_;  // of rings into this rank
   scif_fragment_pool pool_;
-  scif_endpoint port_;
-  scif_portID name_{};
-  descriptor work_;  // wakes the thread
-  descriptor news_;
+  descriptor work_ = open_scif_bell();  // wakes the thread
+  descriptor news_ = open_scif_bell();
+  scif_acceptor acceptor_{work_};  // it outlives the calls being made, since closing one may wait for it
   std::mutex mutex_;
   std::vector<party> parties_;
   std::vector<stranger> strangers_;  // accepted, and not yet known

@@ -28,8 +28,8 @@ class scif_windows {
     const auto address = reinterpret_cast<std::uintptr_t>(bytes.data());
     const std::size_t skipped = address % page_;
     const std::size_t length = round_up(skipped + bytes.size(), page_);
-    const int protection =
-        (rights != access_rights::write ? SCIF_PROT_READ : 0) | (rights != access_rights::read ? SCIF_PROT_WRITE : 0);
+    const int protection = (rights != access_rights::write ? int{SCIF_PROT_READ} : 0) |
+                           (rights != access_rights::read ? int{SCIF_PROT_WRITE} : 0);
     if (!line || bytes.empty() ||
         ::scif_register(line.get(), bytes.data() - skipped, length, static_cast<off_t>(link.next_offset), protection,
                         SCIF_MAP_FIXED) == SCIF_REGISTER_FAILED) {
@@ -68,7 +68,8 @@ class scif_windows {
     if (settings_.synchronous) return post::done;
 
     const off_t word = link.in.offset + static_cast<off_t>(signal_at(link, link.started));
-    if (::scif_fence_signal(line.get(), word, link.started + 1, 0, 0, SCIF_FENCE_INIT_SELF | SCIF_SIGNAL_LOCAL) != 0) {
+    if (::scif_fence_signal(line.get(), word, link.started + 1, 0, 0,
+                            int{SCIF_FENCE_INIT_SELF} | int{SCIF_SIGNAL_LOCAL}) != 0) {
       if (fence(line, SCIF_FENCE_INIT_SELF)) return post::done;
       // The connection is lost, and only closing it tells that the transfer has ended.
     }
