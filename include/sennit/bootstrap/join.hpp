@@ -55,9 +55,9 @@ class lone_exchange final : public process_exchange {
   const root_address root = torchrun && !is_set("SENNIT_ROOT")
                                 ? torchrun_root(size)
                                 : parse_root_address("SENNIT_ROOT", required_setting("SENNIT_ROOT"));
-  // torchrun has no secret to give. Its run's name at least keeps other jobs and earlier attempts out.
-  const job_secret secret(torchrun ? text({setting("SENNIT_SECRET"), "/", setting("TORCHELASTIC_RUN_ID"), "/",
-                                           setting("TORCHELASTIC_RESTART_COUNT")})
+  // torchrun has no secret to give. Its run's name at least keeps other jobs out. Its restart count cannot serve, since
+  // only a node whose own worker failed counts the restart.
+  const job_secret secret(torchrun ? text({setting("SENNIT_SECRET"), "/", setting("TORCHELASTIC_RUN_ID")})
                                    : text({required_setting("SENNIT_SECRET")}));
   const star_setup setup{rank, size, root, secret, timeout};
   if (rank == 0) return new star_root(setup);
@@ -78,8 +78,8 @@ class lone_exchange final : public process_exchange {
 // Throws if a launcher started several processes and gave them no way to meet.
 [[gnu::cold]] inline void refuse_unusable_launcher() {
   // Not SLURM_NTASKS, which a batch script also has, though it is one process.
-  for (const char* name :
-       {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "PMI_PORT"}) {
+  for (const char* name : {"SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PALS_LOCAL_SIZE",
+                           "PMI_SIZE", "PMI_PORT"}) {
     if (is_one_of(setting(name), "|1")) continue;
     constexpr const char* advice =
         "Use srun --mpi=pmix or --mpi=pmi2, or set SENNIT_RANK, SENNIT_SIZE, SENNIT_ROOT and SENNIT_SECRET. To run "

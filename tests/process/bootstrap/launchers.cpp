@@ -63,6 +63,7 @@ TEST_CASE("a launcher that is detected but unusable is an error, and no body run
       {{{"PMIX_RANK", "0"}, {"SENNIT_PMIX_LIBRARY", "/dev/null/libpmix.so"}}, "cannot be loaded"},
       {{{"PMIX_RANK", "0"}, {"SENNIT_PMIX_LIBRARY", "libm.so.6"}}, "PMIx_"},
       {{{"SLURM_STEP_NUM_TASKS", "4"}}, "srun --mpi=pmix"},
+      {{{"PALS_LOCAL_SIZE", "4"}}, "PALS_LOCAL_SIZE=4"},
       {{{"OMPI_COMM_WORLD_SIZE", "2"}}, "OMPI_COMM_WORLD_SIZE=2"},
       {{{"RANK", "0"}, {"WORLD_SIZE", "2"}}, "MASTER_PORT is not set"},
       {{{"SENNIT_RANK", "0"}}, "SENNIT_SIZE is not set"},

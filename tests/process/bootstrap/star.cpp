@@ -235,7 +235,7 @@ TEST_CASE("a root with too few descriptors for its ranks names the limit") {
   });
 }
 
-TEST_CASE("torchrun's variables make a job, off MASTER_PORT") {
+TEST_CASE("torchrun's variables make a job, off MASTER_PORT and after a restart") {
   const reserved_port port;
   const char* ranks_on_this_host = GENERATE("3", "1");
   test::run_ranks(3, [&](job& place) {
@@ -244,13 +244,13 @@ TEST_CASE("torchrun's variables make a job, off MASTER_PORT") {
     test::set_variable("LOCAL_WORLD_SIZE", ranks_on_this_host);
     test::set_variable("MASTER_ADDR", "127.0.0.1");
     test::set_variable("MASTER_PORT", port.number() - detail::torchrun_port_offset);
-    test::set_variable("TORCHELASTIC_RUN_ID", "run");
     test::set_variable("PMI_FD", 99);  // as an outer srun would leave it
     if (place.rank() == 1) {
-      test::set_variable("TORCHELASTIC_RESTART_COUNT", 0);
+      test::set_variable("TORCHELASTIC_RUN_ID", "another run");
       EXPECT_ERROR(errc::access_denied, "another job", job::join());
     }
-    test::set_variable("TORCHELASTIC_RESTART_COUNT", 1);
+    test::set_variable("TORCHELASTIC_RUN_ID", "run");
+    test::set_variable("TORCHELASTIC_RESTART_COUNT", place.rank() % 2);  // each node counts only its own failures
     join_and_gather(place.rank(), 3);
   });
 }
