@@ -6,6 +6,7 @@
 #include <sennit/transport/ofi/channel.hpp>
 
 #include <concepts>
+#include <cstddef>
 #include <string_view>
 
 namespace sennit {
@@ -31,7 +32,8 @@ class ofi : public detail::ofi_channel {
   static constexpr std::string_view name = Traits::name;
   using aggregation = typename Traits::aggregation;
 
-  explicit ofi(const transport_setup& setup) : ofi_channel(setup, Traits::profile) {}
+  // The rails of a striped transport take distinct devices.
+  explicit ofi(const transport_setup& setup, std::size_t rail = 0) : ofi_channel(setup, Traits::profile, rail) {}
 };
 
 }  // namespace sennit

@@ -84,7 +84,7 @@ TEST_CASE("a peer on another provider, on another host or with a bad address is 
 }
 
 TEST_CASE("a frame makes an armed descriptor readable, before and after a spell of activity") {
-  for (const char* provider : {"tcp", "tcp;ofi_rxm"}) {
+  for (const char* provider : {"tcp", "tcp;ofi_rxm", "efa"}) {
     in_a_process([&] {
       ofi_node sender(on_provider(provider));
       ofi_node sleeper(sender.settings);

@@ -26,6 +26,9 @@ TEST_CASE("ofi keeps the transport contract on tcp;ofi_rxm", "[rxm]") {
   keeps_contract<sennit::ofi<>>(not_applicable, {.settings = on_provider("tcp;ofi_rxm")});
 }
 
+// This one needs a device, which tests/verbs/run provides.
+TEST_CASE("ofi keeps the transport contract on verbs", "[.verbs]") { ofi_keeps_contract(on_provider("verbs;ofi_rxm")); }
+
 TEST_CASE("ofi keeps the transport contract with the smallest pools and no RMA", "[small]") {
   sennit::options settings = on_provider("efa");
   settings.ofi = {.provider = "efa", .packet_bytes = 256, .receive_slots = 1, .operations = 1, .rma = false};
@@ -38,6 +41,10 @@ TEST_CASE("efa keeps the transport contract on the strict provider", "[efa]") {
 
 TEST_CASE("efa_direct keeps the transport contract on the strict provider", "[direct]") {
   keeps_contract<sennit::efa_direct>({"peeking", "mapping"}, {.settings = on_provider("")});
+}
+
+TEST_CASE("ofi keeps the transport contract on the strict provider's cxi", "[cxi]") {
+  keeps_contract<sennit::ofi<>>({"peeking", "mapping", "gather"}, {.settings = on_provider("cxi")});
 }
 
 TEST_CASE("ofi keeps the transport contract where memory is bound to the endpoint", "[bound]") {

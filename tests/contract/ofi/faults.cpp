@@ -116,22 +116,23 @@ TEST_CASE("injected frames to a peer that makes no calls are bounded") {
   });
 }
 
-bool moved(ofi_node& from, ofi_node& to, bool put, mutable_bytes near, const remote_key& far, std::uint64_t offset) {
-  region own{};
-  EXPECT(from.wire->expose(1, near, access_rights::local, own));
-  const auto token = transfer_token{from.outcomes.size()};
-  post answer = post::again;
-  run_until({&from, &to}, [&] {
-    answer = put ? from.wire->put(1, near, own, far, offset, token) : from.wire->get(1, near, own, far, offset, token);
-    return answer != post::again;
+TEST_CASE("rxm, which would take in any number of packets, is sent only a window of them") {
+  in_a_process([] {
+    ofi_node sender(on_provider("tcp;ofi_rxm"));
+    ofi_node receiver(sender.settings);
+    introduce({&sender, &receiver});
+    deliver({&sender, &receiver}, sender, 0, receiver, 1, "hello");
+    std::size_t accepted = 1;
+    run_until({&sender, &receiver}, [&] {
+      while (accepted < 5000 && sender.offer(1, "flood") == post::done) ++accepted;
+      EXPECT(accepted - receiver.heard[0].size() <= 512);
+      return receiver.heard[0].size() == 5000;
+    });
   });
-  run_until({&from, &to}, [&] { return answer != post::pending || from.outcomes.contains(token); });
-  from.wire->conceal(1, own, false);
-  return answer == post::pending && from.outcomes[token];
 }
 
 TEST_CASE("a transfer out of bounds, without the right or with a stale key fails and harms nothing") {
-  for (const char* provider : {"efa", native_tcp(), "shm", "udp;ofi_rxd", "sockets"}) {
+  for (const char* provider : {"efa", "cxi", native_tcp(), "shm", "udp;ofi_rxd", "sockets"}) {
     in_a_process([&] {
       ofi_node user(on_provider(provider));
       ofi_node owner(user.settings);

@@ -14,6 +14,8 @@
 
 namespace sennit::test {
 
+using detail::text;
+
 // One context of one rank, and its own sink.
 struct ofi_node {
   ofi_node(const options& wanted, const ofi_profile& profile = {}, int context = 0, int contexts = 1,
@@ -83,6 +85,22 @@ inline void deliver(const ofi_nodes& running, ofi_node& from, int from_number, o
   run_until(running, [&] { return from.offer(to_number, words) != post::again; });
   run_until(running, [&] { return to.heard[from_number].size() > before; });
   EXPECT_EQ(to.heard[from_number].back(), words);
+}
+
+// A get or put from node 0 to node 1. Tells whether it succeeded.
+inline bool moved(ofi_node& from, ofi_node& to, bool put, mutable_bytes near, const remote_key& far,
+                  std::uint64_t offset) {
+  region own{};
+  EXPECT(from.wire->expose(1, near, access_rights::local, own));
+  const auto token = transfer_token{from.outcomes.size()};
+  post answer = post::again;
+  run_until({&from, &to}, [&] {
+    answer = put ? from.wire->put(1, near, own, far, offset, token) : from.wire->get(1, near, own, far, offset, token);
+    return answer != post::again;
+  });
+  run_until({&from, &to}, [&] { return answer != post::pending || from.outcomes.contains(token); });
+  from.wire->conceal(1, own, false);
+  return answer == post::pending && from.outcomes[token];
 }
 
 inline void in_a_process(const std::function<void()>& body) {

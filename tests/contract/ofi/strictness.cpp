@@ -21,12 +21,13 @@ struct bare_device {
   }
 
   detail::ofi_domain domain{
-      detail::ofi_selection({.provider = "efa", .fabric = {}, .domain = {}, .interface = {}}).choose(), 1, false};
+      detail::ofi_selection({.provider = "efa", .fabric = "efa-direct", .domain = {}, .interface = {}}).choose(), 1,
+      false};
   fid_ep* endpoint = domain.lane(0).sender;
   fid_cq* queue = domain.lane(0).queue.get();
   fi_addr_t self = domain.resolve(domain.name(), 0);
   std::array<std::byte, 10'000> memory{};
-  std::array<fi_context2, 5000> contexts{};
+  std::array<fi_context2, 8000> contexts{};
   detail::ofi_owner<fid_mr> registered;
 };
 
@@ -79,12 +80,11 @@ TEST_CASE("the strict provider objects to each broken rule") {
   });
 }
 
-TEST_CASE("the strict provider reorders and refuses, and lists efa-direct first") {
+TEST_CASE("the strict provider reorders and refuses") {
   in_a_process([] {
-    ofi_node sender(on_provider("efa"));
-    ofi_node receiver(sender.settings);
+    ofi_node sender({}, efa_direct_traits::profile);
+    ofi_node receiver({}, efa_direct_traits::profile);
     introduce({&sender, &receiver});
-    EXPECT(contains(sender.wire->report(1), "provider efa-direct"));
     std::vector<std::string> sent;
     while (sent.size() < 200) {
       sent.push_back(std::to_string(sent.size()));

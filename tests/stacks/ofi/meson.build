@@ -13,3 +13,12 @@ suites += {
   'unsanitized': ['rxm', 'shm', 'rxd', 'sockets'],
   'timeout': 300,
 }
+
+suites += {
+  'name': 'asio',
+  'sources': files('loops.cpp', '../../process/threads/asio.cpp'),
+  'deps': [asio_dep, strict_efa_dep],
+  'env': {'IPATH_NO_BACKTRACE': '1'},
+  'runs': {'tcp': {}},
+  'unsanitized': ['tcp'],
+}

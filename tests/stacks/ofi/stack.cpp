@@ -32,6 +32,7 @@ struct enlist_providers {
     }
     if (wanted("rxd")) enlist_stack(stack_of<plain>("ofi on udp;ofi_rxd", on_provider("udp;ofi_rxd")));
     if (wanted("sockets")) enlist_stack(stack_of<plain>("ofi on sockets", on_provider("sockets")));
+    if (on_verbs()) enlist_stack(stack_of<plain>("ofi on verbs;ofi_rxm", on_provider("verbs;ofi_rxm")));
     if (wanted("efa")) enlist_stack(stack_of<communicator<efa>>("efa, strict", on_provider("")));
     if (wanted("efa-direct")) enlist_stack(stack_of<communicator<efa_direct>>("efa_direct, strict", on_provider("")));
   }
@@ -108,7 +109,7 @@ TEST_CASE("efa_direct streams a message that either side cannot register", "[efa
   });
 }
 
-TEST_CASE("every pair of context counts reaches only its targets, and dump() tells how") {
+TEST_CASE("every pair of context counts reaches only its targets, and dump() tells how", "[software]") {
   const auto run = [](const char* provider, const char* arrangement) {
     exchange_for_all_counts(stack_of<communicator<ofi<>, scalable<8>>>("").open, on_provider(provider),
                             [&](any_communicator& comm) {
@@ -134,9 +135,9 @@ bool break_connection_holding(int bytes) {
   return false;
 }
 
-TEST_CASE("a message that the tcp provider loses with its connection is an error at both ends") {
-  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
-  const options settings = on_provider(native_tcp());
+TEST_CASE("a message that the tcp provider loses with its connection is an error at both ends", "[software]") {
+  if (!wanted("tcp") && !wanted("rxm")) SKIP("this runs on the providers tcp and tcp;ofi_rxm");
+  const options settings = on_provider(wanted("tcp") ? native_tcp() : "tcp;ofi_rxm");
   const shared_counter steps;
   run_ranks(2, [&](job& ranks) {
     any_communicator comm = communicator<ofi<>>(ranks, settings);
@@ -153,6 +154,43 @@ TEST_CASE("a message that the tcp provider loses with its connection is an error
     }
     steps.add();
     progress_until(comm, [&] { return steps.value() == 4; });
+  });
+}
+
+TEST_CASE("puts and gets reach memory that has been freed and allocated again", "[brief]") {
+  on_every_stack({}, [](any_communicator& comm) {
+    constexpr std::size_t bytes = 1 << 20;
+    const int other = 1 - comm.rank();
+    for (std::size_t round = 0; round < 4; ++round) {
+      const std::vector<unsigned char> expected = marked(bytes, round + 1);
+      std::vector<unsigned char> got(bytes);
+      auto memory = comm.allocate<unsigned char>(bytes);
+      window win{comm, memory};
+      win.put(expected, {.to = other});
+      win.flush();
+      barrier(comm);
+      EXPECT(std::equal(memory.begin(), memory.end(), expected.begin()));
+      win.get(got, {.from = other});
+      win.flush();
+      EXPECT(got == expected);
+    }
+  });
+}
+
+TEST_CASE("the survivors of a rank that is killed while it floods them carry on", "[brief]") {
+  if (std::ranges::all_of(stacks(), &stack_under_test::fragile)) SKIP("a kill inside a call can hang these stacks");
+  on_every_stack({.ranks = 3, .processes = {.killed = {2}}, .kills_in_calls = true}, [](any_communicator& comm) {
+    std::vector<char> data(2000);
+    if (comm.rank() == 2) {
+      for (int sent = 0;; ++sent) {
+        if (sent == 200) die_after(300);
+        comm.send(data, {.to = sent % 2});
+      }
+    }
+    errc outcome = errc::ok;
+    while (outcome == errc::ok) outcome = comm.recv(data, {.from = 2}, std::nothrow).error;
+    EXPECT_EQ(outcome, errc::peer_lost);
+    meet(comm, 1 - comm.rank());
   });
 }
 

@@ -7,6 +7,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
+#include <rdma/fi_eq.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 #include <sys/random.h>
@@ -18,6 +19,7 @@
 #include <cstdlib>
 #include <deque>
 #include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -40,8 +42,27 @@ Object& as(Handle* handle) noexcept {
   return *reinterpret_cast<Object*>(handle);
 }
 
+// A libfabric function table, with its size set and only what `fill` gives it.
+template <class Table, class Fill>
+Table* table_of(Fill fill) {
+  static Table calls = [&] {
+    Table table{};
+    table.size = sizeof table;
+    fill(table);
+    return table;
+  }();
+  return &calls;
+}
+
+template <class Object>
+int close_child(fid* handle) {
+  --as<Object>(handle).parent->children;
+  delete &as<Object>(handle);
+  return 0;
+}
+
 struct personality {
-  const char* fabric;
+  std::string_view fabric;
   std::uint64_t mode;
   int memory_mode;
   std::size_t send_bytes;
@@ -51,6 +72,7 @@ struct personality {
 
 inline constexpr std::size_t rma_bytes = std::size_t{1} << 30;
 inline constexpr std::size_t queue_depth = 512;
+inline constexpr std::size_t direct_send_depth = 4096;  // what efa-direct reports
 inline constexpr std::size_t most_entries = 4;
 inline constexpr std::size_t most_inject_bytes = 1024;
 inline constexpr std::size_t most_keys = 2048;
@@ -95,7 +117,10 @@ struct domain {
   int memory_mode = 0;
   bool has_rma = false;
   bool has_hmem = false;
+  bool has_shm = false;  // the fabric efa reaches its own host through the shm provider
   bool has_endpoint = false;
+  bool match_events = false;  // these two are cxi's
+  bool caches_keys = true;
   device_window* window = nullptr;
   std::set<const registration*> registrations{};
   int children = 0;
@@ -129,7 +154,14 @@ struct completion_queue {
   domain* parent = nullptr;
   std::size_t size = 0;
   endpoint* source = nullptr;
+  int wait_fd = -1;
   std::deque<fi_cq_err_entry> entries{};
+};
+
+struct event_queue {
+  fid_eq handle{};
+  fabric* parent = nullptr;
+  std::deque<int> errors{};
 };
 
 // What a send puts on the receiver's socket. The receiver fetches the bytes itself, unless they were injected.
@@ -159,6 +191,7 @@ struct endpoint {
   domain* parent = nullptr;
   address_vector* peers = nullptr;
   completion_queue* queue = nullptr;
+  event_queue* events = nullptr;
   address name{};
   int socket = -1;
   bool enabled = false;
@@ -178,6 +211,12 @@ struct endpoint {
     return (dice >> 33) % sides;
   }
 };
+
+// In queues.cpp.
+int open_queue(fid_domain* handle, fi_cq_attr* wanted, fid_cq** out, void* context);
+int open_events(fid_fabric* handle, fi_eq_attr* wanted, fid_eq** out, void* context);
+int try_wait(fid_fabric* handle, fid** queues, int count);
+void raise_event(endpoint& self, int error);
 
 // In traffic.cpp.
 fi_ops_msg* message_calls();

@@ -2,7 +2,7 @@
 #include "objects.hpp"
 
 #include <dlfcn.h>
-#include <rdma/providers/fi_prov.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -19,36 +19,21 @@ namespace {
 constexpr int device_keys = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 
 // In the order of fi_getinfo, which puts the bare device first.
-constexpr std::array<personality, 3> personalities{{
+constexpr std::array<personality, 4> personalities{{
     {"efa-direct", FI_CONTEXT2, device_keys | FI_MR_LOCAL, 8928, 32, 2},
     {"efa", 0, device_keys, SIZE_MAX, most_inject_bytes, most_entries},
     {"bound-memory", FI_CONTEXT, FI_MR_ENDPOINT | FI_MR_ALLOCATED | FI_MR_LOCAL, SIZE_MAX, 0, 1},
+    {"cxi", 0, FI_MR_ENDPOINT | FI_MR_ALLOCATED | FI_MR_PROV_KEY, SIZE_MAX, 192, 1},
 }};
-
-// A libfabric function table, with its size set and only what `fill` gives it.
-template <class Table, class Fill>
-Table* table_of(Fill fill) {
-  static Table calls = [&] {
-    Table table{};
-    table.size = sizeof table;
-    fill(table);
-    return table;
-  }();
-  return &calls;
-}
-
-template <class Object>
-int close_child(fid* handle) {
-  --as<Object>(handle).parent->children;
-  delete &as<Object>(handle);
-  return 0;
-}
 
 int close_registration(fid* handle) {
   auto& memory = as<registration>(handle);
   require(memory.users == 0, "a region stays open while a send or receive uses it");
   if (memory.bound != nullptr) --memory.bound->bound_memory;
-  memory.parent->window->keys[memory.entry.value % most_keys] = {};
+  const domain& owner = *memory.parent;
+  if (owner.kind->fabric != "cxi" || (owner.match_events && !owner.caches_keys)) {
+    owner.window->keys[memory.entry.value % most_keys] = {};
+  }
   // No write lands after a device has closed the region. A writer that died never clears its flag, hence the bound.
   for (std::atomic<std::uint8_t>& writing : memory.parent->window->writing) {
     for (int naps = 0; writing.fetch_or(0) != 0; ::usleep(100)) {
@@ -136,45 +121,6 @@ int open_addresses(fid_domain* handle, fi_av_attr* wanted, fid_av** out, void* /
   return 0;
 }
 
-ssize_t read_queue(fid_cq* handle, void* room, std::size_t count) {
-  auto& queue = as<completion_queue>(handle);
-  if (queue.source != nullptr) progress(*queue.source);
-  std::size_t given = 0;
-  for (; given < count && !queue.entries.empty() && queue.entries.front().err == 0; queue.entries.pop_front()) {
-    const fi_cq_err_entry& entry = queue.entries.front();
-    static_cast<fi_cq_msg_entry*>(room)[given++] = {entry.op_context, entry.flags, entry.len};
-  }
-  if (given != 0) return static_cast<ssize_t>(given);
-  return queue.entries.empty() ? -FI_EAGAIN : -FI_EAVAIL;
-}
-
-ssize_t read_error(fid_cq* handle, fi_cq_err_entry* out, std::uint64_t /*flags*/) {
-  auto& queue = as<completion_queue>(handle);
-  require(out->err_data_size == 0 || out->err_data != nullptr, "an error entry is zeroed before it is read");
-  if (queue.entries.empty() || queue.entries.front().err == 0) return -FI_EAGAIN;
-  *out = queue.entries.front();
-  queue.entries.pop_front();
-  return 1;
-}
-
-int open_queue(fid_domain* handle, fi_cq_attr* wanted, fid_cq** out, void* /*context*/) {
-  if (wanted->wait_obj != FI_WAIT_NONE || wanted->format != FI_CQ_FORMAT_MSG) return -FI_ENOSYS;
-  auto* made = new completion_queue{.parent = &as<domain>(handle), .size = wanted->size};
-  made->handle = {{FI_CLASS_CQ, nullptr, table_of<fi_ops>([](fi_ops& calls) {
-                     calls.close = [](fid* queue) {
-                       require(as<completion_queue>(queue).source == nullptr, "an endpoint closes before its queue");
-                       return close_child<completion_queue>(queue);
-                     };
-                   })},
-                  table_of<fi_ops_cq>([](fi_ops_cq& calls) {
-                    calls.read = read_queue;
-                    calls.readerr = read_error;
-                  })};
-  ++made->parent->children;
-  *out = &made->handle;
-  return 0;
-}
-
 int close_endpoint(fid* handle) {
   auto& self = as<endpoint>(handle);
   self.parent->window->life = 0;
@@ -192,9 +138,13 @@ int bind_endpoint(fid* handle, fid* to, std::uint64_t /*flags*/) {
   require(!self.enabled, "an endpoint is bound before it is enabled");
   if (to->fclass == FI_CLASS_AV) {
     self.peers = &as<address_vector>(to);
+  } else if (to->fclass == FI_CLASS_EQ) {
+    self.events = &as<event_queue>(to);
   } else {
     self.queue = &as<completion_queue>(to);
     self.queue->source = &self;
+    epoll_event readable{.events = EPOLLIN, .data = {}};
+    if (self.queue->wait_fd >= 0) ::epoll_ctl(self.queue->wait_fd, EPOLL_CTL_ADD, self.socket, &readable);
   }
   return 0;
 }
@@ -202,6 +152,12 @@ int bind_endpoint(fid* handle, fid* to, std::uint64_t /*flags*/) {
 int get_option(fid* handle, int /*level*/, int name, void* value, std::size_t* /*length*/) {
   constexpr int max_message = 12;  // FI_OPT_MAX_MSG_SIZE and FI_OPT_MAX_RMA_SIZE, which older headers lack
   constexpr int max_rma = 14;
+  constexpr int emulated_read = -(0xefa << 16) + 1;
+  if (name == emulated_read || name == emulated_read + 1) {
+    const bool emulated = name == emulated_read ? shared_state().emulates_reads : shared_state().emulates_writes;
+    *static_cast<bool*>(value) = emulated && as<endpoint>(handle).parent->kind->fabric == "efa";
+    return 0;
+  }
   if (name != max_message && name != max_rma) return -FI_ENOPROTOOPT;
   *static_cast<std::size_t*>(value) = name == max_rma ? rma_bytes : as<endpoint>(handle).parent->kind->send_bytes;
   return 0;
@@ -241,10 +197,21 @@ int open_endpoint(fid_domain* handle, fi_info* /*info*/, fid_ep** out, void* /*c
   return 0;
 }
 
+int control_domain(fid* handle, int command, void* value) {
+  auto& self = as<domain>(handle);
+  const int option = command + (0xccc << 16);
+  if (self.kind->fabric != "cxi" || (option != 3 && option != 5 && option != 7)) return -FI_EINVAL;
+  require(self.children == 0, "a domain is set up before it has an endpoint or a region");
+  if (option == 3) self.match_events = *static_cast<bool*>(value);
+  if (option == 7) self.caches_keys = *static_cast<bool*>(value);
+  return 0;
+}
+
 int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*context*/) {
-  const auto* kind = std::find_if(personalities.begin(), personalities.end(), [&](const personality& each) {
-    return std::string_view(each.fabric) == info->fabric_attr->name;
-  });
+  const int device = std::string_view(info->domain_attr->name).back() - '0';
+  if ((shared_state().broken_devices >> device & 1) != 0) return -FI_ENODEV;
+  const auto* kind = std::find_if(personalities.begin(), personalities.end(),
+                                  [&](const personality& each) { return each.fabric == info->fabric_attr->name; });
   void* window = ::mmap(nullptr, sizeof(device_window), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (kind == personalities.end() || window == MAP_FAILED) return -FI_EINVAL;
   ::prctl(PR_SET_PTRACER, ::getppid());  // under Yama, for the other ranks of the same test
@@ -253,12 +220,14 @@ int open_domain(fid_fabric* handle, fi_info* info, fid_domain** out, void* /*con
                           .memory_mode = info->domain_attr->mr_mode,
                           .has_rma = (info->caps & FI_RMA) != 0,
                           .has_hmem = (info->caps & FI_HMEM) != 0,
+                          .has_shm = kind->fabric == "efa" && (info->caps & FI_LOCAL_COMM) != 0,
                           .window = static_cast<device_window*>(window)};
   made->handle = {{FI_CLASS_DOMAIN, nullptr, table_of<fi_ops>([](fi_ops& calls) {
                      calls.close = [](fid* closing) {
                        require(as<domain>(closing).children == 0, "all that a domain holds is closed before it");
                        return close_child<domain>(closing);
                      };
+                     calls.control = control_domain;
                    })},
                   table_of<fi_ops_domain>([](fi_ops_domain& calls) {
                     calls.av_open = open_addresses;
@@ -281,7 +250,11 @@ int open_fabric(fi_fabric_attr* /*wanted*/, fid_fabric** out, void* /*context*/)
                           return 0;
                         };
                       })};
-  made->handle.ops = table_of<fi_ops_fabric>([](fi_ops_fabric& calls) { calls.domain = open_domain; });
+  made->handle.ops = table_of<fi_ops_fabric>([](fi_ops_fabric& calls) {
+    calls.domain = open_domain;
+    calls.eq_open = open_events;
+    calls.trywait = try_wait;
+  });
   *out = &made->handle;
   return 0;
 }
@@ -300,20 +273,24 @@ bool suits(const personality& kind, const fi_info& hints) {
          (kind.memory_mode & ~hints.domain_attr->mr_mode) == 0 && hints.tx_attr->msg_order == 0;
 }
 
-fi_info* describe(const personality& kind, const fi_info* hints) {
+fi_info* describe(const personality& kind, unsigned device, const fi_info* hints) {
   fi_info* info = fi_allocinfo();
   const bool rma = hints == nullptr || (hints->caps & FI_RMA) != 0;
   info->caps = info->tx_attr->caps = info->rx_attr->caps = capabilities() & (rma ? UINT64_MAX : ~FI_RMA);
+  if (hints != nullptr && (hints->caps & (FI_LOCAL_COMM | FI_REMOTE_COMM)) == FI_REMOTE_COMM)
+    info->caps &= ~FI_LOCAL_COMM;
   info->mode = kind.mode;
   info->addr_format = FI_ADDR_EFA;
   info->tx_attr->inject_size = kind.inject_bytes;
-  info->tx_attr->size = info->rx_attr->size = queue_depth;
+  info->tx_attr->size = kind.fabric == "efa-direct" ? direct_send_depth : queue_depth;
+  info->rx_attr->size = queue_depth;
   info->tx_attr->iov_limit = info->rx_attr->iov_limit = kind.entries;
   info->tx_attr->rma_iov_limit = 1;
   info->ep_attr->type = FI_EP_RDM;
   info->ep_attr->max_msg_size = rma ? std::max(kind.send_bytes, rma_bytes) : kind.send_bytes;
-  info->domain_attr->name = ::strdup("strict-test-double");
-  info->domain_attr->mr_mode = kind.memory_mode | (hints != nullptr ? hints->domain_attr->mr_mode & FI_MR_LOCAL : 0);
+  info->domain_attr->name = ::strdup(("strict" + std::to_string(device)).c_str());
+  info->domain_attr->mr_mode =
+      kind.memory_mode | (hints != nullptr && kind.fabric != "cxi" ? hints->domain_attr->mr_mode & FI_MR_LOCAL : 0);
   if (hints != nullptr && (hints->caps & FI_HMEM) != 0) {
     info->caps = info->tx_attr->caps = info->rx_attr->caps |= FI_HMEM;
     info->domain_attr->mr_mode |= FI_MR_HMEM;
@@ -321,19 +298,22 @@ fi_info* describe(const personality& kind, const fi_info* hints) {
   info->domain_attr->mr_key_size = 4;
   info->domain_attr->tx_ctx_cnt = info->domain_attr->rx_ctx_cnt = 1024;
   info->domain_attr->max_ep_tx_ctx = info->domain_attr->max_ep_rx_ctx = 1;
-  info->fabric_attr->name = ::strdup(kind.fabric);
+  info->fabric_attr->name = ::strndup(kind.fabric.data(), kind.fabric.size());
   return info;
 }
 
+template <bool AsCxi>
 int offer(std::uint32_t /*version*/, const char* node, const char* service, std::uint64_t /*flags*/,
           const fi_info* hints, fi_info** out) {
   *out = nullptr;
   if (node != nullptr || service != nullptr) return -FI_ENODATA;
   fi_info** end = out;
   for (const personality& kind : personalities) {
-    if (hints != nullptr && !suits(kind, *hints)) continue;
-    *end = describe(kind, hints);
-    end = &(*end)->next;
+    if ((kind.fabric == "cxi") != AsCxi || (hints != nullptr && !suits(kind, *hints))) continue;
+    for (unsigned device = 0; device < shared_state().devices; ++device) {
+      *end = describe(kind, device, hints);
+      end = &(*end)->next;
+    }
   }
   return *out != nullptr ? 0 : -FI_ENODATA;
 }
@@ -345,9 +325,14 @@ state& shared_state() noexcept {
   return only;
 }
 
+fi_provider* as_cxi() {
+  static fi_provider provider{FI_VERSION(999, 0), fi_version(), {}, "cxi", offer<true>, open_fabric, nullptr};
+  return &provider;
+}
+
 void install() {
   Dl_info self{};
-  require(::dladdr(reinterpret_cast<void*>(&offer), &self) != 0, "the plug-in can find its own file");
+  require(::dladdr(reinterpret_cast<void*>(&open_fabric), &self) != 0, "the plug-in can find its own file");
   const std::string path = self.dli_fname;
   ::setenv("FI_PROVIDER_PATH", path.substr(0, path.rfind('/')).c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
 }
@@ -356,7 +341,7 @@ void install() {
 
 // Of two providers with one name, libfabric keeps the one with the later version.
 extern "C" [[gnu::visibility("default")]] fi_provider* fi_prov_ini() {
-  static fi_provider provider{FI_VERSION(999, 0),      fi_version(), {}, "efa", strict_efa::offer,
+  static fi_provider provider{FI_VERSION(999, 0),      fi_version(), {}, "efa", strict_efa::offer<false>,
                               strict_efa::open_fabric, nullptr};
   return &provider;
 }

@@ -140,6 +140,9 @@ ssize_t send_one(fid_ep* handle, const void* buffer, std::size_t bytes, void* de
 ssize_t inject(fid_ep* handle, const void* buffer, std::size_t bytes, fi_addr_t to) {
   auto& self = as<endpoint>(handle);
   require(bytes <= self.parent->kind->inject_bytes, "an inject is no larger than inject_size");
+  // The device completes an inject too, and frees its place in the send queue only when that entry is read.
+  require(self.parent->kind->fabric != "efa-direct" || self.queue->size >= direct_send_depth + self.receives.size(),
+          "injects need a completion queue with room for the whole send queue");
   announcement what{.from = self.name, .slot = 0, .count = 0, .pieces = {}, .bytes = bytes, .injected = {}};
   std::memcpy(what.injected.data(), buffer, bytes);
   return !refuses(self) && announce(peer_at(self, to), what) ? 0 : -FI_EAGAIN;
@@ -243,10 +246,12 @@ void deliver(endpoint& self, const announcement& what) {
     std::size_t filled = 0;
     for (const iovec& piece : std::span(what.pieces).first(what.count)) {
       const std::size_t part = std::min(piece.iov_len, bytes - filled);
-      if (!copy(what.from, false, target + filled, reinterpret_cast<std::uintptr_t>(piece.iov_base), part)) return;
+      if (!copy(what.from, false, target + filled, reinterpret_cast<std::uintptr_t>(piece.iov_base), part)) {
+        return raise_event(self, FI_ECONNABORTED);
+      }
       filled += part;
     }
-    if (!is_open(what.from)) return;
+    if (!is_open(what.from)) return raise_event(self, FI_ECONNABORTED);
     std::uint8_t yes = 1;
     copy(what.from, true, &yes, what.from.window + offsetof(device_window, taken) + what.slot, 1);
   }
@@ -267,6 +272,7 @@ int open_socket(const address& name, bool listens) {
 }
 
 void progress(endpoint& self) {
+  if (const int error = shared_state().next_event.exchange(0); error != 0) raise_event(self, error);
   if (std::exchange(self.must_read_queue, false)) self.may_refuse = false;
   for (announcement next; self.announced.size() < 32 && ::recv(self.socket, &next, sizeof next, 0) > 0;) {
     self.announced.push_back(next);

@@ -12,7 +12,8 @@ struct ofi_options {
   // A provider as fi_info names it, such as "tcp" or "verbs;ofi_rxm". Empty takes the first that FI_PROVIDER admits.
   // efa and efa_direct ignore it.
   std::string provider{};
-  // A domain as fi_info names it, to choose among several devices. Empty takes the first.
+  // The devices to use, as fi_info names their domains: "mlx5_0", "mlx5_0,mlx5_2" or "^mlx5_1". Ranks take turns
+  // among several. Empty leaves it to SENNIT_OFI_DOMAIN, and then to what the host has.
   std::string domain{};
   // The largest libfabric message, from 256 bytes to 16 MiB, and less if the device needs it. 0 suits the provider.
   std::size_t packet_bytes = 0;

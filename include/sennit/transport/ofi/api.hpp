@@ -8,6 +8,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
+#include <rdma/fi_eq.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
 
@@ -20,6 +21,8 @@ namespace sennit::detail {
 // FI_OPT_MAX_MSG_SIZE and FI_OPT_MAX_RMA_SIZE. The headers of 1.17 lack them, yet may run on a library that has them.
 inline constexpr int ofi_option_max_message = 12;
 inline constexpr int ofi_option_max_rma = 14;
+
+inline constexpr std::string_view ofi_error_prefix = "libfabric: ";
 
 struct ofi_closer {
   template <class Object>
@@ -43,7 +46,7 @@ using ofi_owner = std::unique_ptr<Object, ofi_closer>;
 [[gnu::cold, gnu::noinline]] inline void ofi_check(long result, const char* call) {
   if (result == 0) return;
   fail(is_shortage(static_cast<int>(-result)) ? errc::limit_exceeded : errc::io_error,
-       {"libfabric: ", call, " failed: ", ofi_message(result)});
+       {ofi_error_prefix, call, " failed: ", ofi_message(result)});
 }
 
 // ofi_open<fid_cq>("fi_cq_open", [&](fid_cq** out) { return fi_cq_open(domain, &attributes, out, nullptr); })

@@ -24,16 +24,18 @@ class ofi_channel {
   // Even FI_ORDER_SAS does not order completions.
   static constexpr bool ordered = false;
 
-  [[gnu::cold, gnu::noinline]] ofi_channel(const transport_setup& setup, const ofi_profile& profile)
+  [[gnu::cold, gnu::noinline]] ofi_channel(const transport_setup& setup, const ofi_profile& profile,
+                                           std::size_t rail = 0)
       : self_(setup.self),
         settings_(setup.settings),
         profile_(profile),
         lifeline_(std::in_place, setup.settings, setup.self, setup.loopback_only),
-        port_(setup, profile),
+        port_(setup, profile, rail),
         own_(ofi_address_of(port_, lifeline_->describe())),
         outbox_(port_, links_, setup.settings.ofi),
         roster_(port_, links_, outbox_, lifeline_, saturated(setup.settings.cancel_timeout)),
         sleeper_(port_.domain(), port_.lane(), lifeline_->fd(), setup.settings.ofi.wait_descriptor),
+        window_(ofi_window(port_.domain().habits(), setup)),
         contexts_(setup.contexts) {}
   ofi_channel(const ofi_channel&) = delete;
   ofi_channel& operator=(const ofi_channel&) = delete;
@@ -64,7 +66,9 @@ class ofi_channel {
                  .address = port_.domain().resolve(other->name, other->lane),
                  .peer = peer,
                  .state = ofi_link::phase::fresh,
+                 .real_writes = own_.real_writes && other->real_writes,
                  .bundle_bytes = std::min(settings_.ofi.bundle_bytes, bounds.frame_bytes + ofi_overhead),
+                 .window = window_,
                  .bounds = bounds,
                  .stamps = {other->stamps_address, other->stamps_key, 0},
                  .own_ticket = ofi_ticket(card.who.id, self_.id, self_.secret),
@@ -116,6 +120,7 @@ class ofi_channel {
   template <class Sink>
   bool service(Sink& sink) {
     port_.inbox().service();
+    if (port_.domain().habits().needs_event_queue) read_events();
     if (!roster_.service(steps_, idle_steps_)) return false;
     deliver(sink);
     while (ofi_link* const lost = roster_.next_loss()) sink.on_peer_error(lost->peer, lost->cause);
@@ -139,18 +144,19 @@ class ofi_channel {
   void abort(int peer) { roster_.cut(link(peer)); }
 
   bool expose(int peer, mutable_bytes near, access_rights rights, region& own) {
-    return link(peer).bounds.rma_bytes != 0 && port_.memory().expose(near, rights, own);
+    return may_expose(link(peer), rights) && port_.memory().expose(near, rights, own);
   }
   bool expose_device(int peer, mutable_bytes near, access_rights rights, region& own, device_interface driver,
                      int device) {
     const ofi_placement where{ofi_interface_of(driver), device};
-    return where.interface != FI_HMEM_SYSTEM && link(peer).bounds.rma_bytes != 0 &&
+    return where.interface != FI_HMEM_SYSTEM && may_expose(link(peer), rights) &&
            port_.memory().expose(near, rights, own, where);
   }
   void conceal(int /*peer*/, region& own, bool /*early*/) noexcept { port_.memory().conceal(own); }
 
-  // A software provider goes on with a put whose region has been closed.
-  [[nodiscard]] bool late_writes(int /*peer*/) noexcept { return !port_.domain().habits().checks_keys; }
+  // A software provider goes on with a put whose region has been closed. verbs stops it, but only by breaking the
+  // connection for good.
+  [[nodiscard]] bool late_writes(int /*peer*/) noexcept { return !port_.domain().habits().refuses_cleanly(); }
 
   post get(int peer, mutable_bytes near, const region& own, const remote_key& far, std::uint64_t offset,
            transfer_token token) {
@@ -164,7 +170,8 @@ class ofi_channel {
   [[nodiscard, gnu::cold, gnu::noinline]] std::string report(int peer) {
     const ofi_domain& domain = port_.domain();
     const ofi_link& to = link(peer);
-    std::string words = text({"provider ", own_.kind, " on ", ofi_name(domain.info().domain_attr->name), ", "});
+    std::string words =
+        text({"provider ", own_.kind, " on ", ofi_domain_name(domain.info()), ", ", port_.reason(), ", "});
     if (domain.scalable()) {
       append(words, {"context ", own_.lane, " of a scalable endpoint of ", domain.lanes()});
     } else {
@@ -175,11 +182,26 @@ class ofi_channel {
     if (to.state == ofi_link::phase::greeting) words += ", connecting, which may need the peer to make a call";
     if (to.state == ofi_link::phase::open && !to.parked.empty()) words += ", waiting for room in the provider";
     if (to.asked > to.confirmed) words += ", waiting for a receipt";
+    if (events_ != 0) append(words, {", ", events_, " errors of no operation, the last: ", ofi_message(last_event_)});
     return words;
   }
 
  private:
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
+
+  static bool may_expose(const ofi_link& to, access_rights rights) noexcept {
+    return to.bounds.rma_bytes != 0 &&
+           (to.real_writes || rights == access_rights::local || rights == access_rights::read);
+  }
+
+  // An event names no peer. Most come from one that has died, which its lifeline tells too. After a shortage, any
+  // peer's packet may have been dropped.
+  [[gnu::noinline]] void read_events() {
+    for (int error = 0; (error = port_.domain().take_event()) != 0; ++events_) {
+      last_event_ = error;
+      if (error == FI_ENOMEM || error == FI_ENOBUFS) outbox_.shut(text({"libfabric failed: ", ofi_message(error)}));
+    }
+  }
 
   [[gnu::noinline]] post refuse(const ofi_link& to) {
     // A dead peer never makes room.
@@ -254,6 +276,9 @@ class ofi_channel {
   ofi_sleeper sleeper_;
   std::uint64_t steps_ = 1;
   std::uint64_t idle_steps_ = 0;
+  std::uint64_t events_ = 0;
+  int last_event_ = 0;
+  std::uint64_t window_;
   int contexts_;
 };
 

@@ -8,7 +8,8 @@
 #include <sennit/base/bytes.hpp>
 #include <sennit/iov/device_hooks.hpp>
 #include <sennit/os/random.hpp>
-#include <sennit/transport/ofi/api.hpp>
+#include <sennit/transport/ofi/entry.hpp>
+#include <sennit/transport/ofi/extensions.hpp>
 #include <sennit/transport/ofi/profile.hpp>
 
 #include <algorithm>
@@ -61,6 +62,9 @@ struct ofi_placement {
   }
 }
 
+// Whether a provider that has a cache may keep the registration, and so its key, after it is closed.
+enum class ofi_caching : bool { never, allowed };
+
 class ofi_domain {
  public:
   // The most operations that a lane ever has posted in each direction. Its queue has room for both.
@@ -72,6 +76,7 @@ class ofi_domain {
     fabric_ = ofi_open<fid_fabric>("fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
     domain_ = ofi_open<fid_domain>("fi_domain",
                                    [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+    if (ofi_provider(*info_) == "cxi") habits_.checks_keys = cxi_make_keys_revocable(*domain_, needs(FI_MR_PROV_KEY));
     fi_av_attr table{};
     table.type = FI_AV_TABLE;
     table.rx_ctx_bits = context_bits();
@@ -85,6 +90,12 @@ class ofi_domain {
         open_plain();
       }
       read_name();
+      cache_is_sound_ = habits_.caches_keys && verbs_cache_is_sound(*domain_);
+      if (ofi_provider(*info_) == "efa") {
+        // Emulation is no faster than frames, and never answers an access whose key is stale.
+        habits_.safe_rma = !efa_emulates(*endpoint_, efa_emulated_read);
+        habits_.real_writes = !efa_emulates(*endpoint_, efa_emulated_write);
+      }
     } catch (...) {
       close();
       throw;
@@ -135,7 +146,7 @@ class ofi_domain {
 
   // Every registration goes through here. The result is libfabric's.
   [[gnu::noinline]] int register_memory(bytes_view bytes, std::uint64_t rights, ofi_owner<fid_mr>& out,
-                                        ofi_placement where = {}) noexcept {
+                                        ofi_placement where = {}, ofi_caching caching = ofi_caching::never) noexcept {
     if (!endpoint_) return -FI_EOPBADSTATE;
     const iovec range{const_cast<std::byte*>(bytes.data()), bytes.size()};
     fi_mr_attr wanted{};
@@ -144,11 +155,12 @@ class ofi_domain {
     wanted.access = (info_->caps & FI_RMA) != 0 ? rights : rights & (FI_SEND | FI_RECV);
     wanted.iface = where.interface;
     wanted.device.cuda = where.device;  // the other drivers' numbers lie in the same place
+    const bool bypass = habits_.caches_keys && (caching == ofi_caching::never || !cache_is_sound_);
     fid_mr* made = nullptr;
     int result = -FI_ENOKEY;
     for (int attempt = 0; attempt < 8 && result == -FI_ENOKEY; ++attempt) {
       wanted.requested_key = needs(FI_MR_PROV_KEY) ? 0 : next_key();
-      result = fi_mr_regattr(domain_.get(), &wanted, 0, &made);
+      result = fi_mr_regattr(domain_.get(), &wanted, bypass ? verbs_bypass_cache : 0, &made);
     }
     if (result != 0) return result;
     out.reset(made);
@@ -180,6 +192,12 @@ class ofi_domain {
     return nullptr;
   }
 
+  // The number of an error that belongs to no operation, or 0 if none waits.
+  [[nodiscard]] int take_event() const noexcept {
+    fi_eq_err_entry event{};
+    return events_ && fi_eq_readerr(events_.get(), &event, 0) > 0 ? std::max(std::abs(event.err), 1) : 0;
+  }
+
   // Ends all of a lane's operations, which is the only way that libfabric has to withdraw one.
   [[gnu::cold, gnu::noinline]] void shut(ofi_lane& lane) noexcept {
     lane.own_sender.reset();
@@ -209,19 +227,31 @@ class ofi_domain {
   }
 
   void open_queue(ofi_lane& lane, bool with_descriptor) const {
-    if (with_descriptor) lane.queue = open_waitable(2 * max_posted, lane.wait_fd);
+    const std::size_t size = max_posted + std::max(max_posted, habits_.injects_complete ? info_->tx_attr->size : 0);
+    if (with_descriptor) lane.queue = open_waitable(size, lane.wait_fd);
     if (lane.queue) return;
-    lane.queue =
-        ofi_open<fid_cq>("fi_cq_open", [&](auto out) { return open_queue(FI_WAIT_NONE, 2 * max_posted, out); });
+    lane.queue = ofi_open<fid_cq>("fi_cq_open", [&](auto out) { return open_queue(FI_WAIT_NONE, size, out); });
   }
 
   void open_plain() {
-    endpoint_ = ofi_open<fid_ep>("fi_endpoint",
-                                 [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
+    if (ofi_provider(*info_) == "verbs;ofi_rxm") endpoint_.reset(rxm_open_sharing_receives(*domain_, *info_));
+    if (!endpoint_) {
+      endpoint_ = ofi_open<fid_ep>("fi_endpoint",
+                                   [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
+    }
     ofi_lane& lane = lanes_.front();
     ofi_check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "fi_ep_bind");
     ofi_check(fi_ep_bind(endpoint_.get(), &lane.queue->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
-    ofi_check(fi_enable(endpoint_.get()), "fi_enable");
+    if (habits_.needs_event_queue) {
+      fi_eq_attr wanted{};
+      events_ =
+          ofi_open<fid_eq>("fi_eq_open", [&](auto out) { return fi_eq_open(fabric_.get(), &wanted, out, nullptr); });
+      ofi_check(fi_ep_bind(endpoint_.get(), &events_->fid, 0), "fi_ep_bind");
+    }
+    const int result = fi_enable(endpoint_.get());
+    const bool too_long = result == -FI_EINVAL && ofi_core_provider(*info_) == "verbs";
+    ofi_check(result,
+              too_long ? "fi_enable (lower FI_UNIVERSE_SIZE if other code starts libfabric first)" : "fi_enable");
     lane.sender = lane.receiver = endpoint_.get();
   }
 
@@ -278,11 +308,13 @@ class ofi_domain {
   ofi_owner<fi_info> info_;
   ofi_habits habits_;
   ofi_owner<fid_fabric> fabric_;
+  ofi_owner<fid_eq> events_;
   ofi_owner<fid_domain> domain_;
   ofi_owner<fid_av> addresses_;
   std::vector<ofi_lane> lanes_;
   ofi_owner<fid_ep> endpoint_;
   std::string name_;
+  bool cache_is_sound_ = false;
   std::atomic<std::uint64_t> last_key_{random_word()};
   std::mutex mutex_;
   std::unordered_map<std::string, fi_addr_t> entries_;

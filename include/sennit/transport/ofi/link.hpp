@@ -25,9 +25,10 @@ struct ofi_link {
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   int peer = -1;
   phase state = phase::gone;
-  bool listed = false;  // among those with something left to post
-  bool ended = false;   // its endpoint is no more, so the provider can move nothing further for it
-  bool knows = false;   // it has sent a disconnect notice, and needs none
+  bool listed = false;      // among those with something left to post
+  bool ended = false;       // its endpoint is no more, so the provider can move nothing further for it
+  bool knows = false;       // it has sent a disconnect notice, and needs none
+  bool real_writes = true;  // at both ends
   std::size_t bundle_bytes = 0;
 
   ofi_fifo parked{};              // refused by the provider so far
@@ -39,8 +40,9 @@ struct ofi_link {
 
   // Packets of frames.
   std::uint64_t sent = 0;
-  std::uint64_t asked = 0;      // a question covers this many
-  std::uint64_t confirmed = 0;  // a receipt covers this many
+  std::uint64_t asked = 0;            // a question covers this many
+  std::uint64_t confirmed = 0;        // a receipt covers this many
+  std::uint64_t window = UINT64_MAX;  // the most that may be unconfirmed
   std::uint64_t received = 0;
   std::uint64_t receipt_at = 0;  // the peer waits to hear that this many have come; 0 if it does not
 

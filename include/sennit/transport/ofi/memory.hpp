@@ -1,8 +1,9 @@
 // The registrations of one context: a chunk of comm.allocate once, and other memory for as long as it is exposed.
 //
-// Software providers let a stale key through, or break the connection over it, and go on with a read whose region has
-// been closed. So a region that no device guards has a stamp, in a table that peers can read. They look at it before a
-// transfer, and again after a get. The same lets a region borrow the key of its whole chunk and still be revoked.
+// Software providers let a stale key through, or go on with a read whose region has been closed, and verbs breaks the
+// connection over one. So there a region has a stamp, in a table that peers can read. They look at it before a
+// transfer, and again after a get. The same lets a region borrow a key that outlives it, its whole chunk's or one in
+// the provider's cache, and still be revoked.
 #pragma once
 
 #include <sennit/os/chunk_table.hpp>
@@ -77,6 +78,7 @@ class ofi_memory {
     const bool writes = rights == access_rights::write || rights == access_rights::read_write;
     const bool guarded = domain_.habits().checks_keys;
     const bool has_stamp = index < ofi_stamp::capacity;
+    const bool needs_stamp = !domain_.habits().refuses_cleanly();
     if (!guarded && !has_stamp) return false;
 
     // Registering with a device is slow. A writable region always has its own key, which alone stops a write under way.
@@ -85,8 +87,9 @@ class ofi_memory {
     if (!borrowed) {
       const std::uint64_t wanted = FI_READ | FI_WRITE | (reads ? FI_REMOTE_READ : 0) | (writes ? FI_REMOTE_WRITE : 0);
       // Memory that peers only read may be constant, which a device refuses to register for writing.
-      if (domain_.register_memory(bytes, wanted, made.own, where) != 0 &&
-          (writes || domain_.register_memory(bytes, wanted & ~FI_READ, made.own, where) != 0)) {
+      const ofi_caching caching = !writes && has_stamp ? ofi_caching::allowed : ofi_caching::never;
+      if (domain_.register_memory(bytes, wanted, made.own, where, caching) != 0 &&
+          (writes || domain_.register_memory(bytes, wanted & ~FI_READ, made.own, where, caching) != 0)) {
         return false;
       }
       registration = made.own.get();
@@ -94,7 +97,7 @@ class ofi_memory {
     free_.pop_back();
     made.descriptor = fi_mr_desc(registration);
     out = {index + 1, key_of(registration, borrowed ? heap_.find(bytes)->memory.data() : bytes.data(), bytes.data())};
-    if (borrowed || !guarded) {
+    if (borrowed || (needs_stamp && has_stamp)) {
       out.key.extra = ++last_serial_ * ofi_stamp::capacity + index;
       publish(stamps_[index].terms,
               4 * bytes.size() + (reads ? ofi_stamp::readable : 0) + (writes ? ofi_stamp::writable : 0));

@@ -74,6 +74,11 @@ class ofi_outbox {
   void submit(ofi_link& to, ofi_operation& work) {
     if (work.borrows()) ++to.borrowers;
     dispatch(to, work);
+    // At half the window there is still room to work while the receipt travels.
+    if (to.sent - to.asked >= to.window / 2 && to.alive()) {
+      to.asked = to.sent;
+      notify(to, ofi_notice::question);
+    }
     if (to.parked.empty()) return;
     // The caller may make no further call for a long time, and reading completions is often all that was missing.
     reap();
@@ -163,7 +168,7 @@ class ofi_outbox {
 
   [[nodiscard]] bool admits(const ofi_link& to) const noexcept {
     return to.state == phase::open && to.parked.empty() && to.operations < peer_share_ &&
-           (live_ < share_ || to.operations == 0) && held_ < most_;
+           (live_ < share_ || to.operations == 0) && held_ < most_ && to.sent - to.confirmed < to.window;
   }
 
   [[gnu::noinline]] bool make_room(ofi_link& to) {

@@ -24,6 +24,7 @@ namespace sennit::detail {
       .lane = static_cast<std::uint32_t>(port.lane_index()),
       .packet_bytes = static_cast<std::uint32_t>(port.packet_bytes()),
       .one_host = domain.habits().one_host || (ip && ip->is_loopback()),
+      .real_writes = domain.habits().real_writes,
       .rma_bytes = domain.has_rma() ? std::min(domain.size_limit(ofi_option_max_rma), domain.habits().rma_bytes) : 0,
       .stamps_address = port.memory().table_key().address,
       .stamps_key = port.memory().table_key().key};
@@ -46,6 +47,13 @@ namespace sennit::detail {
   if (other.kind != "shm" || !other.name.starts_with(text({scheme, process, ":"}))) return {};
   const std::string file(other.name.c_str() + scheme.size());
   return file.find_first_not_of("0123456789:") == std::string::npos ? file : std::string();
+}
+
+// How many packets may be on their way to one peer. Together, a receiver's peers stay within the 1,024 that rxm has
+// ready, or 32 each in a larger job.
+[[nodiscard]] inline std::uint64_t ofi_window(const ofi_habits& habits, const transport_setup& setup) noexcept {
+  if (!habits.hoards) return UINT64_MAX;
+  return static_cast<std::uint64_t>(std::clamp(1024 / std::max({setup.peers, setup.local_peers, 1}), 32, 512));
 }
 
 [[nodiscard, gnu::cold]] inline limits ofi_limits(const ofi_domain& domain, const ofi_profile& profile,

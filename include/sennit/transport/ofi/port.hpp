@@ -5,7 +5,7 @@
 #include <sennit/transport/ofi/inbox.hpp>
 #include <sennit/transport/ofi/link.hpp>
 #include <sennit/transport/ofi/memory.hpp>
-#include <sennit/transport/ofi/selection.hpp>
+#include <sennit/transport/ofi/seat.hpp>
 #include <sennit/transport/ofi/wire.hpp>
 
 #include <algorithm>
@@ -17,8 +17,8 @@ namespace sennit::detail {
 
 class ofi_port {
  public:
-  [[gnu::cold, gnu::noinline]] ofi_port(const transport_setup& setup, const ofi_profile& profile)
-      : seat_(find_seat(setup, profile)),
+  [[gnu::cold, gnu::noinline]] ofi_port(const transport_setup& setup, const ofi_profile& profile, std::size_t rail = 0)
+      : seat_(ofi_find_seat(checked(setup), profile, rail)),
         domain_(*seat_.domain),
         lane_(domain_.lane(seat_.lane)),
         packet_bytes_(choose_packet_bytes(setup.settings.ofi, profile)),
@@ -34,6 +34,7 @@ class ofi_port {
   [[nodiscard]] ofi_domain& domain() const noexcept { return domain_; }
   [[nodiscard]] ofi_lane& lane() const noexcept { return lane_; }
   [[nodiscard]] std::size_t lane_index() const noexcept { return seat_.lane; }
+  [[nodiscard]] const std::string& reason() const noexcept { return seat_.reason; }
   [[nodiscard]] ofi_memory& memory() noexcept { return memory_; }
   [[nodiscard]] ofi_inbox& inbox() noexcept { return inbox_; }
   [[nodiscard]] std::size_t packet_bytes() const noexcept { return packet_bytes_; }
@@ -88,38 +89,8 @@ class ofi_port {
   }
 
  private:
-  struct seat {
-    std::shared_ptr<ofi_domain> domain;
-    std::size_t lane = 0;
-  };
-
-  // A rank's first context opens the scalable endpoint. Those past the provider's limit get an endpoint each.
-  static seat find_seat(const transport_setup& setup, const ofi_profile& profile) {
+  static const transport_setup& checked(const transport_setup& setup) {
     const ofi_options& settings = setup.settings.ofi;
-    check(settings);
-    const auto context = static_cast<std::size_t>(setup.context);
-    const bool may_share = setup.shared != nullptr && setup.contexts > 1 && settings.scalable_endpoint;
-    if (may_share && *setup.shared) {
-      auto common = std::static_pointer_cast<ofi_domain>(*setup.shared);
-      if (context < common->lanes()) return {std::move(common), context};
-    }
-    const ofi_wish wish{.provider = profile.provider.empty() ? settings.provider : profile.provider,
-                        .fabric = profile.fabric,
-                        .domain = trimmed(settings.domain),
-                        .interface = setting("SENNIT_INTERFACE"),
-                        .loopback = setup.loopback_only,
-                        .rma = settings.rma,
-                        .device_memory = settings.device_memory,
-                        .scalable = may_share && context == 0};
-    ofi_owner<fi_info> info = ofi_selection(wish).choose();
-    const std::size_t lanes =
-        wish.scalable ? std::min(static_cast<std::size_t>(setup.contexts), ofi_domain::lane_limit(*info)) : 1;
-    auto domain = std::make_shared<ofi_domain>(std::move(info), lanes, settings.wait_descriptor);
-    if (domain->scalable()) *setup.shared = domain;
-    return {std::move(domain), 0};
-  }
-
-  static void check(const ofi_options& settings) {
     const auto within = [](const char* name, std::size_t value, std::size_t least, std::size_t most) {
       if (value >= least && value <= most) return;
       fail(errc::invalid_argument, {"options.ofi.", name, " is ", value, ", but must be from ", least, " to ", most});
@@ -128,6 +99,7 @@ class ofi_port {
     within("receive_slots", settings.receive_slots, 0, ofi_domain::max_posted);
     within("operations", settings.operations, 1, ofi_domain::max_posted / 4);
     within("operations_per_peer", settings.operations_per_peer, 1, ofi_domain::max_posted / 4);
+    return setup;
   }
 
   [[nodiscard]] std::size_t choose_packet_bytes(const ofi_options& settings, const ofi_profile& profile) const {
@@ -146,7 +118,7 @@ class ofi_port {
     inbox_.arrive(*work, bytes, error != 0);
   }
 
-  seat seat_;
+  ofi_seat seat_;
   ofi_domain& domain_;
   ofi_lane& lane_;
   std::size_t packet_bytes_;

@@ -37,13 +37,24 @@ struct ofi_habits {
   bool sends_in_place = false;
   // A message for which no receive is posted waits at little cost.
   bool waits_for_receives = false;
+  // It takes in a message for which no receive is posted, into a whole packet of its own, and sets no limit on those.
+  bool hoards = false;
   // A device checks every access against the key. Software providers do not, or break the connection when they do.
   bool checks_keys = false;
+  // It keeps a closed region registered and its key alive, with every right, unless it is told not to.
+  bool caches_keys = false;
+  // The device itself does puts.
+  bool real_writes = true;
+  // It aborts the process over an error that belongs to no operation, unless an event queue is bound.
+  bool needs_event_queue = false;
+  // An injected packet takes a place in the completion queue, which nothing guards against overrun.
+  bool injects_complete = false;
   // A failed get or put takes no messages with it.
   bool connectionless = false;
   // It replaces a broken connection without a word, and drops what was on it. Otherwise its packets complete in order,
   // so a question that finds some missing proves the loss.
   bool drops_silently = false;
+  std::size_t in_order_bytes = unlimited;  // a longer packet may be overtaken
   // A posted send starts only when the completion queue is next read.
   bool defers_sends = false;
   // The completion queue's descriptor wakes a sleeper, and is quiet otherwise.
@@ -55,12 +66,16 @@ struct ofi_habits {
   // A first message from an unknown sender that has gone since does not crash its receiver.
   bool safe_strangers = true;
   bool one_host = false;
+  // The promise that it cannot keep, for which it is not chosen unasked.
+  std::string_view flaw{};
+
+  // An access with a stale key fails, and harms nothing else.
+  [[nodiscard]] bool refuses_cleanly() const noexcept { return checks_keys && connectionless; }
 };
 
 [[nodiscard, gnu::cold]] inline ofi_habits ofi_habits_of(const fi_info& info) noexcept {
   const std::string_view name = ofi_name(info.fabric_attr->prov_name);
   ofi_habits habits;
-  habits.checks_keys = (info.domain_attr->mr_mode & (FI_MR_PROV_KEY | FI_MR_ENDPOINT)) != 0;
   if (name == "tcp" || name == "net") {
     // Long writes to a socket are the cheap ones, and a get would add its round trips to them.
     habits.packet_bytes = 512 * kib + 64;
@@ -74,26 +89,42 @@ struct ofi_habits {
     habits.packet_bytes = 16 * kib;
     // The tcp provider of 1.17 frees a get twice if its connection ends halfway.
     habits.safe_rma = name != "tcp;ofi_rxm" || fi_version() >= FI_VERSION(1, 18);
-  } else if (name == "udp;ofi_rxd") {
+    habits.checks_keys = habits.caches_keys = name == "verbs;ofi_rxm";
+    habits.drops_silently = habits.hoards = true;
+    habits.in_order_bytes = habits.packet_bytes;
+    if (!habits.checks_keys) habits.flaw = "it can crash when a connection ends";
+  } else if (name.ends_with(";ofi_rxd")) {
     // Its window is larger than a UDP socket's buffer, and after one lost datagram it sends the whole window again.
     habits.packet_bytes = habits.rma_bytes = 8 * kib;
     habits.rma_from = unlimited;
     habits.peer_operations = 8;
     habits.injected_run = 3;
+    habits.flaw = "it takes a busy peer for dead";
   } else if (name == "efa") {
-    habits.connectionless = true;
+    habits.checks_keys = habits.connectionless = habits.needs_event_queue = true;
+    habits.injects_complete = ofi_name(info.fabric_attr->name) == "efa-direct";
     habits.rma_from = mib;
+  } else if (name == "cxi") {
+    habits.checks_keys = habits.connectionless = true;
   } else if (name == "shm" || name == "sm2") {
     // Longer sends complete strictly in turn, so one to a stalled or dead peer would hold up all that follow.
     habits.packet_bytes = std::max(info.tx_attr->inject_size, kib);
     habits.rma_from = 32 * kib;
     habits.safe_strangers = fi_version() >= FI_VERSION(2, 0);
     habits.one_host = true;
+    habits.flaw = "it can hang after a rank is killed";
     habits.can_sleep = false;
+  } else if (name == "psm2" || name == "psm3") {
+    habits.flaw = "it aborts the process when a peer does not answer a connection in time";
+  } else if (name == "opx") {
+    habits.flaw = "it takes over signal handlers, and aborts the process on errors";
   } else if (name == "sockets") {
     habits.defers_sends = true;
     habits.can_sleep = false;
+    habits.flaw = "it can hang in a long stream or after a rank is killed";
   }
+  // With one entry, the header leaves none for a payload. Only a get then moves one from where it lies.
+  if (info.tx_attr->iov_limit == 1) habits.rma_from = std::min(habits.rma_from, habits.eager_bytes);
   return habits;
 }
 

@@ -99,8 +99,7 @@ class ofi_roster {
       if (to.bundle != nullptr) outbox_.seal(to);
       if (!to.alive() || to.confirmed == to.sent) continue;
       all = false;
-      if (std::exchange(to.asked, to.sent) == to.sent) continue;
-      outbox_.notify(to, ofi_notice::question);
+      if (std::exchange(to.asked, to.sent) != to.sent) outbox_.notify(to, ofi_notice::question);
       watch(to.peer);
     }
     outbox_.push();
@@ -161,8 +160,10 @@ class ofi_roster {
     } else if ((notice.kinds & ofi_notice::question) != 0) {
       from.receipt_at = std::max<std::uint64_t>(from.receipt_at, notice.sent);
       if (from.received >= notice.sent) return answer(from);
-      if (port_.domain().habits().drops_silently)
+      const ofi_habits& habits = port_.domain().habits();
+      if (habits.drops_silently && port_.packet_bytes() <= habits.in_order_bytes) {
         outbox_.doom(from, "packets from it were lost with a broken connection");
+      }
     }
   }
 

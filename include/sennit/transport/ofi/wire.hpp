@@ -67,13 +67,15 @@ struct ofi_address {
   std::uint32_t lane = 0;
   std::uint32_t packet_bytes = 0;
   bool one_host = false;
+  bool real_writes = true;
   std::uint64_t rma_bytes = 0;
   std::uint64_t stamps_address = 0;  // see memory.hpp
   std::uint64_t stamps_key = 0;
 
   [[nodiscard, gnu::cold]] std::string encode() const {
     record_writer out;
-    out.string(kind).string(name).string(lifeline).number(lane).number(packet_bytes).number(std::uint32_t{one_host});
+    out.string(kind).string(name).string(lifeline).number(lane).number(packet_bytes);
+    out.number(std::uint32_t{one_host}).number(std::uint32_t{real_writes});
     return out.number(rma_bytes).number(stamps_address).number(stamps_key).bytes();
   }
 
@@ -85,6 +87,7 @@ struct ofi_address {
                         .lane = in.number<std::uint32_t>(),
                         .packet_bytes = in.number<std::uint32_t>(),
                         .one_host = in.number<std::uint32_t>() != 0,
+                        .real_writes = in.number<std::uint32_t>() != 0,
                         .rma_bytes = in.number<std::uint64_t>(),
                         .stamps_address = in.number<std::uint64_t>(),
                         .stamps_key = in.number<std::uint64_t>()};
