@@ -48,6 +48,13 @@ def scaling_workloads_report_their_figures() -> None:
     expect(units == ["ns", "bytes"] * 3, f"the units are {units}")
 
 
+def routes_tell_what_each_rank_chose() -> None:
+    if "ofi" not in STACKS:
+        raise Skipped("this build has no libfabric")
+    words = printed("--routes", "--stack", "ofi")
+    expect(words.count("on lo, the only device that the settings admit") == 2, words)
+
+
 def sizes_are_read_as_typed() -> None:
     sizes = [r["size"] for r in results(" LATENCY: 1.5 KiB ,3..9,64k") if r["contestant"] == "shm"]
     expect(sizes == [1536, 3, 4, 6, 8, 9, 65536], f"the sizes are {sizes}")
@@ -118,5 +125,6 @@ def it_joins_a_launchers_job() -> None:
 CASES = [every_stack_runs_every_message_workload, resource_workloads_report_their_figures,
          scaling_workloads_report_their_figures, sizes_are_read_as_typed, formats_agree_on_the_cases,
          bad_arguments_are_named, a_failed_case_gives_no_figure_and_spares_the_rest, options_reach_the_communicator,
-         a_sweep_is_drawn, tune_ends_with_advice, peers_run_beside_sennit, it_joins_a_launchers_job]
+         routes_tell_what_each_rank_chose, a_sweep_is_drawn, tune_ends_with_advice, peers_run_beside_sennit,
+         it_joins_a_launchers_job]
 conclude({case.__name__.replace("_", " "): case for case in CASES}, workers=1)  # the ranks are pinned, and spin

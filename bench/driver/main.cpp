@@ -17,7 +17,7 @@ namespace {
 struct arguments {
   std::vector<std::string> cases, stacks{"shm"}, changes;
   std::string sizes, format = "table", save, cpus, timeout = "120";
-  bool peers = false;
+  bool peers = false, routes = false;
   rules how;
 };
 
@@ -38,6 +38,7 @@ Examples:
   sennit-bench                                    the messages group on shm
   sennit-bench --stack shm,tcp latency:8,64k      two stacks, two sizes
   sennit-bench --peers fresh:1..64M               a sweep, beside MPI
+  sennit-bench --stack ofi --routes               the provider and device that each rank takes
   sennit-bench tune                               find the options that suit this machine
   mpirun -n 2 --host a,b sennit-bench --stack tcp between two hosts)";
 }
@@ -50,6 +51,7 @@ void declare(CLI::App& app, arguments& given) {
   app.add_option("--sizes", given.sizes, "For cases that name none: 8,1k or a sweep such as 1..64M");
   app.add_option("--set", given.changes, "Change a field of sennit::options: NAME=VALUE")->allow_extra_args(false);
   app.add_flag("--peers", given.peers, "Also run Open MPI and MPICH, over the link of the first stack");
+  app.add_flag("--routes", given.routes, "Measure nothing, and show the route and device of each rank, and why");
   app.add_option("-f,--format", given.format, "table (default), csv or json");
   app.add_option("--save", given.save, "Also write JSON to this file");
   app.add_option("--passes", given.how.passes, "Turns that each contestant takes (default 3)")
@@ -95,6 +97,23 @@ bool any_failed(const standings& result) {
   });
 }
 
+// On the launcher's ranks, or else on two local ones.
+int show_routes(sennit::job& job, const std::vector<std::string>& stacks, const sennit::options& options) {
+  for (const std::string& stack : stacks) {
+    if (route_tellers().contains(stack)) continue;
+    throw std::invalid_argument("there is no stack \"" + stack + "\"; this build has " + joined(stack_names()));
+  }
+  const auto show = [&](sennit::job& ranks) {
+    for (const std::string& stack : stacks) {
+      for (const std::string& words : ranks.all_gather(route_tellers()[stack](ranks, options))) {
+        if (ranks.rank() == 0) std::cout << words << std::flush;
+      }
+    }
+    return 0;
+  };
+  return job.size() > 1 ? show(job) : sennit::launch(2, show);
+}
+
 int carry_out(arguments& given) {
   const bool tuning = !given.cases.empty() && folded(given.cases.front()) == "tune";
   if (tuning) given.cases.erase(given.cases.begin());
@@ -111,6 +130,7 @@ int carry_out(arguments& given) {
 
   unsetenv("SENNIT_LOCAL_RANKS");  // each case says how many ranks it takes
   sennit::job job = sennit::job::join();
+  if (given.routes) return show_routes(job, given.stacks, options);
   given.how.launched = job.size() > 1;
   given.how.quiet = given.how.quiet || job.rank() != 0;
   if (given.how.launched && (tuning || given.peers)) {

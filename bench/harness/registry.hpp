@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,13 @@ inline std::vector<workload>& workloads() {
 
 inline std::vector<entry>& entries() {
   static std::vector<entry> all;
+  return all;
+}
+
+// By stack: opens its communicator, collectively, and gives what dump() says.
+using route_teller = std::string (*)(sennit::job&, const sennit::options&);
+inline std::map<std::string, route_teller>& route_tellers() {
+  static std::map<std::string, route_teller> all;
   return all;
 }
 

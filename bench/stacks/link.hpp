@@ -38,6 +38,9 @@ std::vector<entry> stack_entries(const char* name) {
   const entry like{.column = name, .stack = name};
   std::vector<entry> all = all_entries<link>(like);
   all.push_back(entry_for<link, allocations>("allocations", like));
+  route_tellers()[name] = [](sennit::job& ranks, const sennit::options& settings) {
+    return Communicator(ranks, settings).dump();
+  };
   return all;
 }
 
