@@ -12,6 +12,7 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sennit-verbs"
 MODULES = ["dummy", "crc32_generic", "ib_uverbs", "rdma_ucm", "rdma_rxe"]
+MODULE_FILES = re.compile(r"/kernel/(crypto|lib|net|fs/configfs|drivers/infiniband|drivers/net/dummy).*\.ko")
 
 
 class Unavailable(Exception):
@@ -25,7 +26,7 @@ def tool(name: str) -> Path:
     return Path(found)
 
 
-def output_of(command: list, **how) -> str:
+def output_of(command: list[str | Path], **how: object) -> str:
     done = subprocess.run(command, text=True, capture_output=True, stdin=subprocess.DEVNULL, **how)
     if done.returncode != 0:
         raise Unavailable(f"`{' '.join(map(str, command))}` failed: {(done.stderr or done.stdout).strip()}")
@@ -41,9 +42,10 @@ def unpack_kernel(package: Path, folder: Path) -> None:
                 name = Path(member.name).name
                 if name.startswith("vmlinuz"):
                     (folder / "vmlinuz").write_bytes(members.extractfile(member).read())
-                elif re.search(r"/kernel/(crypto|lib|net|fs/configfs|drivers/infiniband|drivers/net/dummy).*\.ko", member.name):
+                elif MODULE_FILES.search(member.name):
                     code = members.extractfile(member).read()
-                    modules[name.split(".")[0].replace("-", "_")] = lzma.decompress(code) if name.endswith(".xz") else code
+                    module = name.split(".")[0].replace("-", "_")
+                    modules[module] = lzma.decompress(code) if name.endswith(".xz") else code
     if "rdma_rxe" not in modules:
         raise Unavailable(f"{package.name} has no Soft-RoCE driver")
     order: list[str] = []
@@ -65,8 +67,8 @@ def kernel() -> Path:
     """The folder with Debian's current kernel, which is downloaded once and never installed."""
     folder = CACHE / "kernel"
     if not folder.exists():
-        package = re.search(r"Depends: (linux-image-\S+)", output_of([tool("apt-cache"), "depends", "linux-image-amd64"],
-                                                                     env={**os.environ, "LC_ALL": "C"}))
+        offer = output_of([tool("apt-cache"), "depends", "linux-image-amd64"], env={**os.environ, "LC_ALL": "C"})
+        package = re.search(r"Depends: (linux-image-\S+)", offer)
         if package is None:
             raise Unavailable("apt offers no linux-image-amd64")
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -96,7 +98,8 @@ class Image:
     def add_program(self, path: Path, environment: dict[str, str] | None = None, at: str | None = None) -> None:
         """With its libraries, and the Soft-RoCE plug-in of the libibverbs among them."""
         self.add(path, at)
-        listing = subprocess.run(["ldd", path], text=True, capture_output=True, env={**os.environ, **(environment or {})})
+        variables = {**os.environ, **(environment or {})}
+        listing = subprocess.run(["ldd", path], text=True, capture_output=True, env=variables)
         for library in map(Path, re.findall(r"(/\S+) \(0x", listing.stdout)):
             self.add(library)
             if library.name.startswith("libibverbs.so") and not path.name.startswith("librxe"):
@@ -111,7 +114,8 @@ class Image:
     def archive(self) -> Iterator[bytes]:
         """In cpio's "newc" format, which the kernel unpacks."""
         folders = sorted({str(folder) for name in self.files for folder in Path(name).parents} - {"/"})
-        entries = [(name, 0o040755, b"") for name in folders] + [(name, 0o100755, data) for name, data in self.files.items()]
+        entries = [(name, 0o040755, b"") for name in folders]
+        entries += [(name, 0o100755, data) for name, data in self.files.items()]
         for number, (name, mode, data) in enumerate([*entries, ("TRAILER!!!", 0, b"")]):
             path = name.lstrip("/").encode() + b"\0"
             fields = [number, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(path), 0]

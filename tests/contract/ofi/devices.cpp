@@ -3,7 +3,11 @@
 
 #include "rig.hpp"
 
+#if __has_include(<infiniband/verbs.h>)
 #include <infiniband/verbs.h>
+static_assert(offsetof(sennit::detail::verbs_device_facts, max_cqe) == offsetof(ibv_device_attr, max_cqe));
+static_assert(sizeof(sennit::detail::verbs_device_facts) >= sizeof(ibv_device_attr));
+#endif
 
 #include <filesystem>
 #include <fstream>
@@ -115,8 +119,6 @@ TEST_CASE("a device is near if the kernel lists one of this thread's CPUs for it
 }
 
 TEST_CASE("rxm's completion queue has room for the job, and fits the device") {
-  static_assert(offsetof(detail::verbs_device_facts, max_cqe) == offsetof(ibv_device_attr, max_cqe));
-  static_assert(sizeof(detail::verbs_device_facts) >= sizeof(ibv_device_attr));
   for (const std::size_t limit : {32'767U, 4'194'303U}) {
     for (const std::size_t peers : {0U, 1U, 63U, 255U, 1024U, 3000U}) {
       const auto sizes = detail::rxm_sizes::fitting(peers, limit);

@@ -18,7 +18,7 @@ namespace sennit::detail {
 class ofi_port {
  public:
   [[gnu::cold, gnu::noinline]] ofi_port(const transport_setup& setup, const ofi_profile& profile, std::size_t rail = 0)
-      : seat_(ofi_find_seat(checked(setup), profile, rail)),
+      : seat_(find_seat(setup, profile, rail)),
         domain_(*seat_.domain),
         lane_(domain_.lane(seat_.lane)),
         packet_bytes_(choose_packet_bytes(setup.settings.ofi, profile)),
@@ -89,8 +89,12 @@ class ofi_port {
   }
 
  private:
-  static const transport_setup& checked(const transport_setup& setup) {
-    const ofi_options& settings = setup.settings.ofi;
+  static ofi_seat find_seat(const transport_setup& setup, const ofi_profile& profile, std::size_t rail) {
+    check(setup.settings.ofi);
+    return ofi_find_seat(setup, profile, rail);
+  }
+
+  static void check(const ofi_options& settings) {
     const auto within = [](const char* name, std::size_t value, std::size_t least, std::size_t most) {
       if (value >= least && value <= most) return;
       fail(errc::invalid_argument, {"options.ofi.", name, " is ", value, ", but must be from ", least, " to ", most});
@@ -99,7 +103,6 @@ class ofi_port {
     within("receive_slots", settings.receive_slots, 0, ofi_domain::max_posted);
     within("operations", settings.operations, 1, ofi_domain::max_posted / 4);
     within("operations_per_peer", settings.operations_per_peer, 1, ofi_domain::max_posted / 4);
-    return setup;
   }
 
   [[nodiscard]] std::size_t choose_packet_bytes(const ofi_options& settings, const ofi_profile& profile) const {
