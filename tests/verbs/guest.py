@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sennit-verbs"
-MODULES = ["dummy", "crc32_generic", "ib_uverbs", "rdma_ucm", "rdma_rxe"]
-MODULE_FILES = re.compile(r"/kernel/(crypto|lib|net|fs/configfs|drivers/infiniband|drivers/net/dummy).*\.ko")
+MODULES = ["veth", "crc32_generic", "ib_uverbs", "rdma_ucm", "rdma_rxe"]
+MODULE_FILES = re.compile(r"/kernel/(crypto|lib|net|fs/configfs|drivers/infiniband|drivers/net/veth).*\.ko")
 
 
 class Unavailable(Exception):
@@ -90,6 +90,7 @@ class Image:
             self.files[f"/modules/{module.name}"] = module.read_bytes()
         self.files["/init"] = Path(__file__).with_name("init").read_bytes()
         self.add_program(tool("busybox"), at="/bin/busybox")
+        self.add_program(tool("ip"), at="/sbin/ip")  # BusyBox's cannot name both ends of a veth
         self.add_program(tool("rdma"), at="/bin/rdma")
 
     def add(self, path: Path, at: str | None = None) -> None:

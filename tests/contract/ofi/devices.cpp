@@ -141,5 +141,21 @@ TEST_CASE("on verbs, ranks spread within a subnet, and rails beyond it", "[.devi
   });
 }
 
+TEST_CASE("on verbs, frames and gets pass between two devices", "[.devices]") {
+  in_a_process([] {
+    ofi_node one({.ofi = {.domain = "rxe0"}});
+    ofi_node other({.ofi = {.domain = "rxe1"}});
+    introduce({&one, &other});
+    deliver({&one, &other}, one, 0, other, 1, std::string(10'000, 'a'));
+    deliver({&one, &other}, other, 1, one, 0, "back");
+    std::vector<std::byte> near(100'000);
+    std::vector far(near.size(), std::byte{7});
+    region open{};
+    EXPECT(other.wire->expose(0, far, access_rights::read, open));
+    EXPECT(moved(one, other, false, near, open.key, 0) && near == far);
+    other.wire->conceal(0, open, false);
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test
