@@ -4,6 +4,7 @@
 // A variable is set only where the default does not fit and the user has set none, and only while libfabric starts.
 #pragma once
 
+#include <sennit/base/bytes.hpp>
 #include <sennit/base/settings.hpp>
 #include <sennit/transport/ofi/api.hpp>
 
