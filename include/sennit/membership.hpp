@@ -39,7 +39,7 @@ class membership final : private detail::extension {
     const detail::guard held(engine_);
     detail::extension_list::remove(*this);
     engine_.peers.set_open_ended(engine_.facts.thread_safe);
-    engine_.completions.drop_handlers(this, [&](detail::operation& news) { release(news); });
+    engine_.completions.drop_handlers(this, [&](detail::operation& notification) { release(notification); });
     handshake_.hang_up();
   }
 
@@ -141,24 +141,24 @@ class membership final : private detail::extension {
 
   // It is queued like any handler, as a complete operation that nobody holds.
   void announce(detail::peer& other, bool lost) {
-    detail::operation& news = detail::make_complete(engine_, {.error = lost ? errc::peer_lost : errc::ok});
-    news.other = &other;
+    detail::operation& notification = detail::make_complete(engine_, {.error = lost ? errc::peer_lost : errc::ok});
+    notification.other = &other;
     other.pin();
-    engine_.completions.on_completion_call_user(news, {&deliver, this});
-    detail::complete(engine_, news);
+    engine_.completions.on_completion_call_user(notification, {&deliver, this});
+    detail::complete(engine_, notification);
   }
 
-  void release(detail::operation& news) noexcept {
-    news.other->unpin();
-    engine_.operations.release(news);
+  void release(detail::operation& notification) noexcept {
+    notification.other->unpin();
+    engine_.operations.release(notification);
   }
 
-  static void deliver(void* user_data, detail::operation& news) {
+  static void deliver(void* user_data, detail::operation& notification) {
     auto& self = *static_cast<membership*>(user_data);
-    detail::peer& other = *news.other;
-    const bool lost = news.result.error != errc::ok;
+    detail::peer& other = *notification.other;
+    const bool lost = notification.result.error != errc::ok;
     const detail::peer_pin keep(other);
-    self.release(news);
+    self.release(notification);
     if (lost && self.on_lost_) self.on_lost_(other.rank, other.cause());
     if (!lost && self.on_added_) self.on_added_(other.rank);
   }

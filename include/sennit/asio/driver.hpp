@@ -67,7 +67,7 @@ class driver : private follower {
     if (!insist || one.give_up_at != never) return;
     one.give_up_at = after(engine_.now(), engine_.settings.cancel_timeout);
     one.unlink();
-    doomed_.push_back(one);
+    cancelling_.push_back(one);
   }
 
   // Afterwards no buffer is touched any more.
@@ -75,10 +75,10 @@ class driver : private follower {
     while (!watching_.empty()) finish(watching_.front(), errc::cancelled);
     while (!moving_.empty()) {
       task& one = moving_.pop_front();
-      doomed_.push_back(one);
+      cancelling_.push_back(one);
       if (operation& op = *request_access::operation_of(one.handle); op.pending()) detail::cancel(engine_, op);
     }
-    while (!doomed_.empty()) give_up(doomed_.front(), engine_.settings.cancel_timeout);
+    while (!cancelling_.empty()) give_up(cancelling_.front(), engine_.settings.cancel_timeout);
   }
 
   [[nodiscard]] task* take_finished() noexcept { return finished_.empty() ? nullptr : &finished_.pop_front(); }
@@ -113,7 +113,9 @@ class driver : private follower {
     return static_cast<thread_monitor<core>&>(*engine_.lock());
   }
 
-  [[nodiscard]] bool has_pending() const noexcept { return !moving_.empty() || !doomed_.empty() || !watching_.empty(); }
+  [[nodiscard]] bool has_pending() const noexcept {
+    return !moving_.empty() || !cancelling_.empty() || !watching_.empty();
+  }
 
   void wake() noexcept override { alarm_.ring(); }
 
@@ -148,14 +150,14 @@ class driver : private follower {
 
   // A buffer that is open to remote writes cannot be given up, so it waits for the peer's word or its end.
   void give_up_overdue() noexcept {
-    while (!doomed_.empty() && doomed_.front().give_up_at <= engine_.now()) {
-      task& one = doomed_.front();
+    while (!cancelling_.empty() && cancelling_.front().give_up_at <= engine_.now()) {
+      task& one = cancelling_.front();
       if (!request_access::operation_of(one.handle)->remote_writes) {
         give_up(one, duration::zero());
       } else {
         one.unlink();
         one.give_up_at = after(engine_.now(), std::max<duration>(engine_.settings.cancel_timeout, patience_step));
-        doomed_.push_back(one);
+        cancelling_.push_back(one);
       }
     }
   }
@@ -200,7 +202,7 @@ class driver : private follower {
   [[nodiscard]] bool prepare_to_sleep(bool serves) {
     if (!engine_.life.suspended()) fail_hopeless_tasks();
     asleep_ = true;
-    instant deadline = doomed_.empty() ? never : doomed_.front().give_up_at;
+    instant deadline = cancelling_.empty() ? never : cancelling_.front().give_up_at;
     if (serves) {
       const instant now = engine_.now();
       deadline = std::min(deadline, alarm_.watch(engine_, now));
@@ -220,9 +222,9 @@ class driver : private follower {
   backoff idle_;
   request anchor_;
   loop_alarm alarm_;
-  list<task> moving_;    // each has a request, whose callback will finish it
-  list<task> doomed_;    // the same, but cancelled for good, in the order of their deadlines
-  list<task> watching_;  // each must be looked at
+  list<task> moving_;      // each has a request, whose callback will finish it
+  list<task> cancelling_;  // the same, but cancelled for good, in the order of their deadlines
+  list<task> watching_;    // each must be looked at
   list<task> finished_;
   bool asleep_ = false;
 };

@@ -35,7 +35,7 @@ class engine final : public routed_core<Stack> {
     }
     if (!write_within<How>(*to.endpoint, with_tag(to.context, where.tag), data, where.to)) return false;
     if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
-    pass_gate(*this, kind);
+    pass_gate(*this, call_kind::nonblocking);  // a send that does not wait runs no user's handler
     return true;
   }
 

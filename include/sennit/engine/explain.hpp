@@ -132,7 +132,7 @@ namespace sennit::detail {
   append(out,
          {" of the job, stack ", engine.fingerprint(), engine.facts.thread_safe ? ", locked" : "",
           engine.life.suspended() ? ", suspended" : "", engine.local.oversubscribed ? ", more ranks than CPUs" : "",
-          engine.waits.rationed() ? ", under a CPU quota\n" : "\n", engine.local.route_failures});
+          engine.waits.under_quota() ? ", under a CPU quota\n" : "\n", engine.local.route_failures});
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);
   return out;

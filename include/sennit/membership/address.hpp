@@ -90,17 +90,19 @@ inline constexpr std::size_t remembered_departures = 64;
   return each.added() && (!each.lost() || !each.budget.held().empty());
 }
 
-// Frees the slot of the oldest departed peer, unless there are few. Its operations then name a stand-in that is lost.
+// Frees the slot of the peer that departed first, unless there are few. Its operations then name a stand-in that is
+// lost.
 inline bool retire_departed(core& engine) {
   peer* oldest = nullptr;
   std::size_t count = 0;
   for (const auto& each : engine.peers) {
     if (!each->added() || !each->cut() || shares_budget(*each) || each->pinned()) continue;
-    if (count++ == 0) oldest = each.get();
+    if (count++ == 0 || each->loss_number() < oldest->loss_number()) oldest = each.get();
   }
   std::size_t slot = 0;
   const auto still_uses = [&](const operation& op) {
-    return (op.with_peer() && op.other == oldest) || (op.exposed && op.exposed_to == oldest);
+    const bool awaits_callback = op.now == stage::done && (op.flags & notifies) != 0;
+    return ((op.with_peer() || awaits_callback) && op.other == oldest) || (op.exposed && op.exposed_to == oldest);
   };
   if (count <= remembered_departures || !engine.operations.none_of(slot, still_uses)) return false;
   peer& stand_in = engine.peers.departed();

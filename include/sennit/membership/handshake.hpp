@@ -41,67 +41,68 @@ class peer_handshake {
     const contact where{
         {who.id, who.secret}, std::string(its.listener_address), who.where.same_host(engine_.local.who.where)};
     const dialer::settings with{engine_.local.who.id, liveness_, saturated(engine_.settings.connect_timeout)};
-    calls_.emplace_back(callee, record_writer().string(write_introduction(engine_, {})).bytes(), events_, with, where);
+    outbound_.emplace_back(callee, record_writer().string(write_introduction(engine_, {})).bytes(), events_, with,
+                           where);
     callee.set_gated(true);
-    if (step(calls_.back())) calls_.pop_back();
+    if (step(outbound_.back())) outbound_.pop_back();
   }
 
   bool service() {
     std::array<epoll_event, 16> room;  // NOLINT(*-member-init): filled by the kernel
     if (events_.ready(room).empty() && patience() > duration::zero()) return false;
-    const std::size_t ended = calls_.remove_if([this](call& one) { return step(one); });
+    const std::size_t ended = outbound_.remove_if([this](outbound& one) { return step(one); });
     while (listener_) {
-      visitor guest = listener_->next();
-      if (!guest.socket) break;
-      if (guest.exhausted || !events_.add(guest.socket.get(), EPOLLIN, 0)) {
-        guest.reply(answer::exhausted);
+      visitor caller = listener_->next();
+      if (!caller.socket) break;
+      if (caller.exhausted || !events_.add(caller.socket.get(), EPOLLIN, 0)) {
+        caller.reply(answer::exhausted);
         continue;
       }
-      if (guests_.size() == max_guests) dismiss_oldest();
-      guests_.push_back({std::move(guest), {}});
+      if (inbound_.size() == max_inbound) drop_oldest_inbound();
+      inbound_.push_back({std::move(caller), {}});
     }
-    return ended + guests_.remove_if([this](guest& one) { return hear(one); }) != 0;
+    return ended + inbound_.remove_if([this](inbound& one) { return read_introduction_of(one); }) != 0;
   }
 
   [[nodiscard]] duration patience() const noexcept {
     instant due = listener_ ? listener_->due() : never;
-    for (const call& one : calls_) due = std::min(due, one.line.due());
+    for (const outbound& one : outbound_) due = std::min(due, one.dial.due());
     return due == never ? forever : std::max(due - clock::now(), duration::zero());
   }
 
-  // Nobody will take the answers any more.
+  // Fails the connections that have no answer yet.
   void hang_up() {
-    for (const call& one : calls_) lose(engine_, *one.callee, "the membership ended before it answered");
-    calls_.clear();
+    for (const outbound& one : outbound_) lose(engine_, *one.callee, "the membership ended before it answered");
+    outbound_.clear();
   }
 
  private:
-  static constexpr std::size_t max_guests = 64;
+  static constexpr std::size_t max_inbound = 64;
 
-  struct call {
-    call(peer& whom, std::string words, epoll_set& events, const dialer::settings& with, const contact& where)
-        : callee(&whom), keep(whom), message(std::move(words)), line(events, 0, with, where, host_interfaces()) {}
+  struct outbound {
+    outbound(peer& whom, std::string words, epoll_set& events, const dialer::settings& with, const contact& where)
+        : callee(&whom), keep(whom), message(std::move(words)), dial(events, 0, with, where, host_interfaces()) {}
 
     peer* callee;
     peer_pin keep;
     std::string message;
-    dialer line;
+    dialer dial;
   };
 
   // It has shown the secret, and its introduction is on the way.
-  struct guest {
+  struct inbound {
     visitor caller;
     std::string heard;
   };
 
-  // True once the call is over.
-  bool step(call& one) {
+  // True once the connection attempt is over.
+  bool step(outbound& one) {
     if (one.callee->lost()) return true;
-    const dialer::outcome outcome = one.line.step(std::as_bytes(std::span(one.message)));
+    const dialer::outcome outcome = one.dial.step(std::as_bytes(std::span(one.message)));
     if (outcome == dialer::outcome::failed) {
       lose(engine_, *one.callee,
            text({"it did not accept this rank, and may be gone or at its options::max_added_peers (",
-                 one.line.account(), ")"}));
+                 one.dial.account(), ")"}));
     } else if (outcome == dialer::outcome::welcomed) {
       one.callee->set_gated(false);
       want_watched(engine_, *one.callee);
@@ -110,8 +111,8 @@ class peer_handshake {
     return outcome != dialer::outcome::trying;
   }
 
-  // True once the guest has been dealt with.
-  bool hear(guest& one) {
+  // True once the connection has been dealt with.
+  bool read_introduction_of(inbound& one) {
     std::array<char, 4096> part;  // NOLINT(*-member-init): filled by the kernel
     const ssize_t count = ::recv(one.caller.socket.get(), part.data(), part.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) return false;
@@ -129,10 +130,10 @@ class peer_handshake {
     return true;
   }
 
-  // Its dialer calls again.
-  void dismiss_oldest() {
-    if (!hear(guests_.front())) events_.remove(guests_.front().caller.socket.get());
-    guests_.pop_front();
+  // The dropped peer's dialer connects again.
+  void drop_oldest_inbound() {
+    if (!read_introduction_of(inbound_.front())) events_.remove(inbound_.front().caller.socket.get());
+    inbound_.pop_front();
   }
 
   core& engine_;
@@ -140,8 +141,8 @@ class peer_handshake {
   std::function<void(const introduction&)> admit_;
   epoll_set events_;
   std::optional<listener> listener_;
-  std::list<call> calls_;
-  std::list<guest> guests_;
+  std::list<outbound> outbound_;
+  std::list<inbound> inbound_;
 };
 
 }  // namespace sennit::detail

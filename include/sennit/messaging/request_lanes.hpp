@@ -91,7 +91,7 @@ class request_lane {
 
 class request_lanes final : public condition {
  public:
-  // Only the lane of a request is sure to have a live engine, so an empty lane is only ever compared with.
+  // The engine of an empty lane may have been deleted, so only its address is used.
   void add(request& handle, std::size_t key) {
     const operation* const op = request_access::operation_of(handle);
     if (op == nullptr) {
@@ -113,21 +113,16 @@ class request_lanes final : public condition {
     (*lane)->add(handle, key);
   }
 
-  // Lanes take turns.
+  // The lanes take turns, and the requests that needed no operation count as one more.
   [[nodiscard]] std::optional<completed_request> take() {
-    if (next_instant_ != instant_.size()) {
-      completed_request first = std::move(instant_[next_instant_++]);
-      if (2 * next_instant_ >= instant_.size()) {
-        instant_.erase(instant_.begin(),
-                       instant_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_instant_, 0)));
+    for (std::size_t left = lanes_.size() + 1; left != 0; --left) {
+      const std::size_t turn = ++turn_ % (lanes_.size() + 1);
+      if (turn == lanes_.size()) {
+        if (next_instant_ != instant_.size()) return take_instant();
+      } else if (request_lane& lane = *lanes_[turn]; !lane.empty()) {
+        const guard held(lane.engine());
+        if (lane.has_completed()) return lane.take();
       }
-      return first;
-    }
-    for (std::size_t left = lanes_.size(); left != 0; --left) {
-      request_lane& lane = *lanes_[++turn_ % lanes_.size()];
-      if (lane.empty()) continue;
-      const guard held(lane.engine());
-      if (lane.has_completed()) return lane.take();
     }
     return std::nullopt;
   }
@@ -166,6 +161,14 @@ class request_lanes final : public condition {
   }
 
  private:
+  [[nodiscard]] completed_request take_instant() noexcept {
+    completed_request first = std::move(instant_[next_instant_++]);
+    if (2 * next_instant_ >= instant_.size()) {
+      instant_.erase(instant_.begin(), instant_.begin() + static_cast<std::ptrdiff_t>(std::exchange(next_instant_, 0)));
+    }
+    return first;
+  }
+
   template <class Visit>
   void each_in_use(Visit visit) {
     for (const auto& lane : lanes_) {

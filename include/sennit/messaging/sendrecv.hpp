@@ -1,4 +1,5 @@
-// A send and a receive at once, so that a ring of them cannot deadlock. If the send fails, no message is received.
+// A send and a receive at once, so that a ring of them cannot deadlock. If the send fails, the message stays
+// receivable, unless it was truncated.
 #pragma once
 
 #include <sennit/messaging/calls.hpp>

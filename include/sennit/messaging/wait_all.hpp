@@ -77,7 +77,8 @@ class range_wait final : public condition {
   duration patience_;
 };
 
-// A short spin mostly does; the general wait has to look at every request first. Tells whether it is complete.
+// Spins briefly, which is cheaper than a general wait that must first visit every request. Tells whether `op` is
+// complete.
 [[gnu::noinline]] inline bool spin_for(operation& op) {
   core& engine = *op.home;
   const guard held(engine);

@@ -35,6 +35,7 @@ class grant_table {
 
   [[nodiscard, gnu::cold, gnu::noinline]] grant& open(peer& holder, mutable_bytes memory, access_rights rights) {
     grant& made = slot_for(holder);
+    holder.pin();
     made.memory = memory;
     key_fields& key = made.key = {};
     key.owner = engine_.local.who.id;
@@ -66,7 +67,14 @@ class grant_table {
     }
     if (ended.key.direct_rights != 0) conceal(ended, ended.exposed_memory);
     if (ended.key.gated != 0) conceal(ended, ended.exposed_gate);
-    ended.next_free = std::exchange(free_[static_cast<std::size_t>(ended.holder->index)], &ended);
+    if (!ended.holder->cut())
+      ended.next_free = std::exchange(free_[static_cast<std::size_t>(ended.holder->index)], &ended);
+    ended.holder->unpin();
+  }
+
+  // Its number may go to a new peer, which must not get the gates that this one could still step into.
+  void forget(const peer& gone) noexcept {
+    if (static_cast<std::size_t>(gone.index) < free_.size()) free_[static_cast<std::size_t>(gone.index)] = nullptr;
   }
 
   // Null unless the key is live, and was made for this peer.
@@ -85,7 +93,6 @@ class grant_table {
     if (first != nullptr) return *std::exchange(first, first->next_free);
     auto made = std::make_unique<grant>();
     made->holder = &holder;
-    holder.pin();
     made->index = static_cast<std::uint32_t>(slots_.size());
     if (ask_transport(engine_, holder, {memory_call::verb::maps})) {
       made->access_gate = new (shared_heap::of(*engine_.local.heap).allocate(sizeof(gate)).data()) gate{};

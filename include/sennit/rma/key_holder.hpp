@@ -21,11 +21,11 @@ class key_holder {
   [[gnu::cold]] key_holder(const char* call, any_communicator& comm, int first, int count, bool lone);
   key_holder(const key_holder&) = delete;
   key_holder& operator=(const key_holder&) = delete;
-  [[gnu::cold]] ~key_holder() { settle(); }
+  [[gnu::cold]] ~key_holder();
 
   [[gnu::cold]] void open(int rank, const key_fields& key);
 
-  // For the quick paths. Null whenever the general one is needed.
+  // For the direct paths. Null whenever the general one is needed.
   [[nodiscard, gnu::always_inline]] const remote_segment* find(int rank) const noexcept {
     return index_of(rank) < direct_segments_ ? &segments_[index_of(rank)] : nullptr;
   }
@@ -89,10 +89,19 @@ class key_holder {
       first_(first),
       unnamed_(lone ? first : INT_MIN) {}
 
+SENNIT_DECL key_holder::~key_holder() {
+  const guard held(engine_);
+  settle();
+  for (const remote_segment& each : segments_) {
+    if (each.owner != nullptr) each.owner->unpin();
+  }
+}
+
 SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   const guard held(engine_);
   remote_segment& segment = segments_[static_cast<std::size_t>(rank - first_)];
   segment.rank = rank;
+  user_.ranks().at(rank).endpoint->pin();
   segment.open(engine_, service_.grants, *user_.ranks().at(rank).endpoint, key);
 }
 

@@ -35,7 +35,7 @@ struct remote_segment {
   // The most that is copied in one visit to the gate, and so the most that a revoke waits for.
   static constexpr std::size_t visit_bytes = mib;
 
-  // The quick paths read only these. A mapping goes away with its peer, so they also look at owner->lost().
+  // The direct paths read only these. A mapping goes away with its peer, so they also look at owner->lost().
   std::size_t mapped_readable = 0;
   std::size_t mapped_writable = 0;
   std::byte* mapped = nullptr;
@@ -109,7 +109,6 @@ struct remote_segment {
                                                         const key_fields& given) {
   key = given;
   owner = &other;
-  other.pin();
   serial = key.serial;
   direct_rights = key.direct_rights & key.rights;
   if (key.process_space != 0 && key.process_space == engine.local.who.where.process_space)

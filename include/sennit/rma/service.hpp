@@ -33,7 +33,7 @@ class one_sided_service final : public extension {
     return made;
   }
 
-  // It posts no receive, which would keep every other receive off the direct path.
+  // It posts no receive, which every other receive would have to be checked against.
   void on_unexpected() noexcept override {
     if (!trigger_.isolated()) return;
     engine_.completions.on_completion(
@@ -41,6 +41,7 @@ class one_sided_service final : public extension {
     complete(engine_, trigger_);
   }
 
+  void on_peer_lost(peer& gone) override { grants.forget(gone); }
   void on_peer_suspending(const peer& silent) override { origin.refuse_unanswered(silent); }
 
   grant_table grants;

@@ -30,13 +30,13 @@ struct transport_setup {
   int local_peers = 0;        // other contexts on this host
   bool loopback_only = true;  // no peer is, or will be, on another host
   bool crowded = false;       // this host has more contexts than CPUs for them
-  int peers = 0;              // other contexts in the whole job; 0 if unknown
-  int local_rank = -1;        // among the ranks of this host; -1 if unknown
   int context = 0;            // which of this rank's contexts the transport serves
   int contexts = 1;
   // One slot for each route, common to a rank's contexts, which open one after another on one thread.
   std::shared_ptr<void>* shared = nullptr;
   void* environment = nullptr;  // job::environment(): how a simulated job reaches its transport
+  int peers = 0;                // other contexts in the whole job; 0 if unknown
+  int local_rank = -1;          // among the ranks of this host; -1 if unknown
 };
 
 // Valid during the call that receives it.

@@ -211,7 +211,7 @@ class shm {
   [[nodiscard, gnu::cold]] std::string report(int peer) {
     const link& to = links_.at(peer);
     return detail::text({"ring of ", to.ring_bytes, " bytes", to.out.socket ? "" : " not made yet",
-                         to.blocked ? ", full" : "", links_.rings.is_dormant(peer) ? ", its own dormant" : "",
+                         to.blocked ? ", full" : "", links_.rings.is_dormant(peer) ? ", inbound ring dormant" : "",
                          to.bypass.chosen() ? ", written around the cache" : "",
                          to.reads_refused ? ", cross-process reads refused, so copying" : "",
                          to.writes_refused ? ", cross-process writes refused, so copying" : ""});
@@ -280,7 +280,8 @@ class shm {
 
   [[gnu::always_inline]] void look_at_dormant() noexcept {
     const int peer = links_.rings.next_dormant();
-    if (links_.at(peer).reader.has_record()) [[unlikely]] {
+    // A wrap marker alone must not wake the ring, or the writer would ring no doorbell for the frame behind it.
+    if (links_.at(peer).reader.has_record() && peek(peer).data() != nullptr) [[unlikely]] {
       links_.wake_ring(peer);
     }
   }

@@ -68,7 +68,7 @@ class tcp {
   [[nodiscard]] bytes_view peek(int peer) {
     channel* const from = links_.find(peer);
     if (from == nullptr) return {};
-    favour(*from);
+    make_last_active(*from);
     return from->receiver.peek();
   }
 
@@ -81,10 +81,10 @@ class tcp {
   template <class Sink>
   bool poll(Sink& sink) {
     flush();
-    bool moved = favourite_ != nullptr && receive(*favourite_, sink);
+    bool moved = last_active_ != nullptr && receive(*last_active_, sink);
     if (moved) count_streak();
     if (!links_.noted().empty()) moved |= visit_noted(sink);
-    const bool others = favourite_ == nullptr || links_.open_channels() > 1 || links_.commons().awaited != 0;
+    const bool others = last_active_ == nullptr || links_.open_channels() > 1 || links_.commons().awaited != 0;
     if (forced_looks_ != 0 || (others && (!moved || ++unfair_polls_ % max_unfair_polls == 0))) moved |= look(sink);
     return moved;
   }
@@ -125,7 +125,7 @@ class tcp {
   void watch(int peer) { static_cast<void>(links_.reach(peer)); }
 
   void abort(int peer) noexcept {
-    if (favourite_ == links_.find(peer)) favourite_ = nullptr;
+    if (last_active_ == links_.find(peer)) last_active_ = nullptr;
     links_.drop(peer);
   }
 
@@ -171,24 +171,24 @@ class tcp {
     bundling_.clear();
   }
 
-  void favour(channel& from) {
-    if (favourite_ == &from) return;
+  void make_last_active(channel& from) {
+    if (last_active_ == &from) return;
     end_streak();
-    if (favourite_ != nullptr && (favourite_->receiver.holds_bytes() || favourite_->link.ending())) {
-      links_.note(*favourite_);
+    if (last_active_ != nullptr && (last_active_->receiver.holds_bytes() || last_active_->link.ending())) {
+      links_.note(*last_active_);
     }
-    favourite_ = &from;
+    last_active_ = &from;
   }
 
   void count_streak() {
-    if (++streak_ == long_streak && favourite_ != nullptr) [[unlikely]] {
-      favourite_->link.spin_on(true);
+    if (++streak_ == long_streak && last_active_ != nullptr) [[unlikely]] {
+      last_active_->link.spin_on(true);
     }
   }
 
   void end_streak() {
     streak_ = 0;
-    if (favourite_ != nullptr) favourite_->link.spin_on(false);
+    if (last_active_ != nullptr) last_active_->link.spin_on(false);
   }
 
   template <class Sink>
@@ -196,12 +196,12 @@ class tcp {
     const bool moved = from.receiver.receive(sink);
     if (!from.link.ending()) [[likely]]
       return moved;
-    wind_up(from, sink);
+    finish_closing(from, sink);
     return true;
   }
 
   template <class Sink>
-  [[gnu::cold, gnu::noinline]] void wind_up(channel& from, Sink& sink) {
+  [[gnu::cold, gnu::noinline]] void finish_closing(channel& from, Sink& sink) {
     from.sender.report_done(sink);
     // Its last words may be on a connection that is still waiting to be accepted.
     if (from.receiver.over() && from.link.may_accept()) links_.admit();
@@ -218,7 +218,7 @@ class tcp {
     peer.sender.report_done(sink);
     links_.review(peer);
     if (events == EPOLLOUT) return;
-    if (peer.link.in() != nullptr) favour(peer);
+    if (peer.link.in() != nullptr) make_last_active(peer);
     receive(peer, sink);
   }
 
@@ -256,7 +256,7 @@ class tcp {
   }
 
   detail::tcp_connections links_;
-  channel* favourite_ = nullptr;
+  channel* last_active_ = nullptr;
   std::vector<int> bundling_;
   std::uint64_t round_ = 1;  // of polls and flushes
   std::uint64_t streak_ = 0;

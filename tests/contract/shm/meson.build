@@ -1,1 +1,1 @@
-suites += {'sources': files('contract.cpp')}
+suites += {'sources': files('contract.cpp', 'dormant.cpp')}

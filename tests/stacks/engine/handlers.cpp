@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <vector>
 
 namespace sennit::test {
@@ -72,14 +73,23 @@ TEST_CASE("a handler may wait for a one-sided access, while its own window is ac
 }
 
 TEST_CASE("a handler that waits for a multi-receive gets an error instead of a hang") {
-  simulate({.ranks = 1}, [](any_communicator& comm, testing::network&) {
+  for (any_communicator comm : {any_communicator(communicator<shm>(job::alone())),
+                                any_communicator(communicator<shm, progress_thread>(job::alone()))}) {
     std::array<std::int64_t, 1> buffer{};
     request whole;
-    whole = comm.irecv_many(buffer, {}, [&](const status& /*from*/, mutable_bytes /*message*/) { whole.wait(); });
+    std::atomic<errc> outcome = errc::ok;
+    whole = comm.irecv_many(buffer, {}, [&](const status& /*from*/, mutable_bytes /*message*/) {
+      try {
+        whole.wait();
+      } catch (const error& refused) {
+        outcome = refused.code();
+      }
+    });
     comm.send(0, {.to = 0});
-    EXPECT_ERROR(errc::invalid_state, "a handler waits for a multi-receive", whole.wait());
-    EXPECT_EQ(whole.wait().error, errc::ok);
-  });
+    while (outcome == errc::ok) comm.progress();
+    CHECK(outcome == errc::invalid_state);
+    CHECK(whole.wait().error == errc::ok);
+  }
 }
 
 }  // namespace

@@ -62,6 +62,7 @@ TEST_CASE("a server keeps no slot for clients that left long ago, and their rank
     persistent_request to_first;
     for (int number = 1; number <= clients; ++number) {
       EXPECT_EQ(comm.recv(got).source, number);
+      const exposed_region for_client{comm, got, {.to = number}};
       comm.send(got, {.to = number});
       if (number == 1) to_first = comm.send_init(got, {.to = 1});
     }

@@ -57,6 +57,20 @@ TEST_CASE("a set takes complete, empty and failed requests, times out, and cance
   });
 }
 
+TEST_CASE("requests that complete at once do not keep a set from yielding the others") {
+  simulate({.ranks = 1, .seeds = 1}, [](any_communicator& comm, testing::network&) {
+    int value = 0;
+    request_set set;
+    set.add(comm.irecv(value), 1);
+    comm.send(1, {.to = 0});
+    int yields = 0;
+    do {
+      set.add(request(), 0);
+    } while (set.wait_next().value().key != 1 && ++yields < 100);
+    EXPECT(yields < 2);
+  });
+}
+
 TEST_CASE("a set yields the receives that a loss has made hopeless") {
   simulate({.ranks = 3}, [](any_communicator& comm, testing::network& net) {
     if (comm.rank() != 0) return net.compute(comm.rank() * 200ms);

@@ -54,7 +54,7 @@ TEST_CASE("the spin grows after two near misses, shrinks after long waits, and s
 
 TEST_CASE("under a quota the spin stays short, whatever the waits show") {
   waiter waits(500us);
-  waits.set_rationed(true);
+  waits.set_under_quota(true);
   for (int count = 0; count < 9; ++count) waits.note_late_arrival(2ms);
   CHECK(waits.spin_limit() == 20us);
 }

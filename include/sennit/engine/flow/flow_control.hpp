@@ -81,7 +81,9 @@ SENNIT_COLD_BEGIN
   const allowance share = from.budget.pool()->terms().share;
   const allowance most{waits ? share.bytes : share.bytes / 8, std::min<std::int64_t>(share.offers, most_messages)};
   const allowance overdraft = from.budget.overdraft() + cost;
-  const auto contexts = static_cast<std::int64_t>(engine.contexts.live_count());
+  // An added peer has the first communicator, and one-sided access.
+  const auto contexts = from.added() ? 2 : static_cast<std::int64_t>(engine.contexts.live_count());
+  if (!engine.contexts.was_opened(context)) return false;
   if (!share.covers({overdraft.bytes / contexts, overdraft.offers / contexts})) return false;
   allowance total = cost;
   int messages = 0;

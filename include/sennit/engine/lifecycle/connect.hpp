@@ -36,14 +36,15 @@ namespace sennit::detail {
 struct topology {
   std::size_t endpoints = 0;
   std::size_t local_endpoints = 0;
+  int local_rank = 0;           // among the ranks of this host
   bool oversubscribed = false;  // this host has more ranks than CPUs for them
-  bool rationed = false;        // this rank's cgroup would be throttled if its ranks all spun
+  bool under_quota = false;     // this rank's cgroup would be throttled if its ranks all spun
 };
 
 [[nodiscard, gnu::cold]] inline std::string name_rank(std::size_t rank) { return text({"communicator: rank ", rank}); }
 
 [[nodiscard, gnu::cold, gnu::noinline]] inline topology read_topology(const std::vector<std::string>& hellos,
-                                                                      const hello& mine) {
+                                                                      const hello& mine, std::size_t own_rank) {
   topology job;
   std::array<unsigned char, sizeof(cpu_set_t)> cpus{};
   int ranks_here = 0;
@@ -57,6 +58,7 @@ struct topology {
     if (theirs.who.where.kernel != mine.who.where.kernel) continue;
     // Launchers bind each rank to one CPU, so it is the union of the masks that counts.
     ++ranks_here;
+    if (rank < own_rank) ++job.local_rank;
     if (theirs.quota.cgroup == mine.quota.cgroup) ++ranks_in_cgroup;
     for (std::size_t at = 0; at < std::min(theirs.cpus.size(), cpus.size()); ++at)
       cpus[at] |= static_cast<unsigned char>(theirs.cpus[at]);
@@ -65,7 +67,7 @@ struct topology {
   for (const unsigned char eight : cpus) cpus_here += std::popcount(eight);
   job.oversubscribed = cpus_here != 0 && ranks_here > cpus_here;
   const auto spinning = static_cast<std::uint64_t>(std::min(ranks_in_cgroup, cpus_here));
-  job.rationed = mine.quota.millicores != 0 && mine.quota.millicores < 1000 * spinning;
+  job.under_quota = mine.quota.millicores != 0 && mine.quota.millicores < 1000 * spinning;
   return job;
 }
 
@@ -173,7 +175,8 @@ struct topology {
   }
   const std::vector<std::string> hellos = ranks.all_gather(write_hello(first, engines.size(), complaint));
   if (!complaint.empty()) fail(errc::invalid_argument, {"communicator: ", complaint});
-  const topology all = read_topology(hellos, read_hello(hellos[static_cast<std::size_t>(ranks.rank())], "this rank"));
+  const topology all = read_topology(hellos, read_hello(hellos[static_cast<std::size_t>(ranks.rank())], "this rank"),
+                                     static_cast<std::size_t>(ranks.rank()));
   first.local.who.secret = read_hello(hellos[0], "rank 0").who.secret;
   if (!first.local.heap) first.local.heap = std::make_shared<chunk_table>();
 
@@ -191,7 +194,9 @@ struct topology {
         .context = static_cast<int>(endpoint),
         .contexts = static_cast<int>(engines.size()),
         .shared = shared.data(),
-        .environment = ranks.environment()};
+        .environment = ranks.environment(),
+        .peers = static_cast<int>(all.endpoints) - 1,
+        .local_rank = all.local_rank};
   };
   record_writer own_cards;
   for (std::size_t endpoint = 0; endpoint < engines.size(); ++endpoint) {
@@ -202,7 +207,7 @@ struct topology {
       engine.waits.never_spin();
     } else {
       engine.local.oversubscribed = all.oversubscribed;
-      engine.waits.set_rationed(all.rationed);
+      engine.waits.set_under_quota(all.under_quota);
       if (all.oversubscribed) engine.waits.expect_contention();
     }
     if (engines.size() > 1 || engine.facts.thread_safe) engine.peers.set_open_ended(true);

@@ -20,6 +20,8 @@ class context_ids {
     return pair == 0 || (pair < pairs_ && (live_[pair / 32] >> pair % 32 & 1) != 0);
   }
 
+  [[nodiscard]] bool was_opened(label context) const noexcept { return context_of(context) / 2 < pairs_; }
+
   // Returns the even id of a new pair.
   [[nodiscard]] label open() {
     if (live_.size() <= pairs_ / 32) live_.push_back(0);

@@ -31,8 +31,7 @@ namespace sennit::detail {
   // rank's last marker has left.
   const bool suspended = gone.marker() == last_marker && engine.life.marker() == last_marker && gone.control.empty();
   if (gone.lost() || suspended) return;
-  gone.mark_lost(cause);
-  engine.peers.count_loss();
+  gone.mark_lost(cause, engine.peers.count_loss());
   engine.work.note_loss(gone);
   engine.gate.close();
 }

@@ -51,7 +51,7 @@ namespace sennit::detail {
 }
 
 [[gnu::noinline]] SENNIT_DECL bool cut_lost_peers(core& engine) {
-  engine.work.clear_losses();
+  const std::size_t losses = engine.peers.losses();
   for (const auto& each : engine.peers) {
     if (!each->lost() || each->cut()) continue;
     if (each->route() != no_route && !engine.life.offline()) engine.abort(*each);
@@ -60,6 +60,8 @@ namespace sennit::detail {
     if (each->budget.granted() != granted) wake_starved(engine);
     fail_operations(engine, *each);
   }
+  // Last, so that the next push() goes on if an extension runs out of memory. A peer lost meanwhile stays noted.
+  if (engine.peers.losses() == losses) engine.work.clear_losses();
   return true;
 }
 

@@ -85,9 +85,12 @@ class peer : public link {
   // A lost peer is cut once the transport has been told and its operations have failed.
   [[nodiscard]] bool lost() const noexcept { return health_ != health::live; }
   [[nodiscard]] bool cut() const noexcept { return health_ == health::cut; }
+  // Its place in the order of the engine's losses.
+  [[nodiscard]] std::size_t loss_number() const noexcept { return loss_number_; }
   [[nodiscard]] const std::string& cause() const noexcept { return cause_; }
 
-  [[gnu::cold]] void mark_lost(std::string_view cause) noexcept {
+  [[gnu::cold]] void mark_lost(std::string_view cause, std::size_t number) noexcept {
+    loss_number_ = number;
     health_ = health::lost;
     watched_ = report_due_ = false;
     if (incoming.held != nullptr) incoming.held->head.broken = true;
@@ -207,6 +210,7 @@ class peer : public link {
   bool report_due_ = false;
   std::uint8_t marker_ = 0;
   std::size_t pins_ = 0;
+  std::size_t loss_number_ = 0;
   peer* next_endpoint_ = nullptr;  // of the same rank
   std::uint64_t id_ = 0;
   std::string host_;

@@ -74,7 +74,7 @@ class peer_table {
 
   // Rises with each loss.
   [[nodiscard]] std::size_t losses() const noexcept { return losses_; }
-  void count_loss() noexcept { ++losses_; }
+  std::size_t count_loss() noexcept { return ++losses_; }
 
  private:
   [[gnu::cold]] peer& insert(std::unique_ptr<peer> made);
@@ -133,7 +133,7 @@ SENNIT_DECL peer& peer_table::departed() {
   if (!departed_) {
     departed_ = std::make_unique<peer>(-1, -1, true);
     departed_->name(0, "its host");
-    departed_->mark_lost("it left or was removed some time ago");
+    departed_->mark_lost("it left or was removed some time ago", 0);
   }
   return *departed_;
 }

@@ -7,6 +7,8 @@
 #include <sennit/base/list.hpp>
 #include <sennit/engine/operation/operation.hpp>
 
+#include <pthread.h>
+
 namespace sennit::detail {
 
 enum class callbacks : bool { library, all };
@@ -20,7 +22,8 @@ class dispatcher {
   [[nodiscard]] bool has_due(callbacks which) const noexcept {
     return library_.has_due() || (which == callbacks::all && users_.has_due());
   }
-  [[nodiscard]] bool in_handler() const noexcept { return users_.running; }
+  // Whether the calling thread is inside a user's handler.
+  [[nodiscard]] bool in_handler() const noexcept { return users_.running && handler_thread_ == ::pthread_self(); }
   // Whether drop_handlers() has named the handler that is running.
   [[nodiscard]] bool handler_was_dropped() const noexcept { return handler_data_ == nullptr; }
 
@@ -29,7 +32,10 @@ class dispatcher {
     queue& from = library_.has_due() ? library_ : users_;
     operation& op = from.completed.pop_front();
     op.clear(notifies);
-    if (&from == &users_) handler_data_ = op.on_complete.user_data;
+    if (&from == &users_) {
+      handler_data_ = op.on_complete.user_data;
+      handler_thread_ = ::pthread_self();
+    }
     const running_mark mark(from);
     op.on_complete.call(op.on_complete.user_data, op);
   }
@@ -73,6 +79,7 @@ class dispatcher {
   queue library_;
   queue users_;
   const void* handler_data_ = nullptr;
+  pthread_t handler_thread_{};
 };
 
 }  // namespace sennit::detail

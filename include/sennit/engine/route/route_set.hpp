@@ -27,7 +27,7 @@ struct stack_facts {
   const char* type;     // names the stack, in any library of the program
 };
 
-// A blocking call may wait briefly, sends the open bundles, and runs users' handlers.
+// A blocking call may wait briefly, and sends the open bundles. A blocking receive also runs users' handlers.
 enum class call_kind : bool { nonblocking, blocking };
 
 class route_set {

@@ -98,7 +98,7 @@ class thread_monitor final : public monitor {
     if (!std::exchange(has_thread_, false)) return;
     stopping_ = true;
     if (thread_ == ::pthread_self()) return static_cast<void>(::pthread_detach(thread_));
-    if (resting_ != nullptr) resting_->set();
+    if (parked_ != nullptr) parked_->set();
     announce();
     outside([&] { ::pthread_join(thread_, nullptr); });
   }
@@ -186,7 +186,7 @@ class thread_monitor final : public monitor {
   void announce() noexcept {
     if (asleep_) bell_.ring();
     wake_followers(true);
-    if (resting_ != nullptr && rests_for_good_ && !has_leader()) resting_->set();
+    if (parked_ != nullptr && parked_until_woken_ && !has_leader()) parked_->set();
   }
 
   // With no leader, one more is woken to become it.
@@ -214,15 +214,15 @@ class thread_monitor final : public monitor {
   }
 
   bool lead(condition& wanted, instant deadline, const operation* awaited) {
-    struct term {
+    struct leader_scope {
       thread_monitor& self;
       pthread_t before;
-      ~term() {
+      ~leader_scope() {
         self.leader_ = before;
         self.announce();
       }
     };
-    const term office{*this, std::exchange(leader_, ::pthread_self())};
+    const leader_scope leading{*this, std::exchange(leader_, ::pthread_self())};
     core* const only = &engine_;
     return poll_until({&only, 1}, wanted, deadline, awaited, *this);
   }
@@ -249,22 +249,22 @@ class thread_monitor final : public monitor {
   // it could pass on, and a run of short waits then costs no wake-ups.
   void run_thread() noexcept {
     const guard held(engine_);
-    condition_of relieved([&] { return stopping_ || waiters_ != 0 || engine_.life.suspended(); });
+    condition_of superseded([&] { return stopping_ || waiters_ != 0 || engine_.life.suspended(); });
     for (unsigned seen = waits_begun_; !stopping_;) {
-      const bool calm = std::exchange(seen, waits_begun_) == waits_begun_;
-      if (calm && !relieved.met()) {
+      const bool no_recent_waits = std::exchange(seen, waits_begun_) == waits_begun_;
+      if (no_recent_waits && !superseded.met()) {
         try {
-          lead(relieved, never, nullptr);
+          lead(superseded, never, nullptr);
         } catch (...) {
           if (!thrown_) thrown_ = std::current_exception();
         }
         continue;
       }
       wake_flag flag;
-      resting_ = &flag;
-      rests_for_good_ = calm;
-      outside([&] { flag.wait(calm ? never : clock::now() + std::chrono::milliseconds(1), 0); });
-      resting_ = nullptr;
+      parked_ = &flag;
+      parked_until_woken_ = no_recent_waits;
+      outside([&] { flag.wait(no_recent_waits ? never : clock::now() + std::chrono::milliseconds(1), 0); });
+      parked_ = nullptr;
     }
   }
 
@@ -288,8 +288,8 @@ class thread_monitor final : public monitor {
   pthread_t thread_{};
   bool has_thread_ = false;
   bool stopping_ = false;
-  bool rests_for_good_ = false;
-  wake_flag* resting_ = nullptr;
+  bool parked_until_woken_ = false;
+  wake_flag* parked_ = nullptr;
   std::exception_ptr thrown_;  // by a callback on the progress thread
 };
 

@@ -24,24 +24,24 @@ class waiter {
   // More ranks than CPUs only makes the first waits yield early.
   void expect_contention() noexcept { contention_ = std::max(contention_, 1); }
   // Under a CPU quota, a spin uses up time that a working rank needs. It is kept to about the cost of a sleep.
-  void set_rationed(bool rationed) noexcept { rationed_ = rationed; }
+  void set_under_quota(bool under_quota) noexcept { under_quota_ = under_quota; }
   // A simulation must replay on any host.
   void never_spin() noexcept { skips_ = -1; }
 
-  [[nodiscard]] bool rationed() const noexcept { return rationed_; }
+  [[nodiscard]] bool under_quota() const noexcept { return under_quota_; }
   [[nodiscard]] bool skips_spin() const noexcept { return skips_ != 0; }
   // Whether a wait should yield or sleep after a single look, since the CPU has lately been wanted.
   [[nodiscard]] bool looks_once() const noexcept { return (skips_ | contention_) != 0; }
   [[nodiscard]] std::uint32_t link_spins() const noexcept { return looks_once() ? 1 : 256; }
   [[nodiscard]] duration spin_limit() const noexcept {
-    return rationed_ ? std::min<duration>(spin_time_, std::chrono::microseconds(20)) : limit_;
+    return under_quota_ ? std::min<duration>(spin_time_, std::chrono::microseconds(20)) : limit_;
   }
   // How long a spin goes on before its first yield.
   [[nodiscard]] duration yield_period() const noexcept {
     return contention_ != 0 ? duration::zero() : std::chrono::microseconds(50);
   }
 
-  // A yield gave the CPU to another thread. Once may be a daemon.
+  // A yield gave the CPU to another thread. One such yield may be due to a daemon, so it stops no spin.
   void note_contention() noexcept {
     contention_ = std::min(contention_ + 1, 10);
     if (contention_ > 1) skips_ = 1 << contention_;
@@ -78,7 +78,7 @@ class waiter {
   int contention_ = 0;  // how often the CPU has lately been wanted
   unsigned free_yields_ = 0;
   bool missed_ = false;  // the last sleep was a short one
-  bool rationed_ = false;
+  bool under_quota_ = false;
   duration spin_time_;
   duration limit_;
   instant last_service_{};
