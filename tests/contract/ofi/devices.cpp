@@ -23,9 +23,9 @@ std::string report_of(const options& settings, int local_rank, int context = 0, 
   Transport wire(transport_setup{.settings = settings,
                                  .self = self,
                                  .heap = heap,
-                                 .local_rank = local_rank,
                                  .context = context,
-                                 .contexts = contexts});
+                                 .contexts = contexts,
+                                 .local_rank = local_rank});
   wire.connect(0, {self, wire.describe()});
   return wire.report(0);
 }
