@@ -35,7 +35,10 @@ class engine final : public routed_core<Stack> {
     }
     if (!write_within<How>(*to.endpoint, with_tag(to.context, where.tag), data, where.to)) return false;
     if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
+    const bool bundled = this->may_hold_bundles();
     pass_gate(*this, call_kind::nonblocking);  // a send that does not wait runs no user's handler
+    // A step of progress may have flushed. The request must still get an operation, whose wait flushes later sends.
+    if (bundled) this->work.note_bundled();
     return true;
   }
 

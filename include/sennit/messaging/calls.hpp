@@ -28,6 +28,12 @@ namespace sennit::detail {
   return engine.work.unflushed() ? &make_complete(engine, sent) : nullptr;
 }
 
+// Where sends are bundled, a receive that has completed at once gets an operation too, for the same reason.
+[[nodiscard, gnu::noinline]] inline operation& operation_for_taken(core& engine, const status& taken) {
+  const guard held(engine);
+  return make_complete(engine, taken);
+}
+
 [[nodiscard]] inline request launch_send(const group& ranks, const cursor& data, destination where) {
   operation& op = make_send(ranks, data, where);
   request handle = request_access::pending(op);
@@ -96,7 +102,8 @@ status receive_by_operation(const group& ranks, const cursor& data, selector whi
   status result{.source = which.from};
   const bool looks = engine.lock() != nullptr || engine.posted.empty();
   const bool taken = looks && engine.try_take(ranks, buffer, which, result);
-  return request_for(taken ? nullptr : &irecv_flat(ranks, buffer, which), result);
+  if (!taken) return request_access::pending(irecv_flat(ranks, buffer, which));
+  return request_for(engine.facts.bundles ? &operation_for_taken(engine, result) : nullptr, result);
 }
 
 // These sort data by kind. Wrong data gets its sentence and nothing else.

@@ -148,7 +148,9 @@ template <class Stack>
 detail::operation* compiled<basic_communicator<Stack>>::irecv(const detail::group& ranks, mutable_bytes buffer,
                                                               selector which, status& result) {
   auto& own = *static_cast<engine_type*>(ranks.home);
-  if (own.take_arrived(ranks, buffer, which, result)) return nullptr;
+  if (own.take_arrived(ranks, buffer, which, result)) {
+    return engine_type::type_facts.bundles ? &detail::operation_for_taken(own, result) : nullptr;
+  }
   if (!engine_type::type_facts.observed && detail::may_just_post(own, ranks, which)) {
     return &detail::post_flat(own, ranks, buffer, which);
   }

@@ -73,6 +73,24 @@ TEST_CASE("test() alone completes a long transfer") {
   });
 }
 
+TEST_CASE("waiting for a receive that found its message at once still sends the messages after it") {
+  on_every_stack({}, [](const rank_run& run) {
+    suite_communicator comm = run.open();
+    int value = 0;
+    meet(comm, 1 - comm.rank());
+    if (comm.rank() == 1) {
+      comm.send(value, {.to = 0});
+      for (int count = 0; count < 3; ++count) comm.recv(value, {.from = 0});
+      return void(run.steps.add());
+    }
+    comm.probe({.from = 1});
+    request found = comm.irecv(value, {.from = 1});
+    const std::array later{comm.isend(value, {.to = 1}), comm.isend(value, {.to = 1}), comm.isend(value, {.to = 1})};
+    found.wait();
+    run.steps.wait_for(1);
+  });
+}
+
 TEST_CASE("waiting for a finished send still sends the messages before and after it") {
   on_every_stack({}, [](const rank_run& run) {
     suite_communicator comm = run.open();
