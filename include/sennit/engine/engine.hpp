@@ -158,6 +158,7 @@ class engine final : public routed_core<Stack> {
       moved = true;
       if (awaited == nullptr || awaited->now == stage::done || this->has_callbacks()) break;
     }
+    if (moved && this->waits.looks_once()) this->waits.note_fruitful_look();
     return moved;
   }
 

@@ -61,7 +61,7 @@ TEST_CASE("under a quota the spin stays short, whatever the waits show") {
 
 TEST_CASE("waits stop spinning while the CPU is wanted, and many ranks alone do not stop them") {
   waiter waits(500us);
-  waits.expect_contention();
+  waits.note_contention();
   const instant start{1s};
   CHECK(backoff(waits).next(start) == backoff::step::yield);
   for (const int expected : {4, 8, 16}) {
@@ -75,6 +75,12 @@ TEST_CASE("waits stop spinning while the CPU is wanted, and many ranks alone do 
   CHECK(idle.next(start) == backoff::step::poll);
   CHECK(idle.next(start + 60us) == backoff::step::yield);
   CHECK(idle.next(start + 500us) == backoff::step::sleep);
+
+  waits.expect_contention();
+  for (int count = 0; count < 256; ++count) CHECK(backoff(waits).next(start) == backoff::step::sleep);
+  CHECK(backoff(waits).next(start) == backoff::step::yield);
+  for (int count = 0; count < 4 * 64; ++count) waits.note_fruitful_look();
+  CHECK(!waits.looks_once());
 }
 
 TEST_CASE("each ring is active or dormant, and the dormant ones all get their turn") {

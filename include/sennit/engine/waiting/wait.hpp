@@ -103,9 +103,10 @@ template <class Threads>
     if (moved) idle.restart();
     if (wanted.met()) return true;
     const instant now = first.now();
-    // A sleep does the slow work anyway.
+    // A wait that is about to sleep skips the slow work, which follows every sleep.
     if (moved || !sleeps || !first.waits.skips_spin() || deadline != never) {
       for (core* engine : engines) moved = tick(*engine, now) || moved;
+      if (moved) idle.restart();
       if (wanted.met()) return true;
     }
     if (now >= deadline) return false;
@@ -115,6 +116,7 @@ template <class Threads>
     if (first.waits.looks_once()) first.gate.close_to_spinning();
     if (next == backoff::step::sleep && sleeps) {
       moved = sleep(engines, wanted, deadline, threads, idle);
+      if (moved) idle.restart();
     } else {
       idle.yield(now, [&] { threads.yield(); });
     }

@@ -21,8 +21,11 @@ class waiter {
 
   explicit waiter(duration spin_time) noexcept : spin_time_(spin_time), limit_(spin_time) {}
 
-  // More ranks than CPUs only makes the first waits yield early.
-  void expect_contention() noexcept { contention_ = std::max(contention_, 1); }
+  // With more ranks than CPUs, the first waits sleep at once, since finding out by a yield can cost a time slice.
+  void expect_contention() noexcept {
+    contention_ = 7;
+    note_contention();
+  }
   // Under a CPU quota, a spin uses up time that a working rank needs. It is kept to about the cost of a sleep.
   void set_under_quota(bool under_quota) noexcept { under_quota_ = under_quota; }
   // A simulation must replay on any host.
@@ -43,6 +46,7 @@ class waiter {
 
   // A yield gave the CPU to another thread. One such yield may be due to a daemon, so it stops no spin.
   void note_contention() noexcept {
+    fruitful_looks_ = 0;
     contention_ = std::min(contention_ + 1, 10);
     if (contention_ > 1) skips_ = 1 << contention_;
   }
@@ -51,7 +55,14 @@ class waiter {
     if (contention_ != 0 && ++free_yields_ % 16 == 0) --contention_;
   }
   void note_skipped_spin() noexcept {
+    fruitful_looks_ = 0;
     if (skips_ > 0) --skips_;
+  }
+  // A single look found something. Many in a row show that the peer has a CPU of its own, with no yield to tell.
+  void note_fruitful_look() noexcept {
+    if (skips_ < 0 || ++fruitful_looks_ < 64) return;
+    fruitful_looks_ = skips_ = 0;
+    contention_ /= 2;
   }
 
   // A wait spun to the limit and slept, and something came after `idle` in all.
@@ -77,6 +88,7 @@ class waiter {
   int skips_ = 0;       // waits that still sleep at once; negative for all
   int contention_ = 0;  // how often the CPU has lately been wanted
   unsigned free_yields_ = 0;
+  int fruitful_looks_ = 0;
   bool missed_ = false;  // the last sleep was a short one
   bool under_quota_ = false;
   duration spin_time_;
