@@ -77,7 +77,7 @@ TEST_CASE("waits stop spinning while the CPU is wanted, and many ranks alone do 
   CHECK(idle.next(start + 500us) == backoff::step::sleep);
 
   waits.expect_contention();
-  for (int count = 0; count < 256; ++count) CHECK(backoff(waits).next(start) == backoff::step::sleep);
+  for (int count = 0; count < 64; ++count) CHECK(backoff(waits).next(start) == backoff::step::sleep);
   CHECK(backoff(waits).next(start) == backoff::step::yield);
   for (int count = 0; count < 4 * 64; ++count) waits.note_fruitful_look();
   CHECK(!waits.looks_once());

@@ -23,7 +23,7 @@ class waiter {
 
   // With more ranks than CPUs, the first waits sleep at once, since finding out by a yield can cost a time slice.
   void expect_contention() noexcept {
-    contention_ = 7;
+    contention_ = 5;
     note_contention();
   }
   // Under a CPU quota, a spin uses up time that a working rank needs. It is kept to about the cost of a sleep.
