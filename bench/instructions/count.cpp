@@ -42,6 +42,8 @@ using mixed = sennit::communicator<shm_of_two, sennit::tcp>;
 #define COUNTED extern "C" [[gnu::noipa]]
 #endif
 
+// NOLINTBEGIN(misc-use-internal-linkage, bugprone-macro-parentheses)
+
 // A situation has functions of its own, so that callgrind counts it apart.
 #define BLOCKING_CALLS(situation, Communicator)                                                      \
   COUNTED void counted_send_##situation(Communicator& comm, const word& value, int to, int tag) {    \
@@ -51,7 +53,6 @@ using mixed = sennit::communicator<shm_of_two, sennit::tcp>;
     return comm.recv(value, {.from = from, .tag = tag}).bytes;                                       \
   }
 
-// NOLINTBEGIN(misc-use-internal-linkage, bugprone-macro-parentheses)
 BLOCKING_CALLS(plain, plain)
 BLOCKING_CALLS(erased, sennit::any_communicator)
 BLOCKING_CALLS(one_held, plain)

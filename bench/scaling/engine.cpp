@@ -12,12 +12,12 @@
 namespace bench {
 namespace {
 
-using on_shm = sennit::communicator<sennit::shm>;
+using shm_stack = sennit::communicator<sennit::shm>;
 
 // Every other rank speaks to rank 0 once, and then sleeps. The first round lets their rings go dormant.
 void idle_peers(trial& run) {
   constexpr int polls = 2'000'000;
-  on_shm comm{run.job(), run.options()};
+  shm_stack comm{run.job(), run.options()};
   int word = 0;
   if (comm.rank() != 0) return static_cast<void>(comm.sendrecv(0, {.to = 0}, word, {.from = 0}));
   for (int peer = 1; peer < comm.size(); ++peer) comm.recv(word);
@@ -39,7 +39,7 @@ std::vector<int> shuffled_tags(std::size_t count) {
 }
 
 void drain(trial& run) {
-  on_shm comm{run.job(), run.options()};
+  shm_stack comm{run.job(), run.options()};
   std::vector<int> tags = shuffled_tags(run.size());
   sennit::request_set set;
   for (std::size_t tag = 0; tag < tags.size() && comm.rank() == 0; ++tag) {
@@ -57,7 +57,7 @@ void drain(trial& run) {
 
 // Half of the operations are posted receives, and half are sends that no receive has matched.
 void suspend(trial& run) {
-  on_shm comm{run.job(), run.options()};
+  shm_stack comm{run.job(), run.options()};
   std::vector<int> words(run.size());
   std::vector<sennit::request> pending;
   pending.reserve(words.size());
