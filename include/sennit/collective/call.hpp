@@ -50,6 +50,7 @@ struct stamp {
 class call {
  public:
   call(any_communicator& comm, kind which) : inner_(communicator_access::for_collectives(comm)), which_(which) {
+    const guard held(engine());
     if (engine().life.suspended()) refuse_suspended().raise(name_of(which));
   }
   // A root out of range is refused before any message, since no rank could tell what its part is.

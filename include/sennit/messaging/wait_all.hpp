@@ -61,7 +61,7 @@ class range_wait final : public condition {
       // met() takes the lock even of a complete request, which it must not do while it holds another.
       if (complete && !engine->facts.thread_safe) continue;
       if (std::find(engines.begin(), engines.begin() + count, engine) != engines.begin() + count) continue;
-      if (!complete && engine->life.suspended()) refuse_suspended().raise(call);
+      if (const guard held(*engine); !complete && engine->life.suspended()) refuse_suspended().raise(call);
       if (count == engines.size()) {
         fail(errc::limit_exceeded, {call, ": the requests are of more than ", count, " separately made communicators"});
       }
