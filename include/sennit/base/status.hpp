@@ -45,7 +45,7 @@ namespace detail {
   return {from.source, from.tag, from.bytes, from.error};
 }
 
-// These keep a quick path from packing its arguments for a call that it seldom makes.
+// These keep a direct path from packing its arguments for a call that it seldom makes.
 [[nodiscard, gnu::always_inline]] inline destination by_fields(const destination& from) noexcept {
   return {from.to, from.tag, from.mode, from.context};
 }

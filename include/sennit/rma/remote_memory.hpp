@@ -23,7 +23,7 @@ class remote_memory {
     if constexpr (detail::flat<Data>) {
       const bytes_view bytes = detail::bytes_of(data);
       const detail::remote_segment* const segment = find(where.to);
-      if (segment != nullptr && segment->quick_put(bytes, where.byte_offset)) [[likely]] {
+      if (segment != nullptr && segment->direct_put(bytes, where.byte_offset)) [[likely]] {
         return {segment->rank, any_tag, bytes.size(), errc::ok};
       }
     }
@@ -40,7 +40,7 @@ class remote_memory {
     if constexpr (detail::flat<Data> && receivable<Data>) {
       const mutable_bytes bytes = detail::bytes_of(data);
       const detail::remote_segment* const segment = find(where.from);
-      if (segment != nullptr && segment->quick_get(bytes, where.byte_offset)) [[likely]] {
+      if (segment != nullptr && segment->direct_get(bytes, where.byte_offset)) [[likely]] {
         holder_->keep_moving();
         return {segment->rank, any_tag, bytes.size(), errc::ok};
       }
@@ -193,7 +193,7 @@ class remote_memory {
     const detail::remote_segment* const segment = find(where.to);
     std::int64_t fetched = 0;
     if (segment == nullptr ||
-        !segment->quick_atomic(what, where.byte_offset, unsigned_operand, unsigned_expected, fetched)) [[unlikely]] {
+        !segment->direct_atomic(what, where.byte_offset, unsigned_operand, unsigned_expected, fetched)) [[unlikely]] {
       return atomic_slowly(call, what, unsigned_operand, unsigned_expected, where);
     }
     if (segment->owner_sleeps()) [[unlikely]] {

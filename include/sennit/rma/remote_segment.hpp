@@ -52,22 +52,22 @@ struct remote_segment {
 
   // Each of these three answers false, having done nothing, whenever the general path is needed.
 
-  [[nodiscard, gnu::always_inline]] bool quick_put(bytes_view data, std::size_t offset) const noexcept {
+  [[nodiscard, gnu::always_inline]] bool direct_put(bytes_view data, std::size_t offset) const noexcept {
     if (!admits(mapped_writable, offset, data.size())) return false;
     copy_small(mapped + offset, data.data(), data.size());
     access_gate->leave();
     return true;
   }
 
-  [[nodiscard, gnu::always_inline]] bool quick_get(mutable_bytes data, std::size_t offset) const noexcept {
+  [[nodiscard, gnu::always_inline]] bool direct_get(mutable_bytes data, std::size_t offset) const noexcept {
     if (!admits(mapped_readable, offset, data.size())) return false;
     copy_small(data.data(), mapped + offset, data.size());
     access_gate->leave();
     return true;
   }
 
-  [[nodiscard, gnu::always_inline]] bool quick_atomic(access_verb verb, std::size_t offset, std::uint64_t operand,
-                                                      std::uint64_t expected, std::int64_t& fetched) const noexcept {
+  [[nodiscard, gnu::always_inline]] bool direct_atomic(access_verb verb, std::size_t offset, std::uint64_t operand,
+                                                       std::uint64_t expected, std::int64_t& fetched) const noexcept {
     const bool aligned = (reinterpret_cast<std::uintptr_t>(mapped) + offset) % 8 == 0;
     if (!aligned || !admits(mapped_readable & mapped_writable, offset, 8)) return false;
     fetched = static_cast<std::int64_t>(apply_atomic(verb, mapped + offset, operand, expected));
