@@ -22,9 +22,10 @@ class waiter {
   explicit waiter(duration spin_time) noexcept : spin_time_(spin_time), limit_(spin_time) {}
 
   // With more ranks than CPUs, the first waits sleep at once, since finding out by a yield can cost a time slice.
+  // They are few, which suits two busy ranks among idle ones. If the first yield confirms it, many more follow.
   void expect_contention() noexcept {
-    contention_ = 5;
-    note_contention();
+    contention_ = 8;
+    skips_ = 64;
   }
   // Under a CPU quota, a spin uses up time that a working rank needs. It is kept to about the cost of a sleep.
   void set_under_quota(bool under_quota) noexcept { under_quota_ = under_quota; }
