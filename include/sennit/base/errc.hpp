@@ -22,6 +22,7 @@ enum class errc : std::uint8_t {
   access_denied,     // a one-sided access out of bounds, without the right or with a revoked key
   corrupted,         // a protocol found the payload damaged
   io_error,          // the operating system or a library below refused
+  revoked,           // a rank has revoked the communicator
 };
 
 [[nodiscard]] constexpr std::string_view to_string(errc code) noexcept {
@@ -40,6 +41,7 @@ enum class errc : std::uint8_t {
     case errc::access_denied: return "access_denied";
     case errc::corrupted: return "corrupted";
     case errc::io_error: return "io_error";
+    case errc::revoked: return "revoked";
   }
   return "unknown";
 }

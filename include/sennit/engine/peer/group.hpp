@@ -16,7 +16,7 @@ struct member {
   label context;   // the communicator's id over there
 };
 
-// It does not change once its communicator is made.
+// Only revocation changes it once its communicator is made.
 struct group {
   core* home = nullptr;
   std::vector<member> members;
@@ -25,6 +25,7 @@ struct group {
   int size = 0;
   const peer_table* added = nullptr;  // in a job's first communicator, where added peers follow its `size` ranks
   std::vector<int> by_job_rank;       // the ranks, sorted by their ranks in the job; empty if those are the same
+  bool revoked = false;               // read and written under the engine's lock
 
   // Added peers count here, but not in `size`.
   [[nodiscard]] int ranks() const noexcept { return added != nullptr ? added->ranks() : size; }

@@ -117,7 +117,7 @@ inline void on_ended(core& engine, peer& from, frame_header header) {
   const auto outcome = static_cast<errc>(header.word);
   const bool unsent = op->sending && !op->announced;
   const bool unfilled = !op->sending && op->now != stage::closing && outcome == errc::ok && op->moved < op->bytes();
-  if (header.word > static_cast<std::uint64_t>(errc::io_error) || unsent || unfilled) {
+  if (header.word > static_cast<std::uint64_t>(errc::revoked) || unsent || unfilled) {
     return lose_to_bad_frame(engine, from, "an end to a transfer that is not over");
   }
   op->remote_writes = op->owes_fin = false;
