@@ -17,4 +17,8 @@ void sennit::fuzz::ofi_wire(std::string_view bytes) {
     require(frame->data() == packet.data() + used && frame->size() <= packet.size() - used, "frames tile their packet");
     used += frame->size();
   }
+  if (const auto frame = detail::read_ofi_long_frame(packet)) {
+    require(frame->head.size() < frame->bytes && frame->bytes <= detail::ofi_long_frame::max_bytes,
+            "a long frame has a body, within the limit");
+  }
 }

@@ -152,7 +152,7 @@ class engine final : public routed_core<Stack> {
     bool moved = false;
     for (int round = this->waits.looks_once() ? 1 : this->all_costly() ? 32 : 128; round != 0; --round) {
       if (!this->poll_routes(this->several_in_use())) {
-        relax();
+        if (!this->all_costly()) relax();
         continue;
       }
       moved = true;

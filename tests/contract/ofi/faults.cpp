@@ -1,41 +1,11 @@
 // Bad packets, bad keys, and peers that die or stall while the provider holds something of this rank's.
+#include "forger.hpp"
 #include "rig.hpp"
 
 #include <deque>
 
 namespace sennit::test {
 namespace {
-
-// Sends whatever bytes it is given to one node of the same test, which knows it as a peer.
-class forger {
- public:
-  forger(ofi_node& target, int number)
-      : voice_(target.settings),
-        port_({.settings = target.settings, .self = voice_.self, .heap = voice_.chunks}, {}),
-        target_(target) {
-    target.meet(number, voice_);
-    to_.address = port_.domain().resolve(detail::ofi_address::decode(target.wire->describe()).value().name, 0);
-  }
-
-  [[nodiscard]] detail::record_writer with_ticket(std::uint64_t target_id) const {
-    return detail::record_writer().number(detail::ofi_ticket(voice_.self.id, target_id, target_.self.secret));
-  }
-  [[nodiscard]] detail::record_writer with_ticket() const { return with_ticket(target_.self.id); }
-
-  void send(std::string packet) {
-    const detail::ofi_operation work{.space = reinterpret_cast<std::byte*>(packet.data()), .bytes = packet.size()};
-    run_until({&target_}, [&] {
-      port_.reap([](detail::ofi_operation&, int) {});
-      return port_.inject(work, to_) == 0;
-    });
-  }
-
- private:
-  ofi_node voice_;
-  detail::ofi_port port_;
-  detail::ofi_link to_;
-  ofi_node& target_;
-};
 
 TEST_CASE("packets from strangers or for an earlier life are dropped") {
   in_a_process([] {
@@ -178,31 +148,49 @@ TEST_CASE("a get that is under way when its region is concealed fails") {
   });
 }
 
-TEST_CASE("memory comes back from a live peer that has stalled, at the cost of the endpoint") {
-  in_a_process([] {
-    options settings = on_provider(native_tcp());
+// Node 0 cuts off node 1 in the middle of a get from it. Node 1 has stopped making calls.
+void take_memory_back(const char* provider, bool reader_connects, const std::function<void(const ofi_nodes&)>& after) {
+  in_a_process([&] {
+    options settings = on_provider(provider);
     settings.cancel_timeout = std::chrono::milliseconds(20);
     ofi_node reader(settings);
     ofi_node owner(settings);
     ofi_node other(settings);
     introduce({&reader, &owner, &other});
-    std::vector<std::byte> near(64 << 20);
+    if (!reader_connects) deliver({&reader, &owner}, owner, 1, reader, 0, "hello");
+    deliver({&reader, &other}, reader, 0, other, 2, "hello");
+    std::vector<std::byte> near(std::min<std::size_t>(64 << 20, reader.wire->limits_to(1).rma_bytes));
     std::vector<std::byte> far(near.size(), std::byte{1});
     region own{};
     region open{};
     EXPECT(reader.wire->expose(1, near, access_rights::local, own) &&
            owner.wire->expose(0, far, access_rights::read, open));
     run_until({&reader, &owner}, [&] { return reader.wire->get(1, near, own, open.key, 0, {}) == post::pending; });
-    run_until({&reader, &owner}, [&] { return near.front() == std::byte{1}; });
+    if (near.size() > detail::mib) run_until({&reader, &owner}, [&] { return near.front() == std::byte{1}; });
     reader.wire->abort(1);
     std::fill(near.begin(), near.end(), std::byte{9});
     owner.wire->watch(0);
     other.wire->watch(0);
-    run_until({&reader, &owner, &other},
-              [&] { return reader.lost.contains(2) && owner.lost.contains(0) && other.lost.contains(0); });
-    EXPECT(contains(reader.lost[2], "endpoint was closed"));
+    run_until({&reader, &owner, &other}, [&] { return owner.lost.contains(0); });
+    after({&reader, &owner, &other});
     EXPECT(reader.outcomes.empty() && near == std::vector(near.size(), std::byte{9}));
     owner.wire->conceal(0, open, false);
+  });
+}
+
+TEST_CASE("on tcp, memory comes back from a live peer that has stalled at the cost of its connection alone") {
+  for (const bool reader_connects : {true, false}) {
+    take_memory_back(native_tcp(), reader_connects, [](const ofi_nodes& nodes) {
+      deliver(nodes, *nodes[0], 0, *nodes[2], 2, "unharmed");
+      EXPECT(nodes[0]->lost.empty() && nodes[2]->lost.empty());
+    });
+  }
+}
+
+TEST_CASE("elsewhere, memory comes back from a live peer that has stalled at the cost of the endpoint") {
+  take_memory_back("udp;ofi_rxd", false, [](const ofi_nodes& nodes) {
+    run_until(nodes, [&] { return nodes[0]->lost.contains(2) && nodes[2]->lost.contains(0); });
+    EXPECT(contains(nodes[0]->lost[2], "endpoint was closed"));
   });
 }
 

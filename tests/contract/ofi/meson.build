@@ -6,6 +6,7 @@ suites += {
     'devices.cpp',
     'faults.cpp',
     'hardware.cpp',
+    'landing.cpp',
     'strictness.cpp',
     'verbs.cpp',
   ),

@@ -157,6 +157,36 @@ TEST_CASE("a message that the tcp provider loses with its connection is an error
   });
 }
 
+// Rank 0 stops making calls in the middle of a long message, so rank 1's receive is left with the provider.
+TEST_CASE("on tcp a long message lands in place, and its buffer comes back from a stalled sender", "[software]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  options settings = on_provider(native_tcp());
+  settings.cancel_timeout = std::chrono::milliseconds(50);
+  settings.eager_bytes = settings.unexpected_bytes = std::size_t{256} << 20;
+  const shared_counter steps;
+  run_ranks(3, [&](job& ranks) {
+    any_communicator comm = communicator<ofi<>>(ranks, settings);
+    std::vector<unsigned char> data(std::size_t{32} << 20, comm.rank() == 0 ? 1 : 0);
+    barrier(comm);
+    if (comm.rank() == 0) {
+      request send = comm.isend(data, {.to = 1});
+      steps.wait_for(1);
+      EXPECT_EQ(send.wait(std::nothrow).error, errc::peer_lost);
+      steps.add();
+    } else if (comm.rank() == 1) {
+      request receive = comm.irecv(data, {.from = 0});
+      progress_until(comm, [&] { return data[200'000] == 1; });
+      EXPECT(!receive.test() && comm.dump().find(" landed in place") != std::string::npos);
+      receive = {};
+      std::ranges::fill(data, 9);
+      steps.add();
+      progress_until(comm, [&] { return steps.value() == 2; });
+      EXPECT(data == std::vector<unsigned char>(data.size(), 9));
+    }
+    if (comm.rank() != 0) meet(comm, 3 - comm.rank());
+  });
+}
+
 TEST_CASE("puts and gets reach memory that has been freed and allocated again", "[brief]") {
   on_every_stack({}, [](any_communicator& comm) {
     constexpr std::size_t bytes = 1 << 20;

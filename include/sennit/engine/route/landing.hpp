@@ -4,6 +4,7 @@
 
 #include <sennit/engine/core.hpp>
 #include <sennit/engine/route/arrival.hpp>
+#include <sennit/transport/pinning.hpp>
 
 namespace sennit::detail {
 
@@ -16,6 +17,11 @@ void on_part(core& engine, peer& from, bytes_view part);
 [[nodiscard]] const cursor* landing_for(core& engine, peer& from, cursor& scratch);
 
 void on_landed(core& engine, peer& from, std::size_t bytes);
+
+// The receive's buffer counts as in use by a transfer, so the receive does not end before the transport lets go.
+[[nodiscard]] pinned_place pin_rest(core& engine, peer& from);
+
+void on_pinned(core& engine, peer& from, transfer_token token, std::size_t bytes);
 
 #if SENNIT_DEFINITIONS
 
@@ -50,23 +56,40 @@ SENNIT_DECL void on_part(core& engine, peer& from, bytes_view part) {
   on_segment(engine, from, frame.target, frame.offset, part);
 }
 
+// The receive that the next `bytes` of the frame belong to, with its cursor at their place, or null.
+[[nodiscard]] inline operation* target_of(core& engine, peer& from, const partial_frame& frame, std::size_t bytes) {
+  return frame.target != 0 ? segment_target(engine, from, frame.target, frame.offset, bytes) : from.incoming.receive;
+}
+
 SENNIT_DECL const cursor* landing_for(core& engine, peer& from, cursor& scratch) {
   if (from.partial.left == 0) return nullptr;
-  const operation* op = from.incoming.receive;
-  if (from.partial.target != 0) {
-    op = segment_target(engine, from, from.partial.target, from.partial.offset, from.partial.left);
-  } else if (from.incoming.held != nullptr) {
+  if (from.partial.target == 0 && from.incoming.held != nullptr) {
     scratch.reset(from.incoming.held->payload() + from.incoming.offset, from.incoming.left);
     return &scratch;
   }
+  const operation* const op = target_of(engine, from, from.partial, from.partial.left);
   return op != nullptr && op->data.remaining() != 0 && !op->data.on_device() ? &op->data : nullptr;
+}
+
+SENNIT_DECL pinned_place pin_rest(core& engine, peer& from) {
+  operation* const op = from.partial.left != 0 ? target_of(engine, from, from.partial, from.partial.left) : nullptr;
+  if (op == nullptr || op->data.piece().size() < from.partial.left) return {};
+  ++op->in_flight;
+  return {op->data.piece().data(), transfer_token{op->id}};
+}
+
+SENNIT_DECL void on_pinned(core& engine, peer& from, transfer_token token, std::size_t bytes) {
+  operation* const op = engine.operations.find(static_cast<std::uint64_t>(token));
+  if (op != nullptr && op->in_flight != 0 && --op->in_flight == 0 && op->now == stage::closing) {
+    engine.work.schedule(*op);
+  }
+  on_landed(engine, from, bytes);
 }
 
 SENNIT_DECL void on_landed(core& engine, peer& from, std::size_t bytes) {
   const partial_frame frame = from.partial;
   if (!take_part(engine, from, bytes)) return;
-  operation* const op =
-      frame.target != 0 ? segment_target(engine, from, frame.target, frame.offset, bytes) : from.incoming.receive;
+  operation* const op = target_of(engine, from, frame, bytes);
   if (op != nullptr) {
     const std::size_t stored = std::min(bytes, op->data.remaining());
     op->data.advance(stored);

@@ -8,6 +8,7 @@
 #include <sennit/transport/concept.hpp>
 
 #include <cstring>
+#include <optional>
 
 namespace sennit::detail {
 
@@ -45,6 +46,22 @@ class sink {
   void on_frame_part(int index, bytes_view part) { on_part(engine_, engine_.peers.at(index), part); }
   const cursor* landing(int index) { return landing_for(engine_, engine_.peers.at(index), scratch_); }
   void on_landed(int index, std::size_t bytes) { detail::on_landed(engine_, engine_.peers.at(index), bytes); }
+
+  std::optional<pinned_place> on_long_frame(int index, bytes_view numbered, std::size_t frame_bytes)
+    requires(!Route::transport_type::ordered)
+  {
+    peer& from = engine_.peers.at(index);
+    const bytes_view head = numbered.subspan(frame_number_bytes);
+    const bool is_segment = frame_header::read(head.data()).kind() == segment_kind;
+    if (from.order.waiting() != 0 || (!is_segment && !from.order.admit(load_little<std::uint32_t>(numbered.data())))) {
+      return {};
+    }
+    on_frame_head(index, head, frame_bytes - frame_number_bytes);
+    return pin_rest(engine_, from);
+  }
+  void on_pinned(int index, transfer_token token, std::size_t bytes) {
+    detail::on_pinned(engine_, engine_.peers.at(index), token, bytes);
+  }
 
  private:
   using table = packet_table<typename Route::protocols>;

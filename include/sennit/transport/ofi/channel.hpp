@@ -7,6 +7,7 @@
 #include <sennit/os/lifeline.hpp>
 #include <sennit/transport/concept.hpp>
 #include <sennit/transport/ofi/gather.hpp>
+#include <sennit/transport/ofi/landing.hpp>
 #include <sennit/transport/ofi/outbox.hpp>
 #include <sennit/transport/ofi/peering.hpp>
 #include <sennit/transport/ofi/roster.hpp>
@@ -33,6 +34,7 @@ class ofi_channel {
         port_(setup, profile, rail),
         own_(ofi_address_of(port_, lifeline_->describe())),
         outbox_(port_, links_, setup.settings.ofi),
+        landing_(port_, outbox_, links_),
         roster_(port_, links_, outbox_, lifeline_, saturated(setup.settings.cancel_timeout)),
         sleeper_(port_.domain(), port_.lane(), lifeline_->fd(), setup.settings.ofi.wait_descriptor),
         window_(ofi_window(port_.domain().habits(), setup)),
@@ -62,17 +64,20 @@ class ofi_channel {
     if (port_.is_shut() || !lifeline_) fail(errc::invalid_state, {"libfabric: the endpoint has been closed"});
     lifeline_->learn(peer, card.who, other->lifeline);
     const limits bounds = ofi_limits(port_.domain(), profile_, own_, *other);
+    std::string shared_file = ofi_shared_file(*other, card.who.where.process);
     roster_.add({.ticket = ofi_ticket(self_.id, card.who.id, card.who.secret),
                  .address = port_.domain().resolve(other->name, other->lane),
                  .peer = peer,
                  .state = ofi_link::phase::fresh,
                  .real_writes = own_.real_writes && other->real_writes,
+                 .long_frames = own_.long_frames && other->long_frames,
                  .bundle_bytes = std::min(settings_.ofi.bundle_bytes, bounds.frame_bytes + ofi_overhead),
                  .window = window_,
                  .bounds = bounds,
                  .stamps = {other->stamps_address, other->stamps_key, 0},
                  .own_ticket = ofi_ticket(card.who.id, self_.id, self_.secret),
-                 .shared_file = ofi_shared_file(*other, card.who.where.process)});
+                 .listener = port_.domain().habits().severable ? ip_endpoint_of(other->name) : std::nullopt,
+                 .shared_file = std::move(shared_file)});
   }
 
   [[nodiscard]] const limits& limits_to(int peer) noexcept { return link(peer).bounds; }
@@ -96,9 +101,17 @@ class ofi_channel {
     ofi_link& to = link(peer);
     ofi_operation* const work = outbox_.begin(to, ofi_operation::kind::packet);
     if (work == nullptr) return refuse(to);
-    batch frame = ofi_lend_batch(port_, *work, to.bounds.gather_bytes);
+    const bool may_cut = to.long_frames && outbox_.has_spare();
+    const std::size_t packet_room = to.bounds.frame_bytes;
+    batch frame = ofi_lend_batch(port_, *work, packet_room, may_cut ? to.bounds.gather_bytes : packet_room);
     build(frame);
     work->token = token;
+    // A frame of short pieces is likely to be received into short pieces, where nothing can land.
+    const std::size_t in_place = frame.bytes() - frame.bounced_bytes();
+    if (may_cut && (in_place >= port_.domain().habits().long_from || frame.bytes() > packet_room)) {
+      outbox_.submit_long(to, *work, frame);
+      return post::pending;
+    }
     const bool borrows = ofi_finish_batch(port_.memory(), *work, frame);
     ++to.sent;
     outbox_.submit(to, *work);
@@ -179,6 +192,7 @@ class ofi_channel {
     }
     append(words, {", packets of ", to.bounds.frame_bytes + ofi_overhead, " bytes (", to.sent, " sent, ", to.received,
                    " received), ", to.bounds.rma_bytes != 0 ? "" : "no ", "RMA, ", to.operations, " in flight"});
+    if (to.pinned_bodies != 0) append(words, {", ", to.pinned_bodies, " long frames landed in place"});
     if (to.state == ofi_link::phase::greeting) words += ", connecting, which may need the peer to make a call";
     if (to.state == ofi_link::phase::open && !to.parked.empty()) words += ", waiting for room in the provider";
     if (to.asked > to.confirmed) words += ", waiting for a receipt";
@@ -227,20 +241,27 @@ class ofi_channel {
 
   template <class Sink>
   void deliver(Sink& sink) {
-    while (!port_.inbox().empty()) {
-      bytes_view rest;
-      ofi_link* const from = roster_.open(port_.inbox().take(), rest);
-      while (!rest.empty()) {
-        const std::optional<bytes_view> frame = take_ofi_frame(rest);
-        if (!frame) {
-          roster_.reject(*from);
-          break;
-        }
-        sink.on_frame(from->peer, *frame);
-      }
-    }
+    while (!port_.inbox().empty()) deliver(port_.inbox().take(), sink);
+    if (!outbox_.landed().empty()) landing_.deliver(sink);
     for (const ofi_outbox::outcome& ended : outbox_.outcomes()) sink.on_done(ended.token, ended.ok);
     outbox_.outcomes().clear();
+  }
+
+  template <class Sink>
+  void deliver(const ofi_operation& packet, Sink& sink) {
+    ofi_link* const from = roster_.sender(packet);
+    if (from == nullptr) return landing_.discard(packet);
+    if (from->body.bytes != 0 && !landing_.catch_up(*from, sink)) {
+      roster_.reject(*from, ofi_roster::dropped);
+      return landing_.discard(packet);
+    }
+    const bytes_view frames = roster_.open(*from, packet);
+    if (frames.empty()) return landing_.discard(packet);
+    bytes_view rest = frames;
+    while (const std::optional<bytes_view> frame = take_ofi_frame(rest)) sink.on_frame(from->peer, *frame);
+    if (rest.empty()) return;
+    const std::optional<ofi_long_frame> frame = from->long_frames ? read_ofi_long_frame(frames) : std::nullopt;
+    frame ? landing_.begin(*from, *frame, sink) : roster_.reject(*from);
   }
 
   [[gnu::noinline]] post transfer(ofi_operation::kind what, ofi_link& to, mutable_bytes near, const region& own,
@@ -272,6 +293,7 @@ class ofi_channel {
   ofi_address own_;
   std::vector<ofi_link> links_;
   ofi_outbox outbox_;
+  ofi_landing landing_;
   ofi_roster roster_;
   ofi_sleeper sleeper_;
   std::uint64_t steps_ = 1;

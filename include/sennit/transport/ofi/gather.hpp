@@ -1,5 +1,5 @@
-// Turns an aggregation policy's batch into one packet. The bounce space is the packet's own, right behind its header,
-// so the header and the first bounced bytes take one entry between them.
+// Turns an aggregation policy's batch into one packet, or into a long frame's head and body. The bounce space is the
+// packet's own, right behind its header, so the header and the first bounced bytes take one entry between them.
 #pragma once
 
 #include <sennit/iov/batch.hpp>
@@ -11,10 +11,11 @@
 
 namespace sennit::detail {
 
-[[nodiscard]] inline batch ofi_lend_batch(ofi_port& port, ofi_operation& packet, std::size_t frame_bytes) noexcept {
+[[nodiscard]] inline batch ofi_lend_batch(ofi_port& port, ofi_operation& packet, std::size_t bounce_bytes,
+                                          std::size_t frame_bytes) noexcept {
   const std::size_t entries = std::min(port.domain().info().tx_attr->iov_limit, ofi_operation::max_pieces);
   return {std::span(packet.pieces).first(entries),
-          {packet.space + ofi_overhead, frame_bytes},
+          {packet.space + ofi_overhead, bounce_bytes},
           frame_bytes,
           [](void* memory, bytes_view piece) noexcept { return static_cast<ofi_memory*>(memory)->can_send(piece); },
           &port.memory()};
@@ -47,6 +48,23 @@ namespace sennit::detail {
   packet.piece_count = entries.size();
   packet.what = ofi_operation::kind::gather;
   return true;
+}
+
+// `body` is the packet that lent the batch. The frame's first bytes are copied to `head`.
+[[gnu::noinline]] inline void ofi_cut_batch(ofi_operation& head, ofi_operation& body, const batch& frame) noexcept {
+  store_little(head.space + ofi_ticket_bytes, static_cast<std::uint32_t>(frame.bytes()));
+  constexpr std::size_t head_bytes = ofi_long_frame::head_bytes;
+  head.bytes = ofi_overhead + head_bytes;
+  body.what = ofi_operation::kind::body_out;
+  body.piece_count = 0;
+  std::size_t copied = 0;
+  for (const iovec entry : frame.entries()) {
+    const std::size_t step = std::min(entry.iov_len, head_bytes - copied);
+    std::memcpy(head.space + ofi_overhead + copied, entry.iov_base, step);
+    copied += step;
+    if (step == entry.iov_len) continue;
+    body.pieces[body.piece_count++] = {static_cast<std::byte*>(entry.iov_base) + step, entry.iov_len - step};
+  }
 }
 
 }  // namespace sennit::detail

@@ -1,8 +1,8 @@
 // The packets that are posted for receiving, and those that have arrived in them.
 //
-// A provider fills them in turn, so long packets would walk through more memory than the cache holds. Where a message
-// can wait for its receive, the number posted therefore shrinks to two while long packets come, and grows back as soon
-// as short ones do, or nothing does: a sender that stops halfway through a packet keeps the one that it has.
+// A provider fills them in turn, so many packets would walk through more memory than the cache holds. Where a message
+// can wait for its receive, the number posted therefore shrinks to two while packets come singly or are long. It grows
+// when short ones use up all that are posted, or nothing comes: a sender that stops halfway through a packet keeps it.
 #pragma once
 
 #include <sennit/transport/ofi/operation.hpp>
@@ -20,7 +20,7 @@ class ofi_inbox {
       : lane_(lane),
         spare_(domain, lane, packet_bytes),
         packet_bytes_(packet_bytes),
-        long_bytes_(domain.habits().waits_for_receives ? 128 * kib : unlimited),
+        adapts_(domain.habits().waits_for_receives),
         count_(std::min({count != 0 ? count : std::clamp<std::size_t>(2 * mib / packet_bytes, 16, 256),
                          domain.info().rx_attr->size, ofi_domain::max_posted})),
         wanted_(count_) {
@@ -34,7 +34,15 @@ class ofi_inbox {
     arrivals_.push(packet);
     --posted_;
     silence_ = 0;
-    wanted_ = std::min(bytes > long_bytes_ ? std::max<std::size_t>(wanted_ / 2, 2) : wanted_ + 1, count_);
+    if (!adapts_) return;
+    if (bytes > long_bytes) {
+      wanted_ = std::max<std::size_t>(wanted_ / 2, 2);
+    } else if (posted_ == 0) {
+      wanted_ = 2 * wanted_;
+    } else if (posted_ + 1 == wanted_ && wanted_ > 2) {
+      --wanted_;
+    }
+    wanted_ = std::min(wanted_, count_);
   }
 
   [[nodiscard]] bool empty() const noexcept { return arrivals_.empty(); }
@@ -73,13 +81,14 @@ class ofi_inbox {
   }
 
  private:
+  static constexpr std::size_t long_bytes = 64 * kib;
   static constexpr unsigned longest_silence = 16;  // in service steps
 
   const ofi_lane& lane_;
   ofi_pool spare_;
   ofi_fifo arrivals_;
   std::size_t packet_bytes_;
-  std::size_t long_bytes_;
+  bool adapts_;
   std::size_t count_;
   std::size_t wanted_;
   std::size_t posted_ = 0;

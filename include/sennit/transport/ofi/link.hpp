@@ -2,13 +2,25 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/os/ip_address.hpp>
 #include <sennit/transport/limits.hpp>
 #include <sennit/transport/ofi/operation.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace sennit::detail {
+
+// The rest of the long frame that a peer is sending.
+struct ofi_body {
+  std::size_t bytes = 0;                // 0 between long frames
+  ofi_operation* receive = nullptr;     // while the provider may write
+  std::optional<transfer_token> pin{};  // if it lands in the sink's memory
+  std::vector<std::byte> spare{};       // if it does not
+  std::size_t head_bytes = 0;           // in the spare, if the sink has not taken them
+};
 
 struct ofi_link {
   enum class phase : std::uint8_t {
@@ -25,10 +37,11 @@ struct ofi_link {
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   int peer = -1;
   phase state = phase::gone;
-  bool listed = false;      // among those with something left to post
-  bool ended = false;       // its endpoint is no more, so the provider can move nothing further for it
-  bool knows = false;       // it has sent a disconnect notice, and needs none
-  bool real_writes = true;  // at both ends
+  bool listed = false;       // among those with something left to post
+  bool ended = false;        // its endpoint is no more, so the provider can move nothing further for it
+  bool knows = false;        // it has sent a disconnect notice, and needs none
+  bool real_writes = true;   // at both ends
+  bool long_frames = false;  // at both ends
   std::size_t bundle_bytes = 0;
 
   ofi_fifo parked{};              // refused by the provider so far
@@ -38,7 +51,7 @@ struct ofi_link {
   std::uint32_t notices_due = 0;  // of ofi_notice::kind
   std::uint32_t stalls = 0;       // service steps that found it still listed
 
-  // Packets of frames.
+  // Packets of frames, and bodies.
   std::uint64_t sent = 0;
   std::uint64_t asked = 0;            // a question covers this many
   std::uint64_t confirmed = 0;        // a receipt covers this many
@@ -46,11 +59,14 @@ struct ofi_link {
   std::uint64_t received = 0;
   std::uint64_t receipt_at = 0;  // the peer waits to hear that this many have come; 0 if it does not
 
+  ofi_body body{};
+  std::uint64_t pinned_bodies = 0;
   limits bounds{};
   remote_key stamps{};
   std::uint64_t own_ticket = 0;  // on packets from the peer
 
-  std::string shared_file{};  // what the shm provider leaves behind if the peer is killed
+  std::optional<ip_endpoint> listener{};  // where its connection can be severed
+  std::string shared_file{};              // what the shm provider leaves behind if the peer is killed
 
   // While doomed: the cause, and when the peer was last heard.
   std::string cause{};

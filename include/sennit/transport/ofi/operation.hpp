@@ -15,7 +15,7 @@ namespace sennit::detail {
 struct ofi_operation {
   static constexpr std::size_t max_pieces = 8;
 
-  enum class kind : std::uint8_t { idle, receive, notice, packet, gather, get, put };
+  enum class kind : std::uint8_t { idle, receive, notice, packet, gather, body_out, body_in, get, put };
   // A get or put of a stamped region reads the stamp first, and a get again afterwards.
   enum class stage : std::uint8_t { check, move, confirm };
 
@@ -37,6 +37,7 @@ struct ofi_operation {
   std::array<void*, max_pieces> descriptors{};
   remote_key far{};
   std::uint64_t offset = 0;
+  std::uint64_t tag = 0;  // of a body
 
   [[nodiscard]] bool borrows() const noexcept { return what >= kind::gather; }
 };

@@ -5,6 +5,7 @@
 // lost peer stay with the provider, but no longer count against the other peers.
 #pragma once
 
+#include <sennit/transport/ofi/gather.hpp>
 #include <sennit/transport/ofi/port.hpp>
 
 #include <algorithm>
@@ -38,6 +39,8 @@ class ofi_outbox {
   }
 
   [[nodiscard]] std::vector<outcome>& outcomes() noexcept { return outcomes_; }
+  // The peers whose bodies have come.
+  [[nodiscard]] std::vector<int>& landed() noexcept { return landed_; }
   [[nodiscard]] const std::vector<int>& listed() const noexcept { return listed_; }
   [[nodiscard]] std::vector<int>& doomed() noexcept { return doomed_; }
   [[nodiscard]] bool outstanding() const noexcept { return live_ != 0 || !listed_.empty(); }
@@ -50,6 +53,43 @@ class ofi_outbox {
     if (to.bundle != nullptr) seal(to);
     if (!admits(to) && !make_room(to)) return nullptr;
     return take(to, what);
+  }
+
+  // Whether a packet that begin() has admitted may be followed by a second operation.
+  [[nodiscard]] bool has_spare() { return !pool_.empty() || grow(); }
+
+  // Sends the frame that was built in `body` as a long one. It needs has_spare().
+  [[gnu::noinline]] void submit_long(ofi_link& to, ofi_operation& body, const batch& frame) {
+    ofi_operation& head = *take(to, kind::packet);
+    ofi_cut_batch(head, body, frame);
+    body.tag = ofi_long_frame::tag(to.ticket, ++to.sent);
+    dispatch(to, head);
+    ++to.sent;
+    ++to.borrowers;
+    to.alive() ? dispatch(to, body) : finish(body, false);
+  }
+
+  // Posts the receive for the body of the packet that came last.
+  [[gnu::noinline]] void receive_body(ofi_link& from, std::byte* place) {
+    ofi_operation* const work = take(from, kind::body_in);
+    if (work == nullptr) return fail_body(from), doom(from, "this rank ran out of memory for its messages");
+    work->bytes = from.body.bytes;
+    work->tag = ofi_long_frame::tag(from.own_ticket, from.received);
+    from.body.receive = work;
+    ++from.borrowers;
+    if (const long result = port_.receive_body(*work, place)) end(*work, static_cast<int>(result));
+  }
+
+  // Takes the next body that has this ticket off its connection, for nobody.
+  [[gnu::cold, gnu::noinline]] void discard_body(std::uint64_t ticket, std::byte* place) {
+    if (held_ >= most_ / 2 || !has_spare()) return;
+    ofi_operation& work = pool_.take();
+    ++held_;
+    work.what = kind::body_in;
+    work.orphaned = true;
+    work.bytes = ofi_long_frame::max_bytes;
+    work.tag = ticket;
+    if (port_.receive_body(work, place, ofi_long_frame::count_mask) != 0) release(work);
   }
 
   // Where the bundle's next frame goes, with its length written before it.
@@ -143,7 +183,7 @@ class ofi_outbox {
   [[gnu::cold, gnu::noinline]] void disown(ofi_link& lost) {
     for (ofi_operation* work : pool_.all()) {
       if (work->what == kind::idle || work->orphaned || work->peer != lost.peer) continue;
-      if (work->borrows()) outcomes_.push_back({work->token, lost.peer, false});
+      if (work->borrows()) report(*work, false);
       work->orphaned = true;
       --live_;
     }
@@ -219,10 +259,25 @@ class ofi_outbox {
   void finish(ofi_operation& work, bool ok) {
     if (work.borrows() && !work.orphaned) {
       --link(work.peer).borrowers;
-      outcomes_.push_back({work.token, work.peer, ok});
-      news_ = true;
+      report(work, ok);
     }
     release(work);
+  }
+
+  void report(const ofi_operation& work, bool ok) {
+    news_ = true;
+    if (work.what != kind::body_in) return outcomes_.push_back({work.token, work.peer, ok});
+    ofi_link& from = link(work.peer);
+    from.body.receive = nullptr;
+    if (!ok) return fail_body(from);
+    ++from.received;
+    landed_.push_back(from.peer);
+  }
+
+  // The body's size stays, since no later frame of the link can be used.
+  void fail_body(ofi_link& from) {
+    if (from.body.pin) outcomes_.push_back({*from.body.pin, from.peer, false});
+    from.body = {.bytes = from.body.bytes};
   }
 
   void dispatch(ofi_link& to, ofi_operation& work) {
@@ -282,9 +337,10 @@ class ofi_outbox {
 
   [[gnu::cold, gnu::noinline]] void end_badly(ofi_link& to, ofi_operation& work, int error) {
     const bool transfer = work.what == kind::get || work.what == kind::put;
+    const char* const what = work.what == kind::body_in ? "a receive from it" : "a send to it";
     finish(work, false);
     if (transfer && port_.domain().habits().connectionless) return;
-    doom(to, text({transfer ? "a get or put" : "a send", " to it failed in libfabric: ", ofi_message(error)}));
+    doom(to, text({transfer ? "a get or put to it" : what, " failed in libfabric: ", ofi_message(error)}));
   }
 
   void advance(ofi_link& to, ofi_operation& work) {
@@ -315,6 +371,7 @@ class ofi_outbox {
   std::size_t live_ = 0;  // those of them that are not orphaned
   bool news_ = false;
   std::vector<int> listed_;
+  std::vector<int> landed_;
   std::vector<int> doomed_;
   std::vector<outcome> outcomes_;
 };

@@ -25,6 +25,7 @@ namespace sennit::detail {
       .packet_bytes = static_cast<std::uint32_t>(port.packet_bytes()),
       .one_host = domain.habits().one_host || (ip && ip->is_loopback()),
       .real_writes = domain.habits().real_writes,
+      .long_frames = port.long_frames(),
       .rma_bytes = domain.has_rma() ? std::min(domain.size_limit(ofi_option_max_rma), domain.habits().rma_bytes) : 0,
       .stamps_address = port.memory().table_key().address,
       .stamps_key = port.memory().table_key().key};
@@ -60,11 +61,12 @@ namespace sennit::detail {
                                                   const ofi_address& own, const ofi_address& other) noexcept {
   const ofi_habits& habits = domain.habits();
   const std::size_t frame_bytes = std::min(own.packet_bytes, other.packet_bytes) - ofi_overhead;
+  const bool long_frames = own.long_frames && other.long_frames;
+  const std::size_t gather_bytes = long_frames ? ofi_long_frame::max_bytes : frame_bytes;
   return {.frame_bytes = frame_bytes,
-          .gather_bytes = domain.info().tx_attr->iov_limit > 1 ? frame_bytes : 0,
+          .gather_bytes = domain.info().tx_attr->iov_limit > 1 ? gather_bytes : 0,
           .gather_from = std::min(16 * kib, frame_bytes / 2),
           .eager_bytes = profile.eager_bytes != 0 ? profile.eager_bytes : habits.eager_bytes,
-          .overlap_bytes = habits.overlap_bytes,
           .rma_bytes = std::min(own.rma_bytes, other.rma_bytes),
           .rma_from = profile.rma_from != 0 ? profile.rma_from : habits.rma_from};
 }

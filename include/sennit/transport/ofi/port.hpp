@@ -22,6 +22,8 @@ class ofi_port {
         domain_(*seat_.domain),
         lane_(domain_.lane(seat_.lane)),
         packet_bytes_(choose_packet_bytes(setup.settings.ofi, profile)),
+        long_frames_(domain_.habits().long_from != unlimited && (domain_.info().caps & FI_TAGGED) != 0 &&
+                     packet_bytes_ == domain_.habits().packet_bytes),
         inject_bytes_(domain_.info().tx_attr->inject_size),
         memory_(domain_, lane_, setup.heap),
         inbox_(domain_, lane_, packet_bytes_, setup.settings.ofi.receive_slots) {}
@@ -38,6 +40,8 @@ class ofi_port {
   [[nodiscard]] ofi_memory& memory() noexcept { return memory_; }
   [[nodiscard]] ofi_inbox& inbox() noexcept { return inbox_; }
   [[nodiscard]] std::size_t packet_bytes() const noexcept { return packet_bytes_; }
+  // A packet size that the user chose bounds every message.
+  [[nodiscard]] bool long_frames() const noexcept { return long_frames_; }
   [[nodiscard]] std::size_t inject_bytes() const noexcept { return inject_bytes_; }
   [[nodiscard]] bool is_shut() const noexcept { return lane_.sender == nullptr; }
 
@@ -51,6 +55,9 @@ class ofi_port {
     if (work.what == kind::gather) {
       return fi_sendv(lane_.sender, work.pieces.data(), work.descriptors.data(), work.piece_count, to.address, &work);
     }
+    if (work.what == kind::body_out) {
+      return fi_tsendv(lane_.sender, work.pieces.data(), nullptr, work.piece_count, to.address, work.tag, &work);
+    }
     if (work.step != ofi_operation::stage::move) {
       const std::uint64_t place = to.stamps.address + work.far.extra % ofi_stamp::capacity * sizeof(ofi_stamp);
       return fi_read(lane_.sender, work.space, sizeof(ofi_stamp), work.space_descriptor, to.address, place,
@@ -60,6 +67,16 @@ class ofi_port {
     const fi_msg_rma transfer{work.pieces.data(), work.descriptors.data(), 1, to.address, &far, 1, &work, 0};
     return work.what == kind::get ? fi_readmsg(lane_.sender, &transfer, FI_COMPLETION)
                                   : fi_writemsg(lane_.sender, &transfer, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+  }
+
+  [[nodiscard]] long receive_body(ofi_operation& work, std::byte* place,
+                                  std::uint64_t ignored_bits = 0) const noexcept {
+    if (is_shut()) return -FI_EOPBADSTATE;
+    return fi_trecv(lane_.receiver, place, work.bytes, nullptr, FI_ADDR_UNSPEC, work.tag, ignored_bits, &work);
+  }
+  // It ends with an error, unless a message has matched it.
+  void cancel(ofi_operation& receive) const noexcept {
+    if (!is_shut()) fi_cancel(&lane_.receiver->fid, &receive);
   }
 
   // Reads one batch of completions. Packets go to the inbox; the rest go to on_end(operation, error number).
@@ -117,6 +134,7 @@ class ofi_port {
   void sort(void* context, std::size_t bytes, int error, OnEnd& on_end) {
     auto* const work = static_cast<ofi_operation*>(context);
     if (work == nullptr) return;
+    if (work->what == ofi_operation::kind::body_in && error == 0 && bytes != work->bytes) error = FI_ETRUNC;
     if (work->what != ofi_operation::kind::receive) return on_end(*work, error);
     inbox_.arrive(*work, bytes, error != 0);
   }
@@ -125,6 +143,7 @@ class ofi_port {
   ofi_domain& domain_;
   ofi_lane& lane_;
   std::size_t packet_bytes_;
+  bool long_frames_;
   std::size_t inject_bytes_;
   ofi_memory memory_;
   ofi_inbox inbox_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/settings.hpp>
 #include <sennit/transport/ofi/api.hpp>
 
 #include <algorithm>
@@ -25,7 +26,6 @@ namespace detail {
 struct ofi_habits {
   std::size_t packet_bytes = 64 * kib;
   std::size_t eager_bytes = 64 * kib;
-  std::size_t overlap_bytes = 0;
   std::size_t rma_from = 256 * kib;
   // The most that one get or put moves.
   std::size_t rma_bytes = 1024 * mib;
@@ -35,6 +35,11 @@ struct ofi_habits {
   std::uint32_t injected_run = 32;
   // A send from any memory completes without the receiver's help, so lending it the caller's memory stalls nobody.
   bool sends_in_place = false;
+  // A gathered frame of this size or more is sent as a head and a tagged body, which lands in the user's buffer. That
+  // takes a provider that keeps all of a peer's messages in order.
+  std::size_t long_from = unlimited;
+  // Its connections are this process's TCP sockets.
+  bool severable = false;
   // A message for which no receive is posted waits at little cost.
   bool waits_for_receives = false;
   // It takes in a message for which no receive is posted, into a whole packet of its own, and sets no limit on those.
@@ -77,19 +82,24 @@ struct ofi_habits {
   const std::string_view name = ofi_name(info.fabric_attr->prov_name);
   ofi_habits habits;
   if (name == "tcp" || name == "net") {
-    // Long writes to a socket are the cheap ones, and a get would add its round trips to them.
-    habits.packet_bytes = 512 * kib + 64;
+    // Long writes to a socket are the cheap ones, but one packet should be copied out while the next is filled. A get
+    // would add its round trips.
+    habits.packet_bytes = 128 * kib + 64;
     habits.eager_bytes = 2 * mib;
-    habits.overlap_bytes = 256 * kib;  // the copy out of the last packet overlaps nothing
     habits.rma_from = unlimited;
+    // Below this, a second send costs more than the copy. With a limit on what it saves, the provider sends a long
+    // tagged message out of turn.
+    if (setting("FI_TCP_MAX_SAVED_SIZE").empty()) habits.long_from = 128 * kib;
     habits.wakes_by_domain = name == "tcp";
-    habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
+    habits.severable = habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
   } else if (name.ends_with(";ofi_rxm")) {
     // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
     habits.packet_bytes = 16 * kib;
     // The tcp provider of 1.17 frees a get twice if its connection ends halfway.
     habits.safe_rma = name != "tcp;ofi_rxm" || fi_version() >= FI_VERSION(1, 18);
     habits.checks_keys = habits.caches_keys = name == "verbs;ofi_rxm";
+    // Every message past the eager size is read straight into its buffer, whose registration is in the cache.
+    if (habits.caches_keys) habits.rma_from = habits.eager_bytes;
     habits.drops_silently = habits.hoards = true;
     habits.in_order_bytes = habits.packet_bytes;
     if (!habits.checks_keys) habits.flaw = "it can crash when a connection ends";

@@ -6,6 +6,7 @@
 
 #include <sennit/os/lifeline.hpp>
 #include <sennit/transport/ofi/outbox.hpp>
+#include <sennit/transport/ofi/sever.hpp>
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -28,7 +29,7 @@ class ofi_roster {
              duration patience)
       : port_(port), links_(links), outbox_(outbox), lifeline_(line), patience_(patience) {}
 
-  [[gnu::cold]] void add(ofi_link fresh) {
+  [[gnu::cold]] void add(ofi_link&& fresh) {
     const auto index = static_cast<std::size_t>(fresh.peer);
     if (index >= links_.size()) links_.resize(index + 1);
     peers_[fresh.own_ticket] = fresh.peer;
@@ -39,31 +40,39 @@ class ofi_roster {
     if (lifeline_) lifeline_->watch(peer);
   }
 
-  // Takes in a packet. If it holds frames, gives their sender and leaves them in `frames` until the next step.
-  ofi_link* open(const ofi_operation& packet, bytes_view& frames) {
-    ofi_link* const from = sender(load_little<std::uint64_t>(packet.space));
-    if (from == nullptr) return nullptr;
-    if (from->state == phase::gone) {
-      dismiss(*from);
-      return nullptr;
+  // Null for a stranger's packet.
+  [[nodiscard]] ofi_link* sender(const ofi_operation& packet) noexcept {
+    if (const auto ticket = load_little<std::uint64_t>(packet.space); ticket != last_ticket_) {
+      const auto found = peers_.find(ticket);
+      last_ticket_ = ticket;
+      last_peer_ = found != peers_.end() ? found->second : -1;
     }
-    if (packet.damaged || packet.bytes < ofi_overhead) {
-      outbox_.doom(*from, "a packet from it was cut short");
-      return nullptr;
-    }
-    if (from->state < phase::open) from->state = phase::open;
-    if (load_little<std::uint32_t>(packet.space + ofi_ticket_bytes) == ofi_notice::mark) {
-      heed(*from, packet);
-      return nullptr;
-    }
-    if (++from->received == from->receipt_at) answer(*from);
-    frames = {packet.space + ofi_ticket_bytes, packet.bytes - ofi_ticket_bytes};
-    return from;
+    if (last_peer_ >= 0) return &link(last_peer_);
+    last_ticket_ = 0;  // it may be known by the next time
+    return nullptr;
   }
 
-  // Nothing more is taken from a peer that broke the format.
-  [[gnu::cold, gnu::noinline]] void reject(ofi_link& from) {
-    outbox_.doom(from, "it sent a malformed packet");
+  // Takes in a packet, and gives its frames, if any. They stay until the next step.
+  [[nodiscard]] bytes_view open(ofi_link& from, const ofi_operation& packet) {
+    if (from.state == phase::gone) return dismiss(from), bytes_view();
+    if (packet.damaged || packet.bytes < ofi_overhead) {
+      outbox_.doom(from, "a packet from it was cut short");
+      return {};
+    }
+    if (from.state < phase::open) from.state = phase::open;
+    if (load_little<std::uint32_t>(packet.space + ofi_ticket_bytes) == ofi_notice::mark) {
+      heed(from, packet);
+      return {};
+    }
+    if (++from.received == from.receipt_at) answer(from);
+    return {packet.space + ofi_ticket_bytes, packet.bytes - ofi_ticket_bytes};
+  }
+
+  static constexpr const char* dropped = "packets from it were lost with a broken connection";
+
+  // Nothing more is taken from a peer whose frames cannot be followed.
+  [[gnu::cold, gnu::noinline]] void reject(ofi_link& from, const char* cause = "it sent a malformed packet") {
+    outbox_.doom(from, cause);
     ignore(from);
   }
 
@@ -74,10 +83,12 @@ class ofi_roster {
     }
     if (port_.domain().habits().drops_silently) audit();
     look();
-    for (const int peer : outbox_.doomed()) {
+    // Taking memory back may doom further peers.
+    for (std::size_t index = 0; index < outbox_.doomed().size(); ++index) {
+      const int peer = outbox_.doomed()[index];
       ofi_link& lost = link(peer);
       if (!lost.ended) watch(peer);
-      if (!drained(lost, steps, idle_steps)) continue;
+      if (!quiet(lost, steps, idle_steps) || !let_go(lost)) continue;
       retire(lost);
       losses_.push_back(peer);
     }
@@ -118,6 +129,7 @@ class ofi_roster {
     if (port_.is_shut()) lifeline_.reset();
     retire(lost);
     std::erase(outbox_.doomed(), lost.peer);
+    std::erase(outbox_.landed(), lost.peer);
     std::erase_if(outbox_.outcomes(), [&](const ofi_outbox::outcome& ended) { return ended.peer == lost.peer; });
     outbox_.push();
   }
@@ -127,21 +139,12 @@ class ofi_roster {
 
   // How long a lost peer must have been silent. Its last packets may take a slower way than the news of its end.
   static constexpr duration quiet_time = std::chrono::milliseconds(10);
+  // For the provider to read what a severed socket still holds.
+  static constexpr duration severing_time = std::chrono::milliseconds(200);
   static constexpr duration audit_period = std::chrono::seconds(1);
   static constexpr std::uint32_t stalls_before_watching = 16;
 
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
-
-  ofi_link* sender(std::uint64_t ticket) noexcept {
-    if (ticket != last_ticket_) {
-      const auto found = peers_.find(ticket);
-      last_ticket_ = ticket;
-      last_peer_ = found != peers_.end() ? found->second : -1;
-    }
-    if (last_peer_ >= 0) return &link(last_peer_);
-    last_ticket_ = 0;  // it may be known by the next time
-    return nullptr;
-  }
 
   void ignore(const ofi_link& from) noexcept {
     peers_.erase(from.own_ticket);
@@ -162,7 +165,7 @@ class ofi_roster {
       if (from.received >= notice.sent) return answer(from);
       const ofi_habits& habits = port_.domain().habits();
       if (habits.drops_silently && port_.packet_bytes() <= habits.in_order_bytes) {
-        outbox_.doom(from, "packets from it were lost with a broken connection");
+        outbox_.doom(from, dropped);
       }
     }
   }
@@ -196,7 +199,7 @@ class ofi_roster {
     });
   }
 
-  bool drained(ofi_link& lost, std::uint64_t steps, std::uint64_t idle_steps) const noexcept {
+  bool quiet(ofi_link& lost, std::uint64_t steps, std::uint64_t idle_steps) const noexcept {
     const instant now = clock::now();
     if (lost.heard_at == never || lost.heard != lost.received) {
       lost.heard = lost.received;
@@ -206,29 +209,59 @@ class ofi_roster {
     }
     // Other peers may keep the queue from ever running dry.
     const bool passed_over = idle_steps - lost.heard_idle >= 4 || steps - lost.heard_step >= 256;
-    return passed_over && now - lost.heard_at >= quiet_time && port_.inbox().empty() &&
-           (lost.borrowers == 0 || lost.ended);
+    return passed_over && now - lost.heard_at >= quiet_time && port_.inbox().empty();
   }
 
-  // libfabric cannot withdraw one operation. If a live peer sits on the caller's memory, the whole endpoint must go.
-  void settle(ofi_link& lost) {
-    if (lost.borrowers != 0) watch(lost.peer);
-    const instant deadline = after(clock::now(), patience_);
-    while (lost.borrowers != 0) {
+  // What a peer sent before its end may still arrive, so the place of a body is not safe even then.
+  [[nodiscard]] bool holds_memory(const ofi_link& lost) const noexcept {
+    return lost.borrowers != 0 && !port_.is_shut() && (!lost.ended || lost.body.receive != nullptr);
+  }
+
+  void cancel_body(const ofi_link& lost) const noexcept {
+    if (lost.body.receive != nullptr) port_.cancel(*lost.body.receive);
+  }
+
+  // Tells whether the provider has let go of all that it held for a quiet peer.
+  bool let_go(ofi_link& lost) {
+    if (!holds_memory(lost)) return outbox_.landed().empty();
+    if (lost.ended) cancel_body(lost);
+    if (lost.listener && clock::now() - lost.heard_at >= patience_) seize(lost);
+    return false;
+  }
+
+  // Tells whether the provider let go in time.
+  bool wait_for_memory(ofi_link& lost, duration patience) {
+    for (const instant deadline = after(clock::now(), patience); holds_memory(lost);) {
       if (outbox_.reap()) continue;
-      if (lost.ended) return;
-      if (clock::now() >= deadline) {
-        return outbox_.shut(
-            "the libfabric endpoint was closed to take memory back from another peer, which had stalled");
-      }
+      if (clock::now() >= deadline) return false;
       look();
+      if (lost.ended) cancel_body(lost);
       ::sched_yield();
     }
+    return true;
+  }
+
+  // libfabric cannot withdraw an operation that is under way. So its connection must go, or else the whole endpoint.
+  void seize(ofi_link& lost) {
+    cancel_body(lost);
+    if (wait_for_memory(lost, duration::zero())) return;
+    const std::optional<ip_endpoint> own = ip_endpoint_of(port_.domain().name());
+    for (const ofi_connection which : {ofi_connection::made, ofi_connection::accepted}) {
+      const bool severed = own && lost.listener && ofi_sever(which, *own, *lost.listener, patience_ / 2);
+      if (severed && wait_for_memory(lost, severing_time)) return;
+    }
+    outbox_.shut("the libfabric endpoint was closed to take memory back from another peer, which had stalled");
+  }
+
+  void settle(ofi_link& lost) {
+    if (lost.borrowers != 0) watch(lost.peer);
+    if (!wait_for_memory(lost, patience_)) seize(lost);
   }
 
   void retire(ofi_link& lost) {
     lost.state = phase::gone;
     outbox_.disown(lost);
+    lost.body = {};
     dismiss(lost);
   }
 

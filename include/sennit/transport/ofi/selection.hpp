@@ -86,6 +86,7 @@ class ofi_selection {
     // Without FI_LOCAL_COMM, efa reaches its own host through the device. With it, that goes through the shm provider,
     // which rules out a descriptor to sleep on and does not survive a kill.
     if (ofi_provider(*chosen) == "efa") ask_for(FI_REMOTE_COMM);
+    if (ofi_habits_of(*chosen).long_from != unlimited) ask_for(FI_TAGGED);
     if (wish_.device_memory && (capabilities & FI_RMA) != 0) ask_for(FI_HMEM);
     // Even a rank with one context must be able to name the receive contexts of its peers.
     if (chosen->domain_attr->max_ep_rx_ctx > 1) ask_for(FI_NAMED_RX_CTX);

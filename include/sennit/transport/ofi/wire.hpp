@@ -1,6 +1,7 @@
 // What libfabric transports say to each other: the address, and the packets.
 //
-// A packet is one libfabric message: a ticket, then either frames, each behind its length, or one notice.
+// A packet is one libfabric message: a ticket, then either frames, each behind its length, or one notice. A lone
+// frame may be longer than its packet. Its body is then the next message, which is tagged.
 #pragma once
 
 #include <sennit/base/bytes.hpp>
@@ -60,6 +61,31 @@ static_assert(sizeof(ofi_notice) == 32);
   return frame;
 }
 
+struct ofi_long_frame {
+  // A message of 1 MiB fits, with its header.
+  static constexpr std::size_t max_bytes = mib + 64;
+  // The tcp provider reads 9,000 bytes ahead, and copies a tagged message for which no receive is posted. It reads the
+  // end of a head this long exactly, so the head is seen before the body is.
+  static constexpr std::size_t head_bytes = 16 * kib;
+  static constexpr std::uint64_t count_mask = 0xffff;
+
+  // `count` is that of the packets up to the head, so that a body cannot take the place of one that was lost.
+  [[nodiscard]] static constexpr std::uint64_t tag(std::uint64_t ticket, std::uint64_t count) noexcept {
+    return (ticket & ~count_mask) | (count & count_mask);
+  }
+
+  bytes_view head;
+  std::size_t bytes;
+};
+
+// Reads all that follows a ticket as the start of a long frame. Nothing if it is malformed.
+[[nodiscard]] inline std::optional<ofi_long_frame> read_ofi_long_frame(bytes_view rest) noexcept {
+  if (rest.size() != ofi_length_bytes + ofi_long_frame::head_bytes) return {};
+  const ofi_long_frame frame{rest.subspan(ofi_length_bytes), load_little<std::uint32_t>(rest.data())};
+  if (frame.bytes <= frame.head.size() || frame.bytes > ofi_long_frame::max_bytes) return {};
+  return frame;
+}
+
 struct ofi_address {
   std::string kind;  // the provider and what else must agree, in words
   std::string name;  // from fi_getname
@@ -68,6 +94,7 @@ struct ofi_address {
   std::uint32_t packet_bytes = 0;
   bool one_host = false;
   bool real_writes = true;
+  bool long_frames = false;
   std::uint64_t rma_bytes = 0;
   std::uint64_t stamps_address = 0;  // see memory.hpp
   std::uint64_t stamps_key = 0;
@@ -75,7 +102,7 @@ struct ofi_address {
   [[nodiscard, gnu::cold]] std::string encode() const {
     record_writer out;
     out.string(kind).string(name).string(lifeline).number(lane).number(packet_bytes);
-    out.number(std::uint32_t{one_host}).number(std::uint32_t{real_writes});
+    out.number(std::uint32_t{one_host}).number(std::uint32_t{real_writes}).number(std::uint32_t{long_frames});
     return out.number(rma_bytes).number(stamps_address).number(stamps_key).bytes();
   }
 
@@ -88,10 +115,12 @@ struct ofi_address {
                         .packet_bytes = in.number<std::uint32_t>(),
                         .one_host = in.number<std::uint32_t>() != 0,
                         .real_writes = in.number<std::uint32_t>() != 0,
+                        .long_frames = in.number<std::uint32_t>() != 0,
                         .rma_bytes = in.number<std::uint64_t>(),
                         .stamps_address = in.number<std::uint64_t>(),
                         .stamps_key = in.number<std::uint64_t>()};
     if (!in.finished() || address.name.empty() || address.packet_bytes < ofi_min_packet) return {};
+    if (address.long_frames && address.packet_bytes < ofi_overhead + ofi_long_frame::head_bytes) return {};
     return address;
   }
 };
