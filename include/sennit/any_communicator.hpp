@@ -15,6 +15,8 @@
 #include <sennit/messaging/split.hpp>
 #include <sennit/messaging/state.hpp>
 #include <sennit/messaging/wait_all.hpp>
+#include <sennit/recovery/revoke.hpp>
+#include <sennit/recovery/shrink.hpp>
 #include <sennit/request.hpp>
 
 #include <memory>
@@ -23,6 +25,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace sennit {
 namespace detail {
@@ -195,14 +198,42 @@ class any_communicator {
   }
 
   // Collective. The results share this one's transports, and its messages never match theirs.
-  [[nodiscard]] any_communicator dup() { return any_communicator(detail::split("dup", state_, 0, 0, true)); }
+  [[nodiscard]] any_communicator dup() { return any_communicator(detail::split("dup", state_, 0, 0)); }
   // Ranks with the same color, 0 or more, in the order of their keys and then of their ranks.
   [[nodiscard]] any_communicator split(int color, int key = 0) {
-    return any_communicator(detail::split("split", state_, static_cast<std::uint64_t>(color), key, color >= 0));
+    const auto role = color >= 0 ? detail::split_role::member : detail::split_role::invalid;
+    return any_communicator(detail::split("split", state_, static_cast<std::uint64_t>(color), key, role));
+  }
+  // A rank without a color takes part in the call, but stays out and gets nothing.
+  [[nodiscard]] std::optional<any_communicator> split(std::optional<int> color, int key = 0) {
+    if (color) return split(*color, key);
+    static_cast<void>(detail::split("split", state_, 0, key, detail::split_role::outsider));
+    return std::nullopt;
   }
   [[nodiscard]] any_communicator split_by_host(int key = 0) {
     const location& here = engine().local.who.where;
-    return any_communicator(detail::split("split_by_host", state_, here.kernel ^ here.network_space, key, true));
+    return any_communicator(detail::split("split_by_host", state_, here.kernel ^ here.network_space, key));
+  }
+
+  // Not collective. Every pending and later operation on this communicator, on every live rank, ends with
+  // errc::revoked, but for agree() and shrink(). Other communicators go on.
+  void revoke() { static_cast<void>(detail::revoke(*state_, "revoke")); }
+  status revoke(std::nothrow_t /*no_exceptions*/) { return detail::revoke(*state_, nullptr); }
+  // These two tell what this rank has heard so far, and make no progress.
+  [[nodiscard]] bool revoked() const noexcept {
+    const detail::guard held(engine());
+    return ranks_->revoked;
+  }
+  [[nodiscard]] std::vector<int> lost_ranks() const { return detail::lost_ranks(*ranks_); }
+
+  // Collective among the survivors, which all get the same members, in their old order. One may have died since.
+  [[nodiscard]] any_communicator shrink() { return any_communicator(detail::shrink(state_)); }
+  [[nodiscard]] std::optional<any_communicator> shrink(std::nothrow_t /*no_exceptions*/) {
+    try {
+      return shrink();
+    } catch (const error&) {
+      return std::nullopt;
+    }
   }
 
   // Collective over the whole job, for this communicator and all that share its transports. It finishes the transfers

@@ -7,6 +7,7 @@
 #include <sennit/policy/selection.hpp>
 
 #include <new>
+#include <optional>
 #include <utility>
 
 namespace sennit {
@@ -71,8 +72,15 @@ class basic_communicator : public any_communicator {
   [[nodiscard]] basic_communicator split(int color, int key = 0) {
     return basic_communicator(any_communicator::split(color, key));
   }
+  [[nodiscard]] std::optional<basic_communicator> split(std::optional<int> color, int key = 0) {
+    return typed(any_communicator::split(color, key));
+  }
   [[nodiscard]] basic_communicator split_by_host(int key = 0) {
     return basic_communicator(any_communicator::split_by_host(key));
+  }
+  [[nodiscard]] basic_communicator shrink() { return basic_communicator(any_communicator::shrink()); }
+  [[nodiscard]] std::optional<basic_communicator> shrink(std::nothrow_t no_exceptions) {
+    return typed(any_communicator::shrink(no_exceptions));
   }
 
   // Each context has its own, which it shares with the communicators that are split from this one.
@@ -83,6 +91,11 @@ class basic_communicator : public any_communicator {
 
   explicit basic_communicator(any_communicator&& same_stack) noexcept : any_communicator(std::move(same_stack)) {
     fix_stack(engine_type::type_facts.type);
+  }
+
+  [[nodiscard]] static std::optional<basic_communicator> typed(std::optional<any_communicator> same_stack) noexcept {
+    if (!same_stack) return std::nullopt;
+    return basic_communicator(std::move(*same_stack));
   }
 
   [[nodiscard]] engine_type& engine() const noexcept { return static_cast<engine_type&>(any_communicator::engine()); }

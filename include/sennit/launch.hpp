@@ -34,8 +34,8 @@ SENNIT_COLD_BEGIN
 
 [[gnu::noinline]] SENNIT_DECL int launch(int ranks, const launch_options& settings, rank_body body) {
   try {
-    if (settings.grace_period.count() < 0 || settings.timeout.count() < 0) {
-      fail(errc::invalid_argument, {"launch: grace_period and timeout must not be negative"});
+    if (settings.grace_period.count() < 0 || settings.timeout.count() < 0 || settings.tolerated_deaths < 0) {
+      fail(errc::invalid_argument, {"launch: grace_period, timeout and tolerated_deaths must not be negative"});
     }
     if (process_exchange* launcher = join_launcher()) {
       const std::unique_ptr<exchange> owner(launcher);

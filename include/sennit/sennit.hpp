@@ -17,6 +17,7 @@
 #include <sennit/launch.hpp>
 #include <sennit/policy/counters.hpp>
 #include <sennit/policy/trace.hpp>
+#include <sennit/recovery/agree.hpp>
 #include <sennit/rma/region.hpp>
 #include <sennit/rma/window.hpp>
 #include <sennit/transport/shm.hpp>

@@ -5,7 +5,7 @@ from script import INCLUDE, closure, conclude, expect, includes_in, library_head
 UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "membership.hpp", "testing.hpp", "src.hpp"]
 TOP = "messaging/ and the headers beside communicator.hpp"
 LAYERS = [["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
-          ["engine"], [TOP], ["asio", "file", "collective", "membership", "rma"], ["membership.hpp"], ["testing"],
+          ["engine"], [TOP, "recovery"], ["asio", "file", "collective", "membership", "rma"], ["membership.hpp"], ["testing"],
           [name for name in UMBRELLAS if name != "membership.hpp"]]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 

@@ -21,6 +21,9 @@ class error : public std::runtime_error {
 
 namespace detail {
 
+// All that a transport can tell of a peer whose end of a link has gone.
+inline constexpr const char* closed_or_died = "it has closed its communicator or died";
+
 // fail(errc::invalid_argument, {"send: there is no rank ", to})
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail(errc code, phrases parts) { throw error(code, text(parts)); }
 

@@ -10,6 +10,8 @@
 namespace sennit {
 
 inline constexpr int any_source = -1;
+// As any_source, but a receive that no message has matched fails as soon as any member of the communicator is lost.
+inline constexpr int any_source_or_loss = INT_MIN + 1;
 inline constexpr int any_tag = -1;
 
 enum class send_mode : std::uint8_t {

@@ -12,6 +12,9 @@ struct launch_options {
   bool keep_going = false;
   // Stop every rank after this long, and return 124. Zero is no limit. Under a launcher, use the launcher's own limit.
   std::chrono::milliseconds timeout{0};
+  // This many local ranks may be killed by a signal without failing the job, provided that one succeeds. The others run
+  // on. Under a launcher, the launcher decides.
+  int tolerated_deaths = 0;
 };
 
 }  // namespace sennit

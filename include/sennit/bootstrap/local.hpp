@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 SENNIT_COLD_BEGIN
@@ -107,6 +108,7 @@ class keeper {
   void note_failure(int rank, int status) noexcept {
     // A rank that exits has had its chance to say why.
     if (WIFSIGNALED(status) && !quiet_) report({"rank ", rank, " ", describe_end(status)});
+    if (WIFSIGNALED(status) && ++deaths_ <= std::min(settings_.tolerated_deaths, board_.ranks() - 1)) return;
     if (board_.head().result != 0) return;
     board_.head().result = exit_code_of(status);
     const instant end_of_grace = from_now(settings_.grace_period);
@@ -156,6 +158,7 @@ class keeper {
   int next_signal_ = SIGTERM;
   int failed_rank_ = -1;  // whose grace period the deadline is
   int running_ = 0;
+  int deaths_ = 0;
 };
 
 // Returns once every rank has ended, with the status of the first to fail. The board then tells how each one ended.

@@ -16,6 +16,7 @@
 #include <sennit/engine/progress/extension.hpp>
 #include <sennit/engine/progress/fast_gate.hpp>
 #include <sennit/engine/progress/scheduler.hpp>
+#include <sennit/engine/recovery/fault_record.hpp>
 #include <sennit/engine/route/route_set.hpp>
 #include <sennit/engine/waiting/monitor.hpp>
 #include <sennit/engine/waiting/waiter.hpp>
@@ -82,6 +83,7 @@ class core : public route_set {
   local_endpoint local;
   std::unique_ptr<registrar> registrations;
   extension_list extensions;
+  fault_records faults;
 
  private:
   siblings* family_ = nullptr;

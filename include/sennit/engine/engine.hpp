@@ -55,7 +55,8 @@ class engine final : public routed_core<Stack> {
     }
     const instant start = start_of_event();
     if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
-    const match_key wanted = ranks.key_for(which);
+    match_key wanted = ranks.key_for(which);
+    if (How == reach::any_frame || Wildcard) wanted.what = with_tag(ranks.direct_context, which.tag);
     if constexpr (How == reach::short_frames) {
       if (!this->unexpected.has_none_for(wanted)) [[unlikely]] {
         return false;
@@ -177,7 +178,7 @@ class engine final : public routed_core<Stack> {
 
   template <reach How>
   [[nodiscard, gnu::always_inline]] static bool reaches(const group& ranks, int rank) noexcept {
-    return How == reach::short_frames ? ranks.is_member(rank) : ranks.has(rank);
+    return ranks.is_direct(rank) || (How == reach::any_frame && is_usable(ranks, rank));
   }
 
   template <reach How>

@@ -4,6 +4,7 @@
 #include <sennit/base/cold.hpp>
 #include <sennit/base/error.hpp>
 #include <sennit/engine/core.hpp>
+#include <sennit/engine/recovery/barred.hpp>
 
 #include <string>
 
@@ -40,6 +41,8 @@ namespace sennit::detail {
   if (outcome == errc::truncated) {
     append(out, {" was truncated: the message has ", op.message_bytes, " bytes and the buffer holds ", op.result.bytes,
                  ". The rest was dropped."});
+  } else if (outcome == errc::revoked && op.why == nullptr) {
+    append(out, {" failed: ", op.owner != nullptr ? why_revoked(*op.owner) : "its communicator was revoked"});
   } else if (outcome == errc::peer_lost && op.why == nullptr) {
     append(out, {" failed: rank ", op.result.source, " on ", op.other->host(), " is lost: ", op.other->cause()});
   } else {
@@ -133,6 +136,10 @@ namespace sennit::detail {
          {" of the job, stack ", engine.fingerprint(), engine.facts.thread_safe ? ", locked" : "",
           engine.life.suspended() ? ", suspended" : "", engine.local.oversubscribed ? ", more ranks than CPUs" : "",
           engine.waits.under_quota() ? ", under a CPU quota\n" : "\n", engine.local.route_failures});
+  engine.faults.for_each([&](const fault_record& each) {
+    if (each.users.revoked) append(out, {"communicator ", context_of(each.users.context) / 2, ": ", why_revoked(each.users), "\n"});
+    if (each.agreeing) append(out, {"communicator ", context_of(each.users.context) / 2, ": in round ", each.round, " of agreement\n"});
+  });
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);
   return out;

@@ -18,6 +18,9 @@ using label = std::uint64_t;
 [[nodiscard]] constexpr std::uint32_t context_of(label both) noexcept { return static_cast<std::uint32_t>(both >> 32); }
 [[nodiscard]] constexpr label without_tag(label both) noexcept { return context_label(context_of(both)); }
 
+// No communicator has this context id.
+inline constexpr label unmatched_context = context_label(UINT32_MAX);
+
 // Which fields of a key are wildcards.
 inline constexpr unsigned wild_tag = 1;
 inline constexpr unsigned wild_source = 2;

@@ -78,7 +78,14 @@ class [[nodiscard]] claimed_message {
     request handle = detail::request_access::pending(op);
     detail::begin_observing(engine, op);
     engine.life.drop_claim();
-    detail::deliver_held(engine, *std::exchange(message_, nullptr), op);
+    detail::held_message& message = *std::exchange(message_, nullptr);
+    if (ranks_->revoked) {
+      detail::tell_revoked(*ranks_->faults, engine.peers.at(message.head.from));
+      detail::discard_held(engine, message);
+      detail::complete_with(engine, op, errc::revoked, nullptr);
+    } else {
+      detail::deliver_held(engine, message, op);
+    }
     if (engine.work.has_work()) engine.push();
     return handle;
   }

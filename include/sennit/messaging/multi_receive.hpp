@@ -35,7 +35,7 @@ class multi_receive final : public compound_operation {
 
   // Takes the messages that are here already, and is posted if it still has room.
   void start() {
-    whole_.flags = compound;
+    whole_.flags |= compound;
     whole_.parent = this;
     whole_.why = nullptr;
     post_receive(engine_, whole_);
@@ -45,6 +45,7 @@ class multi_receive final : public compound_operation {
       engine_.unexpected.remove(*message);
       deliver_held(engine_, *message, *part);
     }
+    if (!retired_) end_if_barred(engine_, whole_);
     if (retired_ || !source_is_lost(engine_, whole_.key)) return;
     whole_.other = &engine_.peers.by_rank(whole_.key.source);
     retire(errc::peer_lost);

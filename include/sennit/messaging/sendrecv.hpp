@@ -24,7 +24,7 @@ template <class Out, class In, std::derived_from<core> Engine>
     return {};
   } else {
     if constexpr (flat<Out>) {
-      const bool valid = (ranks.is_member(which.from) || which.from == any_source) && which.tag >= any_tag;
+      const bool valid = (ranks.is_direct(which.from) || which.from == any_source) && which.tag >= any_tag;
       const bytes_view data = bytes_of(out);
       if (valid && (send_inline(engine, ranks, data, where, call_kind::nonblocking) ||
                     (!std::same_as<Engine, core> && engine.try_send(ranks, data, where, call_kind::nonblocking)))) {
@@ -43,7 +43,7 @@ template <class Out, class In, std::derived_from<core> Engine>
   receive.cancel();
   operation& op = *request_access::operation_of(receive);
   if (op.now != stage::done) wait_for_completion(op);
-  if (op.result.error == errc::ok) put_back(*op.home, op);
+  if (op.result.error == errc::ok && !op.owner->revoked) put_back(*op.home, op);
 }
 
 [[gnu::noinline]] SENNIT_DECL status sendrecv_by_operations(const group& ranks, const cursor& out, destination where,

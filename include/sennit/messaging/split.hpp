@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <climits>
 #include <memory>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -18,14 +17,18 @@ namespace sennit::detail {
 // Among the collectives' tags, this one is split's.
 inline constexpr int split_tag = INT_MAX;
 
-// Collective. `valid` is false where this rank's arguments are wrong.
+enum class split_role : std::uint8_t { member, outsider, invalid };
+
+// Collective. Null for an outsider.
 [[nodiscard, gnu::cold]] std::shared_ptr<communicator_state> split(const char* call,
                                                                    const std::shared_ptr<communicator_state>& parent,
-                                                                   std::uint64_t color, int key, bool valid);
+                                                                   std::uint64_t color, int key, split_role role = split_role::member);
 
 #if SENNIT_DEFINITIONS
 
 struct split_wish {
+  static constexpr std::uint32_t outside = 1;  // in place of a context id, from a rank that stays out
+
   little<std::uint64_t> color;
   little<std::uint32_t> key;
   little<std::uint32_t> context;  // 0 from a rank that cannot take part
@@ -48,50 +51,51 @@ struct split_wish {
   return all;
 }
 
+// A blank wish says only that some rank has failed, so the error names the one that is known to be lost.
+[[noreturn, gnu::cold]] inline void fail_split(const char* call, const group& ranks, int silent) {
+  if (ranks.revoked) throw_barred(call, ranks, {errc::revoked});
+  const int lost = first_lost_rank(ranks);
+  const int named = lost != any_source ? lost : silent;
+  const peer& other = *ranks.at(named).endpoint;
+  fail(errc::peer_lost, {call, ": nothing came from rank ", named, ": ",
+                         other.lost() ? other.cause() : "it or another rank has failed"});
+}
+
 [[gnu::noinline]] SENNIT_DECL std::shared_ptr<communicator_state> split(
-    const char* call, const std::shared_ptr<communicator_state>& parent, std::uint64_t color, int key, bool valid) {
+    const char* call, const std::shared_ptr<communicator_state>& parent, std::uint64_t color, int key, split_role role) {
   core& engine = *parent->users().home;
   const guard held(engine);
   if (engine.life.suspended()) refuse_suspended().raise(call);
   const group& old = parent->collectives();
-  auto state = std::make_shared<communicator_state>(parent->first() ? parent->first() : parent);
+  if (old.revoked) fail_split(call, old, old.rank);
+  auto state = std::make_shared<communicator_state>(parent);
   const bool numbers_left = !engine.contexts.exhausted();
-  if (valid && numbers_left) state->open_context();
-  group made = state->users();
-  const std::vector<split_wish> wishes =
-      gather_wishes(old, {color, static_cast<std::uint32_t>(key), context_of(made.context)});
-  if (!valid) fail(errc::invalid_argument, {call, ": the color ", static_cast<std::int64_t>(color), " is negative"});
-  if (!numbers_left) fail(errc::limit_exceeded, {call, ": this rank has made 2^31 communicators"});
+  if (role == split_role::member && numbers_left) state->open_context();
+  const std::uint32_t context = role == split_role::outsider ? split_wish::outside : context_of(state->users().context);
+  const std::vector<split_wish> wishes = gather_wishes(old, {color, static_cast<std::uint32_t>(key), context});
+  if (role == split_role::invalid) {
+    fail(errc::invalid_argument, {call, ": the color ", static_cast<std::int64_t>(color),
+                                  " is negative. To stay out of every communicator, give std::nullopt."});
+  }
+  if (context == 0) fail(errc::limit_exceeded, {call, ": ", too_many_communicators});
 
   const auto wish_of = [&](int rank) {
     return wishes[static_cast<std::size_t>((rank + old.size - old.rank) % old.size)];
   };
   std::vector<int> chosen;
   for (int rank = 0; rank < old.size; ++rank) {
-    const peer& other = *old.at(rank).endpoint;
-    if (wish_of(rank).context == 0 || wish_of(rank).context % 2 != 0) {
-      fail(errc::peer_lost, {call, ": nothing came from rank ", rank, ": ",
-                             other.lost() ? other.cause() : "it or another rank has failed"});
-    }
+    if (wish_of(rank).context == split_wish::outside) continue;
+    if (wish_of(rank).context == 0 || wish_of(rank).context % 2 != 0) fail_split(call, old, rank);
     if (wish_of(rank).color == color) chosen.push_back(rank);
   }
+  if (role == split_role::outsider) return nullptr;
   const auto place_of = [&](int rank) { return std::pair(static_cast<int>(wish_of(rank).key), rank); };
   std::sort(chosen.begin(), chosen.end(), [&](int left, int right) { return place_of(left) < place_of(right); });
-  made.size = static_cast<int>(chosen.size());
-  bool same_ranks = true;
-  for (const int rank : chosen) {
-    const auto position = static_cast<int>(made.members.size());
-    if (rank == old.rank) made.rank = position;
-    made.members.push_back({old.at(rank).endpoint, context_label(wish_of(rank).context)});
-    same_ranks = same_ranks && made.members.back().endpoint->rank == position;
-  }
-  if (!same_ranks) {
-    std::iota(chosen.begin(), chosen.end(), 0);
-    std::sort(chosen.begin(), chosen.end(),
-              [&](int left, int right) { return made.at(left).endpoint->rank < made.at(right).endpoint->rank; });
-    made.by_job_rank = std::move(chosen);
-  }
-  state->take_ranks(std::move(made));
+  std::vector<member> members;
+  members.reserve(chosen.size());
+  for (const int rank : chosen) members.push_back({old.at(rank).endpoint, context_label(wish_of(rank).context)});
+  state->faults().inquires = state->faults().inquires || old.faults->inquires;
+  state->take_members(std::move(members));
   return state;
 }
 

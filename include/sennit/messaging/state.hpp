@@ -4,11 +4,15 @@
 #include <sennit/engine/lifecycle/close.hpp>
 #include <sennit/engine/lifecycle/connect.hpp>
 #include <sennit/engine/peer/group.hpp>
+#include <sennit/engine/recovery/on_notice.hpp>
 
+#include <algorithm>
 #include <exception>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace sennit::detail {
 
@@ -21,8 +25,8 @@ class communicator_state {
       : endpoints_(all), endpoint_count_(count) {
     users_.home = engine;
   }
-  [[gnu::cold]] explicit communicator_state(std::shared_ptr<communicator_state> first) noexcept
-      : first_(std::move(first)) {
+  [[gnu::cold]] explicit communicator_state(const std::shared_ptr<communicator_state>& parent) noexcept
+      : first_(parent->first_ ? parent->first_ : parent) {
     users_.home = first_->users_.home;
   }
   communicator_state(const communicator_state&) = delete;
@@ -46,13 +50,16 @@ class communicator_state {
 
   [[nodiscard]] const group& users() const noexcept { return users_; }
 
-  // For a communicator that is being split from another. It takes its context id at once, and its ranks later.
-  void open_context() { users_.context = users_.home->contexts.open(); }
-  void take_ranks(group chosen) noexcept { users_ = std::move(chosen); }
+  [[nodiscard]] fault_record& faults() noexcept { return faults_; }
+
+  // A communicator that is made from another takes its context id at once, and its members later. This rank is one.
+  [[gnu::cold]] void open_context();
+  [[gnu::cold]] void take_members(std::vector<member> members);
 
  private:
   group users_;
   group collectives_;
+  fault_record faults_{users_, collectives_};
   std::shared_ptr<communicator_state> first_;
   communicator_state* const* endpoints_ = nullptr;
   int endpoint_count_ = 1;
@@ -69,7 +76,7 @@ class communicator_state {
     wind_down(*users_.home, unwinding);
     shut(*users_.home);
   } else if (users_.context != 0) {
-    close_context(*users_.home, users_.context, unwinding);
+    close_context(faults_, unwinding);
   }
 }
 
@@ -79,6 +86,31 @@ class communicator_state {
   users_.size = size;
   users_.added = &users_.home->peers;
   for (int rank = 0; rank < size; ++rank) users_.members.push_back({&users_.home->peers.at(rank), 0});
+  users_.open_direct_paths();
+  users_.home->faults.add(faults_);
+}
+
+[[gnu::noinline]] SENNIT_DECL void communicator_state::open_context() {
+  users_.context = users_.home->contexts.open();
+  users_.home->faults.add(faults_);
+}
+
+[[gnu::noinline]] SENNIT_DECL void communicator_state::take_members(std::vector<member> members) {
+  core& engine = *users_.home;
+  const auto job_rank = [&](int rank) { return members[static_cast<std::size_t>(rank)].endpoint->rank; };
+  std::vector<int> order(members.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!std::all_of(order.begin(), order.end(), [&](int rank) { return job_rank(rank) == rank; })) {
+    std::sort(order.begin(), order.end(), [&](int left, int right) { return job_rank(left) < job_rank(right); });
+    users_.by_job_rank = std::move(order);
+  }
+  users_.size = static_cast<int>(members.size());
+  users_.members = std::move(members);
+  users_.rank = users_.rank_of(engine.self()->rank);
+  users_.open_direct_paths();
+  for (const member& each : users_.members) each.endpoint->pin();
+  read_early_notices(faults_);
+  if (engine.work.has_work()) push_without_throwing(engine);
 }
 
 [[gnu::noinline]] SENNIT_DECL const group& communicator_state::collectives() {
@@ -89,6 +121,7 @@ class communicator_state {
   twin.added = nullptr;
   twin.context += context_label(1);
   for (member& each : twin.members) each.context += context_label(1);
+  twin.open_direct_paths();
   return collectives_ = std::move(twin);
 }
 

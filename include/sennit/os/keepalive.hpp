@@ -3,6 +3,7 @@
 // TCP_USER_TIMEOUT is not used: it also ends a connection whose reader is alive and merely leaves its window closed.
 #pragma once
 
+#include <sennit/base/error.hpp>
 #include <sennit/base/clock.hpp>
 #include <sennit/os/socket_state.hpp>
 #include <sennit/os/system_error.hpp>
@@ -50,7 +51,7 @@ class keepalive {
 
   // Why a connection ended with this errno, continuing the words "rank 3 is lost: ". 0 is the end of the stream.
   [[nodiscard, gnu::cold, gnu::noinline]] std::string cause_of(int error) const {
-    if (error == 0 || error == ECONNRESET || error == EPIPE) return "it has exited or closed its communicator";
+    if (error == 0 || error == ECONNRESET || error == EPIPE) return closed_or_died;
     if (error != ETIMEDOUT && error != EHOSTUNREACH && error != ENETUNREACH) {
       return text({"its connection failed: ", system_message(error)});
     }

@@ -64,6 +64,20 @@ class initiator {
     }
   }
 
+  // It waits for nothing. A job ends once the transport has let go of its parts.
+  [[gnu::cold, gnu::noinline]] void revoke_all(const ledger& account) {
+    for (const auto& job : jobs_) {
+      if (job->account != &account || job->aborted) continue;
+      job->fail(errc::revoked, communicator_revoked);
+      job->unlink();
+      job->parts.for_each([&](const access_part& part) {
+        if (part.in != nullptr) interrupt(engine_, *part.in);
+        if (part.out != nullptr && !is_transfer(part)) interrupt(engine_, *part.out);
+      });
+      if (job->parts.empty()) complete_job(*job);
+    }
+  }
+
   // A rank that suspends has no memory open, and would refuse these only after this one had suspended too.
   [[gnu::cold, gnu::noinline]] void refuse_unanswered(const peer& silent) {
     for (const auto& part : parts_) {

@@ -22,6 +22,15 @@ struct ledger {
   const remote_segment* failed_on = nullptr;
 };
 
+// A window or remote region as its engine knows it, so that revoking its communicator can end its accesses.
+struct access_scope : link {
+  const group* ranks;
+  ledger* account;
+  std::size_t* direct_segments;
+};
+
+inline constexpr const char* communicator_revoked = "its communicator was revoked";
+
 // One get or put of the transport, or one request with its answer. It is in its job's list, or among the spares.
 struct access_part : link {
   access_job* job;

@@ -70,10 +70,11 @@ class key_holder {
   core& engine_;
   one_sided_service& service_;
   std::vector<remote_segment> segments_;
-  std::size_t direct_segments_;  // none under a lock, since a gate admits one thread at a time
+  std::size_t direct_segments_;  // none once revoked, or under a lock, since a gate admits one thread at a time
   int first_;
   int unnamed_;
   ledger account_;
+  access_scope scope_{{}, &user_.ranks(), &account_, &direct_segments_};
   int unpaced_ = 0;  // accesses that may still pass without a look at the clock
 };
 
@@ -87,11 +88,16 @@ class key_holder {
       segments_(static_cast<std::size_t>(count)),
       direct_segments_(engine_.facts.thread_safe ? 0 : segments_.size()),
       first_(first),
-      unnamed_(lone ? first : INT_MIN) {}
+      unnamed_(lone ? first : INT_MIN) {
+  const guard held(engine_);
+  service_.scopes.push_back(scope_);
+  if (user_.ranks().revoked) direct_segments_ = 0;
+}
 
 SENNIT_DECL key_holder::~key_holder() {
   const guard held(engine_);
   settle();
+  scope_.unlink();
   for (const remote_segment& each : segments_) {
     if (each.owner != nullptr) each.owner->unpin();
   }
@@ -123,10 +129,11 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   const bool brief =
       may_return && order.near.size() <= initiator::short_put_bytes && order.far.run() == order.far.size();
   if (brief && !mapped && !service_.origin.has_room(*segment.owner)) {
-    condition_of room([&] { return service_.origin.has_room(*segment.owner); });
+    condition_of room([&] { return service_.origin.has_room(*segment.owner) || user_.ranks().revoked; });
     wait_until(engine_, room);
   }
   const status result{segment.rank, any_tag, order.near.size(), errc::ok};
+  if (user_.ranks().revoked) return failed(segment, errc::revoked, communicator_revoked);
   if (segment.owner->lost()) return failed(segment, errc::peer_lost, nullptr);
   if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
   if (mapped || segment.owner == engine_.self()) {
@@ -145,6 +152,7 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   const guard held(engine_);
   keep_moving();
   wait_for_jobs();
+  if (user_.ranks().revoked) throw_barred("flush", user_.ranks(), {errc::revoked});
   if (account_.failure == errc::ok) return;
   const ledger past = std::exchange(account_, {});
   request report = failed(*past.failed_on, past.failure, past.why);

@@ -70,6 +70,7 @@ class key_owner {
         : self(waiter), which(wanted), forever(endless) {}
 
     [[nodiscard]] bool met() override {
+      if (self.user_.ranks().revoked) throw_barred("wait_signal", self.user_.ranks(), {errc::revoked});
       seen = std::atomic_ref(*reinterpret_cast<std::int64_t*>(self.memory_.data() + which.byte_offset)).load();
       return seen >= which.at_least;
     }

@@ -10,7 +10,7 @@
 
 namespace sennit::detail {
 
-// NOLINTBEGIN(misc-non-private-member-variables-in-classes): it only gathers three parts.
+// NOLINTBEGIN(misc-non-private-member-variables-in-classes): it only gathers its parts.
 class one_sided_service final : public extension {
  public:
   // Its messages have a context of their own, which needs no agreement: keys and requests carry the ids.
@@ -42,11 +42,19 @@ class one_sided_service final : public extension {
   }
 
   void on_peer_lost(peer& gone) override { grants.forget(gone); }
+  void on_revoked(const group& ranks) override {
+    scopes.for_each([&](const access_scope& each) {
+      if (each.ranks != &ranks) return;
+      *each.direct_segments = 0;
+      origin.revoke_all(*each.account);
+    });
+  }
   void on_peer_suspending(const peer& silent) override { origin.refuse_unanswered(silent); }
 
   grant_table grants;
   responder target;
   initiator origin;
+  list<access_scope> scopes;
 
  private:
   core& engine_;

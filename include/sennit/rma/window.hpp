@@ -33,6 +33,7 @@ class window : public remote_memory {
   }
 
   // Collective: it completes this rank's accesses, and serves the others' until each has come here too or is lost.
+  // On a revoked communicator it waits only until each has heard of that, since none accesses the window afterwards.
   // While an exception unwinds it waits for no rank, and their later accesses to this one are refused.
   ~window() { close(); }
 
@@ -95,6 +96,7 @@ class window : public remote_memory {
   // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
   const detail::guard held(owner_->user().engine());
   exchange_release(false);
+  if (comm.revoked()) detail::throw_barred("window", owner_->user().ranks(), {errc::revoked});
   const detail::peer& other = *owner_->user().ranks().at(missing).endpoint;
   detail::fail(errc::peer_lost, {"window: no key came from rank ", missing, " on ", other.host(), ": ",
                                  other.lost() ? other.cause() : "it could not open its memory"});
@@ -144,13 +146,30 @@ SENNIT_DECL std::vector<region_key> window::exchange(any_communicator& comm, con
     detail::enqueue(engine, notice(*segment.owner, segment.key, true));
   }
   detail::send_what_waits(engine);
-  for (request& each : notices) {
-    // A rank that left without waiting may begin to suspend with its message still queued.
+  // A rank that left without waiting may begin to suspend with its message still queued.
+  const auto over = [](const request& each) {
     const detail::operation& op = *detail::request_access::operation_of(each);
-    detail::condition_of over([&] { return op.now == detail::stage::done || op.other->marker() != 0; });
-    if (waits && !over.met()) detail::wait_until(engine, over);
-    each.detach();
+    return op.now == detail::stage::done || op.other->marker() != 0;
+  };
+  const auto rank_of = [&](const request& each) {
+    return user.ranks().rank_of(detail::request_access::operation_of(each)->other->rank);
+  };
+  const auto wait_for_each = [&](auto excused) {
+    for (const request& each : notices) {
+      detail::condition_of ended([&] { return over(each) || excused(rank_of(each)); });
+      if (!ended.met()) detail::wait_until(engine, ended);
+    }
+  };
+  detail::fault_record& faults = *user.ranks().faults;
+  if (waits) wait_for_each([&](int rank) { return user.ranks().revoked || faults.is_silent(rank); });
+  if (waits && user.ranks().revoked) {
+    for (const request& each : notices) {
+      if (!over(each)) detail::confirm_revoked(faults, rank_of(each));
+    }
+    detail::send_what_waits(engine);
+    wait_for_each([&](int rank) { return faults.is_marked(rank, detail::knows_revocation) || faults.is_silent(rank); });
   }
+  for (request& each : notices) each.detach();
 }
 
 #endif

@@ -15,6 +15,7 @@
 //   ended     receiver's id      an errc
 //   revoke    sender's id        label
 //   marker    step of a suspend
+//   notice    see engine/recovery/notice.hpp
 //   opening   message length     label                [sender's id] the protocol's opening     the first bytes
 //   packet    receiver's id      sender's id          the protocol's packet
 //
@@ -47,6 +48,7 @@ enum frame_kind : std::uint8_t {
   overdraft_kind,
   recall_kind,
   refund_kind,
+  notice_kind,
   first_protocol_kind = 16,
 };
 

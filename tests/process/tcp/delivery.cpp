@@ -41,7 +41,7 @@ TEST_CASE("closing with unread input loses none of what was sent") {
   CHECK(within(10s, [&] { other.wire->flush(); }, [&] { return other.offer(0, "too late") == post::failed; }));
   REQUIRE(run_until([&] { return !other.losses.empty(); }, other));
   CHECK((other.frames[0] == sent));
-  CHECK(other.losses[0] == "it has exited or closed its communicator");
+  CHECK(other.losses[0] == "it has closed its communicator or died");
 }
 
 TEST_CASE("a gather that is pending when its peer goes ends in failure, before the loss is reported") {

@@ -39,7 +39,7 @@ TEST_CASE("a lifeline reports a peer that closes, before the watch, before its w
   peer.line.reset();
   self.line->watch(5);
   REQUIRE(run_until([&] { return !self.losses.empty(); }, self));
-  CHECK(mentions(self.losses[5], "exited or closed its communicator"));
+  CHECK(mentions(self.losses[5], "closed its communicator or died"));
   run_for(10ms, self);
   CHECK_FALSE(readable(self.line->fd()));
 }

@@ -1,13 +1,12 @@
-// SENNIT_SEEDS chooses other seeds: "12345" replays one, and "0-1000000" runs up to, but not, the second.
-#include <sennit/base/settings.hpp>
+// Random programs on the simulated network. SENNIT_SEEDS chooses others.
 #include <sennit/testing/history.hpp>
 
 #include "stacks.hpp"
 #include "support/expect.hpp"
+#include "support/seeds.hpp"
 
 #include <chrono>
 #include <cstdint>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -25,21 +24,10 @@ testing::history_summary history_of(std::uint64_t seed) {
   }
 }
 
-std::pair<std::uint64_t, std::uint64_t> chosen_seeds() {
-  const std::string_view typed = detail::setting("SENNIT_SEEDS");
-  if (typed.empty()) return {0, 1000};
-  const auto number = [](std::string_view digits) {
-    return static_cast<std::uint64_t>(detail::parse_integer("SENNIT_SEEDS", digits, 0, INT64_MAX));
-  };
-  const std::size_t dash = typed.find('-');
-  const std::uint64_t first = number(typed.substr(0, dash));
-  return {first, dash == std::string_view::npos ? first + 1 : number(typed.substr(dash + 1))};
-}
-
 }  // namespace
 
 TEST_CASE("random programs agree with the reference matcher", "[histories]") {
-  const auto [first, end] = chosen_seeds();
+  const auto [first, end] = test::chosen_seeds(1000);
   REQUIRE(first < end);
   testing::history_summary all;
   for (std::uint64_t seed = first; seed < end; ++seed) {

@@ -4,6 +4,7 @@
 #include <sennit/base/cold.hpp>
 #include <sennit/engine/matching/delivery.hpp>
 #include <sennit/engine/operation/cancel.hpp>
+#include <sennit/engine/recovery/departure.hpp>
 #include <sennit/engine/waiting/wait.hpp>
 
 namespace sennit::detail {
@@ -11,7 +12,7 @@ namespace sennit::detail {
 inline constexpr const char* was_closed = "its communicator was closed";
 
 // For a communicator that was split from another.
-[[gnu::cold]] void close_context(core& engine, label context, bool unwinding);
+[[gnu::cold]] void close_context(fault_record& faults, bool unwinding);
 
 [[gnu::cold]] void begin_closing(core& engine) noexcept;
 
@@ -66,10 +67,14 @@ namespace sennit::detail {
   }
 }
 
-[[gnu::noinline]] SENNIT_DECL void close_context(core& engine, label context, bool unwinding) {
+[[gnu::noinline]] SENNIT_DECL void close_context(fault_record& faults, bool unwinding) {
+  core& engine = *faults.users.home;
+  const label context = faults.users.context;
   const guard held(engine);
   engine.contexts.close(context);
   end_operations(engine, context, unwinding);
+  close_record(faults);
+  for (const member& each : faults.users.members) each.endpoint->unpin();
   try {
     for (const label each : {context, context + context_label(1)}) {
       while (unexpected_node* message = engine.unexpected.find({with_tag(each, any_tag), any_source})) {
@@ -77,14 +82,17 @@ namespace sennit::detail {
         discard_held(engine, static_cast<held_message&>(*message));
       }
     }
-    if (!engine.life.suspended()) engine.push();
+    if (!engine.life.suspended() && engine.work.has_work()) push_without_throwing(engine);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its messages stay held until the engine closes
   }
 }
 
 // Waits until every completed send can be received without this rank, or its peer is lost.
 [[gnu::cold, gnu::noinline]] inline void deliver_completed_sends(core& engine) {
-  condition_of delivered([&] { return engine.operations.transfers() == 0 && engine.flushed(); });
+  condition_of delivered([&] {
+    const bool notices_wait = engine.faults.owes_notices() && engine.work.has_work();
+    return engine.operations.transfers() == 0 && !notices_wait && engine.flushed();
+  });
   engine.poll();
   if (!delivered.met()) wait_until(engine, delivered);
 }
@@ -102,6 +110,7 @@ namespace sennit::detail {
   const guard held(engine);
   if (engine.lock() != nullptr) engine.lock()->stop_thread();
   engine.life.begin_closing();
+  engine.faults.for_each(close_record);
   drop_held(engine, true);
 }
 
@@ -109,7 +118,11 @@ namespace sennit::detail {
   const guard held(engine);
   try {
     end_operations(engine, 0, unwinding);
-    if (!unwinding && !engine.life.suspended()) deliver_completed_sends(engine);
+    if (engine.life.suspended()) return;
+    if (!unwinding) deliver_completed_sends(engine);
+    // Nothing waits for it, since a peer that misses it only words its error less well.
+    say_goodbye(engine, unwinding);
+    push_without_throwing(engine);
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, or a callback threw; the peers see this rank lost
   }
 }

@@ -10,14 +10,16 @@
 
 namespace sennit::detail {
 
+inline constexpr const char* too_many_communicators = "this rank has made 2^31 communicators";
+
 class context_ids {
  public:
-  [[nodiscard]] bool exhausted() const noexcept { return pairs_ == std::size_t{1} << 31; }
+  [[nodiscard]] bool exhausted() const noexcept { return pairs_ == context_of(unmatched_context) / 2; }
   [[nodiscard]] std::size_t live_count() const noexcept { return 2 * live_pairs_; }
 
   [[nodiscard, gnu::always_inline]] bool is_live(label what) const noexcept {
     const std::size_t pair = context_of(what) / 2;
-    return pair == 0 || (pair < pairs_ && (live_[pair / 32] >> pair % 32 & 1) != 0);
+    return pair == 0 ? first_live_ : pair < pairs_ && (live_[pair / 32] >> pair % 32 & 1) != 0;
   }
 
   [[nodiscard]] bool was_opened(label context) const noexcept { return context_of(context) / 2 < pairs_; }
@@ -32,11 +34,14 @@ class context_ids {
 
   void close(label context) noexcept {
     const std::size_t pair = context_of(context) / 2;
+    if (pair == 0) first_live_ = false;
+    if (!is_live(context)) return;
     live_[pair / 32] &= ~(1U << pair % 32);
     --live_pairs_;
   }
 
  private:
+  bool first_live_ = true;
   std::size_t pairs_ = 1;
   std::size_t live_pairs_ = 1;
   std::vector<std::uint32_t> live_;  // a bit for each pair

@@ -7,10 +7,12 @@ namespace sennit::detail {
 
 void release_operation(core& engine, operation& op) noexcept;
 
+// On a revoked communicator, that is the cause of every failure.
 inline void note_failure(operation& op, errc outcome, const char* why) noexcept {
-  op.result.error = outcome;
+  const bool revoked = op.owner != nullptr && op.owner->revoked;
+  op.result.error = revoked ? errc::revoked : outcome;
   op.result.bytes = 0;
-  op.why = why;
+  op.why = revoked ? nullptr : why;
 }
 
 inline void begin_observing(core& engine, operation& op) {

@@ -40,6 +40,7 @@ enum operation_flag : std::uint16_t {
   compound = 64,     // it stands for other operations
   staged = 128,      // its data is on a device
   restorable = 256,  // its message may be put back, so its place in the order of arrival is recorded
+  heeds_losses = 512,  // a receive from any rank that the loss of any member ends
 };
 
 // The direct path that the next start of a persistent operation may take.

@@ -11,16 +11,18 @@ class probe_search final : public condition {
  public:
   probe_search(const char* call, const group& ranks, selector which) : ranks_(ranks), call_(call), which_(which) {
     if (const refusal no = check_receive(ranks, which)) no.raise(call);
-    key_ = ranks.key_for(which);
+    key_ = ranks.key_for({heeds_losses() ? any_source : which.from, which.tag});
   }
 
   // Throws if it can never come.
   [[nodiscard]] bool met() override {
     core& engine = *ranks_.home;
     found_ = static_cast<held_message*>(engine.unexpected.find(key_));
-    if (found_ != nullptr || !source_is_lost(engine, key_)) return found_ != nullptr;
-    const peer& from = engine.peers.by_rank(key_.source);
-    fail(errc::peer_lost, {call_, ": rank ", which_.from, " on ", from.host(), " is lost: ", from.cause()});
+    if (found_ != nullptr) return true;
+    bar found = ranks_.troubled || heeds_losses() ? bar_to_receive(ranks_, which_.from, heeds_losses()) : bar{};
+    if (found.code == errc::ok && source_is_lost(engine, key_)) found = {errc::peer_lost, which_.from};
+    if (found.code != errc::ok) throw_barred(call_, ranks_, found);
+    return false;
   }
 
   void stalled() override {
@@ -47,6 +49,8 @@ class probe_search final : public condition {
   }
 
  private:
+  [[nodiscard]] bool heeds_losses() const noexcept { return which_.from == any_source_or_loss; }
+
   const group& ranks_;
   const char* call_;
   selector which_;

@@ -20,7 +20,10 @@ namespace sennit::detail {
 
 // The arguments have passed check_receive(). The operation is complete until it is started.
 [[nodiscard, gnu::noinline]] inline operation& make_receive(const group& ranks, const cursor& data, selector which) {
+  const bool heeds = which.from == any_source_or_loss;
+  if (heeds) which.from = any_source;
   operation& op = make_receive(*ranks.home, ranks, which);
+  if (heeds) op.flags = heeds_losses;
   op.now = stage::done;
   op.data = data;
   op.result = {which.from, which.tag, 0, errc::ok};
@@ -39,7 +42,8 @@ namespace sennit::detail {
 [[nodiscard, gnu::always_inline]] inline bool may_just_post(core& engine, const group& ranks, selector which) {
   if (engine.lock() != nullptr || !engine.life.open() || engine.operations.transfers() != 0 || which.tag < any_tag)
     return false;
-  if (ranks.is_member(which.from) ? !ranks.member_at(which.from).endpoint->watched() : which.from != any_source)
+  if (ranks.is_direct(which.from) ? !ranks.member_at(which.from).endpoint->watched()
+ : which.from != any_source || ranks.revoked)
     return false;
   return engine.unexpected.has_none_for(ranks.key_for(which));
 }
@@ -64,6 +68,7 @@ namespace sennit::detail {
     complete_with(engine, op, errc::peer_lost, nullptr);
   } else {
     post_receive(engine, op);
+    if (op.owner != nullptr && (op.owner->troubled || (op.flags & heeds_losses) != 0)) end_if_barred(engine, op);
   }
 }
 

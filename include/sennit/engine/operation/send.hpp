@@ -55,10 +55,20 @@ void start_send(core& engine, operation& op);
   complete(engine, op);
 }
 
+// Completes a send that its communicator's faults bar, and tells whether it has.
+[[nodiscard]] inline bool fail_if_barred(core& engine, operation& op) noexcept {
+  if (op.owner == nullptr || !op.owner->troubled) return false;
+  const bar found = bar_to_send(*op.owner, op.result.source);
+  if (found.code != errc::ok) complete_with(engine, op, found.code, found.why);
+  return found.code != errc::ok;
+}
+
 [[gnu::noinline]] SENNIT_DECL void enqueue(core& engine, operation& op) {
   peer& to = *op.other;
   begin_observing(engine, op);
+  if (fail_if_barred(engine, op)) return;
   if (!to.watched()) want_watched(engine, to);
+  to.note_addressed();
   begin_transfer(engine, op, to, stage::queued);
   if (to.lost()) return complete_with(engine, op, errc::peer_lost, nullptr);
   if (&to == engine.self()) return send_to_self(engine, op);
@@ -71,6 +81,7 @@ void start_send(core& engine, operation& op);
   const std::size_t bytes = op.data.size();
   const auto has_room = [&] { return engine.buffered_sends.has_room(bytes); };
   for (int step = 0; step < 1024 && !has_room() && progress(engine);) ++step;
+  if (fail_if_barred(engine, op)) return;
   if (op.other->lost()) return complete_with(engine, op, errc::peer_lost, nullptr);
   operation& clone = engine.operations.acquire();
   void* const block = has_room() ? engine.pool.take(bytes) : nullptr;

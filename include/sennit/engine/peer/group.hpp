@@ -16,7 +16,9 @@ struct member {
   label context;   // the communicator's id over there
 };
 
-// Only revocation changes it once its communicator is made.
+struct fault_record;
+
+// Only faults change it once its communicator is made.
 struct group {
   core* home = nullptr;
   std::vector<member> members;
@@ -25,13 +27,38 @@ struct group {
   int size = 0;
   const peer_table* added = nullptr;  // in a job's first communicator, where added peers follow its `size` ranks
   std::vector<int> by_job_rank;       // the ranks, sorted by their ranks in the job; empty if those are the same
-  bool revoked = false;               // read and written under the engine's lock
+  fault_record* faults = nullptr;
+
+  // These four are read and written under the engine's lock. The direct paths read the last two in place of `size` and
+  // `context`, so that turning them off costs no test of its own.
+  bool revoked = false;
+  bool troubled = false;  // revoked, or a member is lost although its peer may not be
+  int direct_size = 0;
+  label direct_context = unmatched_context;
+
+  void open_direct_paths() noexcept {
+    direct_size = troubled ? 0 : size;
+    direct_context = revoked ? unmatched_context : context;
+  }
+  void note_trouble() noexcept {
+    troubled = true;
+    open_direct_paths();
+  }
+  void revoke() noexcept {
+    revoked = true;
+    note_trouble();
+  }
 
   // Added peers count here, but not in `size`.
   [[nodiscard]] int ranks() const noexcept { return added != nullptr ? added->ranks() : size; }
 
   [[nodiscard]] bool is_member(int rank_here) const noexcept {
     return static_cast<unsigned>(rank_here) < static_cast<unsigned>(size);
+  }
+  [[nodiscard, gnu::always_inline]] bool is_direct(int rank_here) const noexcept {
+    const bool direct = static_cast<unsigned>(rank_here) < static_cast<unsigned>(direct_size);
+    if (direct && !is_member(rank_here)) __builtin_unreachable();
+    return direct;
   }
   [[nodiscard]] bool has(int rank_here) const noexcept {
     return is_member(rank_here) || static_cast<unsigned>(rank_here) < static_cast<unsigned>(ranks());

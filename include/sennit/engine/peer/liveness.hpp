@@ -14,6 +14,9 @@ namespace sennit::detail {
 // Needs a push() afterwards.
 [[gnu::cold]] void lose(core& engine, peer& gone, std::string_view cause) noexcept;
 
+// The same when the transport reports the peer's end, for `cause`. It adds whether the peer closed or died.
+[[gnu::cold]] void lose_to_its_end(core& engine, peer& gone, std::string_view cause) noexcept;
+
 [[gnu::cold]] void lose_to_bad_frame(core& engine, peer& from, const char* what);
 
 #if SENNIT_DEFINITIONS
@@ -32,8 +35,31 @@ namespace sennit::detail {
   const bool suspended = gone.marker() == last_marker && engine.life.marker() == last_marker && gone.control.empty();
   if (gone.lost() || suspended) return;
   gone.mark_lost(cause, engine.peers.count_loss());
-  engine.work.note_loss(gone);
+  if (!gone.added()) engine.peers.note_failure(gone.first_failure());
+  engine.work.note_fault(gone);
   engine.gate.close();
+}
+
+// A peer that closes says goodbye to all that it has sent to, so only of one that has spoken is its lack telling.
+[[nodiscard, gnu::cold]] inline std::string explain_end(const core& engine, const peer& gone, std::string_view cause) {
+  std::string out(cause);
+  if (gone.said_goodbye()) {
+    out = gone.unwound() ? "it closed its communicator while an exception unwound" : "it has closed its communicator";
+  } else if (gone.has_spoken()) {
+    out = "it died or was cut off without closing its communicator";
+    if (cause != closed_or_died) append(out, {" (", cause, ")"});
+  }
+  const int first = engine.peers.first_failure() >= 0 ? engine.peers.first_failure() : gone.first_failure();
+  if (first >= 0 && first != gone.rank && !gone.added()) append(out, {"; rank ", first, " of the job failed first"});
+  return out;
+}
+
+[[gnu::noinline]] SENNIT_DECL void lose_to_its_end(core& engine, peer& gone, std::string_view cause) noexcept {
+  try {
+    lose(engine, gone, explain_end(engine, gone, cause));
+  } catch (const std::bad_alloc&) {
+    lose(engine, gone, cause);
+  }
 }
 
 [[gnu::noinline]] SENNIT_DECL void lose_to_bad_frame(core& engine, peer& from, const char* what) {

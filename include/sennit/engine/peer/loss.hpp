@@ -4,14 +4,18 @@
 #include <sennit/base/cold.hpp>
 #include <sennit/engine/flow/flow_control.hpp>
 #include <sennit/engine/operation/completion.hpp>
+#include <sennit/engine/recovery/barred.hpp>
 
 namespace sennit::detail {
 
 // For a receive that no message has matched.
 [[gnu::cold]] void end_posted(core& engine, operation& op, errc outcome, const char* why = nullptr) noexcept;
 
-// Tells the transports of the peers that lose() has marked. Returns true, since that is progress.
-[[gnu::cold]] bool cut_lost_peers(core& engine);
+// Ends a posted receive of a communicator, if that one's faults bar it.
+[[gnu::cold]] void end_if_barred(core& engine, operation& op);
+
+// Tells the transports of the peers that lose() has marked.
+[[gnu::cold]] void cut_lost_peers(core& engine);
 
 }  // namespace sennit::detail
 
@@ -26,6 +30,17 @@ namespace sennit::detail {
   complete_with(engine, op, outcome, why);
 }
 
+[[gnu::noinline]] SENNIT_DECL void end_if_barred(core& engine, operation& op) {
+  const int from = op.key.source == any_source ? any_source : op.result.source;
+  const bar found = bar_to_receive(*op.owner, from, (op.flags & heeds_losses) != 0);
+  if (found.code == errc::ok) return;
+  if (found.rank != any_source) {
+    op.other = op.owner->member_at(found.rank).endpoint;
+    op.result.source = found.rank;
+  }
+  end_posted(engine, op, found.code, found.why);
+}
+
 // The transport has let go of the peer's transfers.
 [[gnu::cold, gnu::noinline]] inline void fail_operations(core& engine, peer& gone) {
   gone.mark_cut(engine.pool);
@@ -35,6 +50,8 @@ namespace sennit::detail {
     if (op.now == stage::posted && op.key.source == gone.rank && whole_rank) {
       op.other = &gone;
       end_posted(engine, op, errc::peer_lost);
+    } else if (op.now == stage::posted && (op.flags & heeds_losses) != 0 && op.owner != nullptr) {
+      end_if_barred(engine, op);
     } else if (op.with_peer() && op.other == &gone) {
       // One that was decided keeps its outcome, unless its payload was still on the way out.
       if (op.now == stage::closing && op.in_flight != 0 && op.result.error == errc::ok) {
@@ -50,8 +67,7 @@ namespace sennit::detail {
   engine.extensions.for_each([&](extension& each) { each.on_peer_lost(gone); });
 }
 
-[[gnu::noinline]] SENNIT_DECL bool cut_lost_peers(core& engine) {
-  const std::size_t losses = engine.peers.losses();
+[[gnu::noinline]] SENNIT_DECL void cut_lost_peers(core& engine) {
   for (const auto& each : engine.peers) {
     if (!each->lost() || each->cut()) continue;
     if (each->route() != no_route && !engine.life.offline()) engine.abort(*each);
@@ -60,9 +76,6 @@ namespace sennit::detail {
     if (each->budget.granted() != granted) wake_starved(engine);
     fail_operations(engine, *each);
   }
-  // Last, so that the next push() goes on if an extension runs out of memory. A peer lost meanwhile stays noted.
-  if (engine.peers.losses() == losses) engine.work.clear_losses();
-  return true;
 }
 
 }  // namespace sennit::detail

@@ -113,6 +113,30 @@ class peer : public link {
     while (!control.empty()) control.pop(pool);
   }
 
+  // Whether anything has come from it, and whether anything has gone either way. Both cost the direct paths nothing.
+  [[nodiscard]] bool has_spoken() const noexcept { return heard_ || !budget.owed().empty() || !budget.held().empty(); }
+  [[nodiscard]] bool has_traffic() const noexcept { return addressed_ || has_spoken(); }
+  void note_heard() noexcept { heard_ = true; }
+  void note_addressed() noexcept { addressed_ = true; }
+
+  // It is closing in order. `failed` is the job's first rank that it knew to have failed, or -1.
+  void note_goodbye(int failed, bool unwinding) noexcept {
+    said_goodbye_ = true;
+    unwound_ = unwinding;
+    reported_failure_ = failed;
+  }
+  [[nodiscard]] bool said_goodbye() const noexcept { return said_goodbye_; }
+  [[nodiscard]] bool unwound() const noexcept { return unwound_; }
+  // The rank to which its loss goes back, which may be its own. -1 if it closed with nothing amiss.
+  [[nodiscard]] int first_failure() const noexcept {
+    return reported_failure_ >= 0 || (said_goodbye_ && !unwound_) ? reported_failure_ : rank;
+  }
+
+  // False if the last revocation that it is known to have heard of is that one already.
+  [[nodiscard]] bool learns_revocation_of(label context) noexcept {
+    return std::exchange(known_revocation_, context) != context;
+  }
+
   // Whether the peer is live, and its transport has been or will be asked to report its end.
   [[nodiscard]] bool watched() const noexcept { return watched_; }
   void mark_watched() noexcept { watched_ = true; }
@@ -151,6 +175,7 @@ class peer : public link {
   void plan_report() noexcept { report_due_ = true; }
   void note_reported() noexcept {
     report_due_ = false;
+    heard_ = has_spoken();
     budget.note_reported();
   }
 
@@ -208,7 +233,13 @@ class peer : public link {
   bool unresponsive_ = false;
   bool bulk_overtaken_ = false;
   bool report_due_ = false;
+  bool heard_ = false;
+  bool addressed_ = false;
+  bool said_goodbye_ = false;
+  bool unwound_ = false;
   std::uint8_t marker_ = 0;
+  int reported_failure_ = -1;
+  label known_revocation_ = unmatched_context;
   std::size_t pins_ = 0;
   std::size_t loss_number_ = 0;
   peer* next_endpoint_ = nullptr;  // of the same rank

@@ -67,6 +67,9 @@ class peer_table {
     to_watch_.pop_back();
     return next;
   }
+  void hasten_watches(instant now) noexcept {
+    if (watch_at_ != never) watch_at_ = std::min(watch_at_, now);
+  }
   void cancel_watches() noexcept {
     to_watch_.clear();
     watch_at_ = never;
@@ -75,6 +78,10 @@ class peer_table {
   // Rises with each loss.
   [[nodiscard]] std::size_t losses() const noexcept { return losses_; }
   std::size_t count_loss() noexcept { return ++losses_; }
+
+  // The first rank of the job that is known to have ended other than in order, or -1.
+  [[nodiscard]] int first_failure() const noexcept { return first_failure_; }
+  void note_failure(int rank) noexcept { first_failure_ = first_failure_ < 0 ? rank : first_failure_; }
 
  private:
   [[gnu::cold]] peer& insert(std::unique_ptr<peer> made);
@@ -94,6 +101,7 @@ class peer_table {
   std::vector<peer*> to_watch_;
   instant watch_at_ = never;
   std::size_t losses_ = 0;
+  int first_failure_ = -1;
   credit_pool job_pool_;
   credit_pool added_pool_;
 };

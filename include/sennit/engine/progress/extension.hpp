@@ -10,6 +10,7 @@
 namespace sennit::detail {
 
 class peer;
+struct group;
 
 // An engine has at most one extension of each kind.
 enum class extension_kind : std::uint8_t { membership, one_sided };
@@ -34,6 +35,8 @@ class extension : public link {
   virtual void on_unexpected() noexcept {}
   // The peer has been cut.
   virtual void on_peer_lost(peer& /*gone*/) {}
+  // The operations of that communicator have been ended. Called inside push(), perhaps more than once.
+  virtual void on_revoked(const group& /*ranks*/) {}
   // The peer has begun to suspend. Called inside a sink.
   virtual void on_peer_suspending(const peer& /*silent*/) {}
 

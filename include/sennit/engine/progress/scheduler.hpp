@@ -31,13 +31,13 @@ class scheduler {
     });
   }
 
-  // A peer is lost and not yet cut.
-  void note_loss(peer& gone) noexcept {
-    losses_ = true;
-    activate(gone);
+  // A peer is lost and not yet cut, or a communicator has operations to end. The peer is listed so that there is work.
+  void note_fault(peer& concerned) noexcept {
+    faults_ = true;
+    activate(concerned);
   }
-  [[nodiscard]] bool has_losses() const noexcept { return losses_; }
-  void clear_losses() noexcept { losses_ = false; }
+  [[nodiscard]] bool has_faults() const noexcept { return faults_; }
+  void clear_faults() noexcept { faults_ = false; }
 
   // Whether a transport may be holding frames back for a fuller bundle.
   [[nodiscard]] bool unflushed() const noexcept { return unflushed_; }
@@ -51,7 +51,7 @@ class scheduler {
  private:
   bool unflushed_ = false;
   bool sated_ = false;
-  bool losses_ = false;
+  bool faults_ = false;
   list<operation> runnable_;
   list<peer> busy_;
 };

@@ -6,6 +6,7 @@
 #include <sennit/engine/matching/delivery.hpp>
 #include <sennit/engine/operation/completion.hpp>
 #include <sennit/engine/peer/loss.hpp>
+#include <sennit/engine/recovery/on_notice.hpp>
 #include <sennit/wire/frame.hpp>
 
 #include <cstring>
@@ -44,7 +45,11 @@ void on_transfer_done(core& engine, std::uint64_t id, bool ok) noexcept;
   const match_key key{what, from.rank};
   if (operation* op = take_posted(engine, key, head.bytes)) return start_matched(engine, *op, key, head, payload);
   from.incoming = {payload.size(), carried - payload.size(), nullptr, nullptr};
-  if (!takes_messages(engine, what)) return decline(engine, head);
+  if (!takes_messages(engine, what)) {
+    const fault_record* const faults = head.partner != 0 ? engine.faults.find(what) : nullptr;
+    if (faults != nullptr && faults->users.revoked) tell_revoked(*faults, from);
+    return decline(engine, head);
+  }
   if (!from.budget.may_hold(head.cost())) {
     return lose_to_bad_frame(engine, from, "a message past its credit");
   }
@@ -138,7 +143,7 @@ inline void on_ended(core& engine, peer& from, frame_header header) {
   const std::uint8_t kind = header.kind();
   if (kind == fragment_kind) return on_fragment(engine, from, header.word, payload);
   if (kind == segment_kind) return on_segment(engine, from, header.value(), header.word, payload);
-  if (!payload.empty() || kind > refund_kind) return lose_to_bad_frame(engine, from, "an unknown kind");
+  if (!payload.empty() || kind > notice_kind) return lose_to_bad_frame(engine, from, "an unknown kind");
   if (kind == ended_kind) return on_ended(engine, from, header);
   if (kind == marker_kind) {
     from.note_marker(static_cast<std::uint8_t>(header.value()));
@@ -146,6 +151,8 @@ inline void on_ended(core& engine, peer& from, frame_header header) {
   } else if (kind == revoke_kind) {
     const bool withdrawn = withdraw_offer(engine, from, header.word, header.value());
     if (withdrawn) send_control(engine, from, fin_for(header.value(), errc::cancelled));
+  } else if (kind == notice_kind) {
+    if (!on_notice(engine, from, header)) lose_to_bad_frame(engine, from, "a notice that breaks the rules");
   } else if (!on_flow_frame(engine, from, header)) {
     lose_to_bad_frame(engine, from, "more credit than was spent or lent");
   }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <sennit/engine/core.hpp>
-#include <sennit/engine/peer/loss.hpp>
+#include <sennit/engine/recovery/revocation.hpp>
 #include <sennit/engine/route/open_route.hpp>
 
 #include <algorithm>
@@ -47,7 +47,7 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
   [[gnu::noinline]] bool push() final {
     bool moved = false;
     do {
-      if (work.has_losses()) moved = cut_lost_peers(*this);
+      if (work.has_faults()) moved = handle_faults(*this);
       while (work.has_runnable()) {
         operation& op = work.next_runnable();
         with_route(op.other->route(), [&](auto& route) { route.outbox_to(*this, *op.other).run(op); });
@@ -65,7 +65,7 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
         });
         return finished;
       });
-    } while (work.has_runnable() || work.has_losses());
+    } while (work.has_runnable() || work.has_faults());
     if (work.has_work()) gate.close();
     return moved;
   }

@@ -32,7 +32,7 @@ class sink {
     return table::direct_below != 0 && on_eager_run(engine_, engine_.peers.at(index), frames);
   }
 
-  void on_peer_error(int index, std::string_view cause) { lose(engine_, engine_.peers.at(index), cause); }
+  void on_peer_error(int index, std::string_view cause) { lose_to_its_end(engine_, engine_.peers.at(index), cause); }
   void on_done(transfer_token token, bool ok) noexcept {
     on_transfer_done(engine_, static_cast<std::uint64_t>(token), ok);
   }

@@ -5,6 +5,7 @@
 // end is gone. Memory is exposed on the outbound connection, so gets and puts use the inbound one.
 #pragma once
 
+#include <sennit/base/error.hpp>
 #include <sennit/os/mapping.hpp>
 #include <sennit/transport/concept.hpp>
 #include <sennit/transport/scif/endpoint.hpp>
@@ -36,7 +37,7 @@ struct scif_ending {
     if (errno == ECONNRESET || errno == ECONNREFUSED || errno == ENOTCONN) return gone();
     return errno == ENODEV ? scif_ending{"its SCIF node has gone offline"} : scif_ending{what, errno};
   }
-  [[nodiscard]] static scif_ending gone() noexcept { return {"it has closed its communicator or died"}; }
+  [[nodiscard]] static scif_ending gone() noexcept { return {closed_or_died}; }
 
   const char* words = nullptr;
   int number = 0;  // an errno, or 0

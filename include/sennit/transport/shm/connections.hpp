@@ -24,7 +24,7 @@ namespace sennit::detail {
 
 class shm_connections {
  public:
-  static constexpr const char* gone = "it has closed its communicator or died";
+  static constexpr const char* gone = closed_or_died;
 
   [[gnu::cold]] explicit shm_connections(const transport_setup& setup);
   shm_connections(const shm_connections&) = delete;

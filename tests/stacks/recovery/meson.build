@@ -1,0 +1,1 @@
+suites += {'sources': files('kills.cpp'), 'timeout': 300}
