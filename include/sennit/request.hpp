@@ -172,7 +172,8 @@ class [[nodiscard]] persistent_request : public request {
   explicit persistent_request(detail::operation& op) noexcept : request(op) {
     op.flags |= detail::persistent;
     op.restart = op.sending ? detail::direct_start::send : detail::direct_start::receive;
-    if (!op.data.contiguous() || (op.sending && op.mode != send_mode::standard) || (op.owner != nullptr && op.owner->troubled))
+    if (!op.data.contiguous() || (op.sending && op.mode != send_mode::standard) ||
+        (op.owner != nullptr && op.owner->troubled))
       op.restart = detail::direct_start::none;
     reported_ = true;
   }

@@ -55,8 +55,8 @@ class engine final : public routed_core<Stack> {
     }
     const instant start = start_of_event();
     if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
-    match_key wanted = ranks.key_for(which);
-    if (How == reach::any_frame || Wildcard) wanted.what = with_tag(ranks.direct_context, which.tag);
+    const match_key wanted =
+        How == reach::short_frames || from_any ? ranks.direct_key_for(which) : ranks.key_for(which);
     if constexpr (How == reach::short_frames) {
       if (!this->unexpected.has_none_for(wanted)) [[unlikely]] {
         return false;

@@ -137,8 +137,10 @@ namespace sennit::detail {
           engine.life.suspended() ? ", suspended" : "", engine.local.oversubscribed ? ", more ranks than CPUs" : "",
           engine.waits.under_quota() ? ", under a CPU quota\n" : "\n", engine.local.route_failures});
   engine.faults.for_each([&](const fault_record& each) {
-    if (each.users.revoked) append(out, {"communicator ", context_of(each.users.context) / 2, ": ", why_revoked(each.users), "\n"});
-    if (each.agreeing) append(out, {"communicator ", context_of(each.users.context) / 2, ": in round ", each.round, " of agreement\n"});
+    if (each.users.revoked)
+      append(out, {"communicator ", context_of(each.users.context) / 2, ": ", why_revoked(each.users), "\n"});
+    if (each.agreeing)
+      append(out, {"communicator ", context_of(each.users.context) / 2, ": in round ", each.round, " of agreement\n"});
   });
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);

@@ -63,7 +63,7 @@ status receive_by_operation(const group& ranks, const cursor& data, selector whi
 // Posts a receive for which may_just_post() holds.
 [[nodiscard, gnu::always_inline]] inline operation& post_flat(core& engine, const group& ranks, mutable_bytes buffer,
                                                               selector which) {
-  operation& op = make_receive(engine, ranks, which);
+  operation& op = make_receive(engine, ranks, which.from, ranks.direct_key_for(which));
   op.data.reset(buffer.data(), buffer.size());
   post_receive(engine, op);
   return op;

@@ -24,7 +24,7 @@ template <class Out, class In, std::derived_from<core> Engine>
     return {};
   } else {
     if constexpr (flat<Out>) {
-      const bool valid = (ranks.is_direct(which.from) || which.from == any_source) && which.tag >= any_tag;
+      const bool valid = (which.from == any_source || ranks.is_direct(which.from)) && which.tag >= any_tag;
       const bytes_view data = bytes_of(out);
       if (valid && (send_inline(engine, ranks, data, where, call_kind::nonblocking) ||
                     (!std::same_as<Engine, core> && engine.try_send(ranks, data, where, call_kind::nonblocking)))) {

@@ -22,7 +22,8 @@ enum class split_role : std::uint8_t { member, outsider, invalid };
 // Collective. Null for an outsider.
 [[nodiscard, gnu::cold]] std::shared_ptr<communicator_state> split(const char* call,
                                                                    const std::shared_ptr<communicator_state>& parent,
-                                                                   std::uint64_t color, int key, split_role role = split_role::member);
+                                                                   std::uint64_t color, int key,
+                                                                   split_role role = split_role::member);
 
 #if SENNIT_DEFINITIONS
 
@@ -62,7 +63,8 @@ struct split_wish {
 }
 
 [[gnu::noinline]] SENNIT_DECL std::shared_ptr<communicator_state> split(
-    const char* call, const std::shared_ptr<communicator_state>& parent, std::uint64_t color, int key, split_role role) {
+    const char* call, const std::shared_ptr<communicator_state>& parent, std::uint64_t color, int key,
+    split_role role) {
   core& engine = *parent->users().home;
   const guard held(engine);
   if (engine.life.suspended()) refuse_suspended().raise(call);

@@ -3,8 +3,8 @@
 // TCP_USER_TIMEOUT is not used: it also ends a connection whose reader is alive and merely leaves its window closed.
 #pragma once
 
-#include <sennit/base/error.hpp>
 #include <sennit/base/clock.hpp>
+#include <sennit/base/error.hpp>
 #include <sennit/os/socket_state.hpp>
 #include <sennit/os/system_error.hpp>
 

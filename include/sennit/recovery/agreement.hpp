@@ -56,7 +56,11 @@ class agreement {
   };
 
   agreement(network& links, int rank, ballot vote)
-      : links_(links), rank_(rank), size_(static_cast<int>(vote.tickets.size())), vote_(vote), tally_(std::move(vote)) {}
+      : links_(links),
+        rank_(rank),
+        size_(static_cast<int>(vote.tickets.size())),
+        vote_(vote),
+        tally_(std::move(vote)) {}
 
   [[nodiscard]] bool finished() const noexcept { return stage_ >= stage::decided; }
   [[nodiscard]] bool dismissed() const noexcept { return stage_ == stage::dismissed; }
@@ -141,7 +145,8 @@ class agreement {
   void take_release() {
     stage_ = stage::decided;
     for (int rank = 0; rank < size_ && !heard_.empty(); ++rank) {
-      if (rank != coordinator_ && heard_from(rank) != verb::goodbye) links_.send(rank, {verb::decided, proposal_.author});
+      if (rank != coordinator_ && heard_from(rank) != verb::goodbye)
+        links_.send(rank, {verb::decided, proposal_.author});
     }
   }
 

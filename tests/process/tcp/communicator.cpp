@@ -157,7 +157,8 @@ TEST_CASE("a rank killed in the middle of a long message fails only what involve
       EXPECT_ERROR(errc::peer_lost, "rank 2", comm.send(word, {.to = 2}));
       comm.send(word, {.to = 1});
     } else {
-      EXPECT_ERROR(errc::peer_lost, "closed its communicator or died", comm.recv(word, {.from = 2}));  // they never spoke
+      EXPECT_ERROR(errc::peer_lost, "closed its communicator or died",
+                   comm.recv(word, {.from = 2}));  // they never spoke
       EXPECT_EQ(comm.recv(word, {.from = 0}).bytes, sizeof word);
     }
   });

@@ -61,7 +61,8 @@ class summing_job {
       EXPECT(std::is_sorted(members.begin(), members.end()));
       EXPECT_EQ(members[index(comm.rank())], self);
       for (const int rank : lost) EXPECT(!std::binary_search(members.begin(), members.end(), before[index(rank)]));
-      for (const int rank : before) EXPECT(net.killed(rank) || std::binary_search(members.begin(), members.end(), rank));
+      for (const int rank : before)
+        EXPECT(net.killed(rank) || std::binary_search(members.begin(), members.end(), rank));
     }
     own.finished = true;
   }

@@ -70,7 +70,8 @@ struct refusal {
 
 [[gnu::noinline]] SENNIT_DECL refusal check_receive(const group& ranks, selector which) {
   if (ranks.home->life.suspended()) return refuse_suspended();
-  if (which.from != any_source && which.from != any_source_or_loss && !ranks.has(which.from)) return refuse_rank(ranks, which.from);
+  if (which.from != any_source && which.from != any_source_or_loss && !ranks.has(which.from))
+    return refuse_rank(ranks, which.from);
   if (which.tag < any_tag) return refuse_tag(which.tag);
   return {};
 }

@@ -31,15 +31,15 @@ enum class stage : std::uint8_t {
 
 // What completion or release must do beyond the usual.
 enum operation_flag : std::uint16_t {
-  observed = 1,      // the observer gets an event
-  detached = 2,      // no request holds it
-  notifies = 4,      // it joins its completion queue
-  owns_copy = 8,     // its data is a block of the pool
-  persistent = 16,   // it keeps its slot and its registration between starts
-  buffered = 32,     // its copy counts against options::buffered_bytes
-  compound = 64,     // it stands for other operations
-  staged = 128,      // its data is on a device
-  restorable = 256,  // its message may be put back, so its place in the order of arrival is recorded
+  observed = 1,        // the observer gets an event
+  detached = 2,        // no request holds it
+  notifies = 4,        // it joins its completion queue
+  owns_copy = 8,       // its data is a block of the pool
+  persistent = 16,     // it keeps its slot and its registration between starts
+  buffered = 32,       // its copy counts against options::buffered_bytes
+  compound = 64,       // it stands for other operations
+  staged = 128,        // its data is on a device
+  restorable = 256,    // its message may be put back, so its place in the order of arrival is recorded
   heeds_losses = 512,  // a receive from any rank that the loss of any member ends
 };
 

@@ -7,12 +7,12 @@
 namespace sennit::detail {
 
 // The caller sets its data and its stage.
-[[nodiscard, gnu::always_inline]] inline operation& make_receive(core& engine, const group& ranks, selector which) {
-  const match_key key = ranks.key_for(which);
+[[nodiscard, gnu::always_inline]] inline operation& make_receive(core& engine, const group& ranks, int from,
+                                                                 match_key key) {
   operation& op = engine.operations.acquire();
   op.key = key;
   op.owner = &ranks;
-  op.result.source = which.from;
+  op.result.source = from;
   op.flags = 0;
   op.sending = false;
   return op;
@@ -22,7 +22,7 @@ namespace sennit::detail {
 [[nodiscard, gnu::noinline]] inline operation& make_receive(const group& ranks, const cursor& data, selector which) {
   const bool heeds = which.from == any_source_or_loss;
   if (heeds) which.from = any_source;
-  operation& op = make_receive(*ranks.home, ranks, which);
+  operation& op = make_receive(*ranks.home, ranks, which.from, ranks.key_for(which));
   if (heeds) op.flags = heeds_losses;
   op.now = stage::done;
   op.data = data;
@@ -43,9 +43,9 @@ namespace sennit::detail {
   if (engine.lock() != nullptr || !engine.life.open() || engine.operations.transfers() != 0 || which.tag < any_tag)
     return false;
   if (ranks.is_direct(which.from) ? !ranks.member_at(which.from).endpoint->watched()
- : which.from != any_source || ranks.revoked)
+                                  : which.from != any_source || ranks.revoked)
     return false;
-  return engine.unexpected.has_none_for(ranks.key_for(which));
+  return engine.unexpected.has_none_for(ranks.direct_key_for(which));
 }
 
 // Whether nothing more can come from the one rank that the key names.

@@ -56,9 +56,7 @@ struct group {
     return static_cast<unsigned>(rank_here) < static_cast<unsigned>(size);
   }
   [[nodiscard, gnu::always_inline]] bool is_direct(int rank_here) const noexcept {
-    const bool direct = static_cast<unsigned>(rank_here) < static_cast<unsigned>(direct_size);
-    if (direct && !is_member(rank_here)) __builtin_unreachable();
-    return direct;
+    return static_cast<unsigned>(rank_here) < static_cast<unsigned>(direct_size);
   }
   [[nodiscard]] bool has(int rank_here) const noexcept {
     return is_member(rank_here) || static_cast<unsigned>(rank_here) < static_cast<unsigned>(ranks());
@@ -72,6 +70,11 @@ struct group {
 
   [[nodiscard]] match_key key_for(selector which) const noexcept {
     return {with_tag(context, which.tag), is_member(which.from) ? member_at(which.from).endpoint->rank : which.from};
+  }
+  // The same for any_source or a rank that is_direct(), with no test of its own. No message has it once revoked.
+  [[nodiscard]] match_key direct_key_for(selector which) const noexcept {
+    return {with_tag(direct_context, which.tag),
+            is_direct(which.from) ? member_at(which.from).endpoint->rank : which.from};
   }
 
   // any_source for a rank that is no member.

@@ -84,8 +84,8 @@ SENNIT_DECL int first_lost_rank(const group& ranks) noexcept {
 
 SENNIT_DECL std::string why_revoked(const group& ranks) {
   const fault_record& faults = *ranks.faults;
-  std::string out = faults.revoker < 0 ? "the communicator is revoked"
-                                       : text({"rank ", faults.revoker, " revoked the communicator"});
+  std::string out =
+      faults.revoker < 0 ? "the communicator is revoked" : text({"rank ", faults.revoker, " revoked the communicator"});
   if (faults.culprit >= 0) append(out, {" after it had lost rank ", faults.culprit});
   return out;
 }
@@ -93,7 +93,8 @@ SENNIT_DECL std::string why_revoked(const group& ranks) {
 SENNIT_DECL void throw_barred(const char* call, const group& ranks, const bar& cause) {
   if (cause.code == errc::revoked) fail(cause.code, {call, ": ", why_revoked(ranks)});
   const peer& from = *ranks.at(cause.rank).endpoint;
-  fail(cause.code, {call, ": rank ", cause.rank, " on ", from.host(), " is lost: ", cause.why != nullptr ? cause.why : from.cause()});
+  fail(cause.code, {call, ": rank ", cause.rank, " on ", from.host(),
+                    " is lost: ", cause.why != nullptr ? cause.why : from.cause()});
 }
 
 SENNIT_DECL void watch_members(fault_record& faults) {

@@ -12,8 +12,8 @@
 namespace sennit::detail {
 
 enum member_mark : std::uint8_t {
-  agreed_lost = 1,  // an agreement found it lost, perhaps before this rank's transport has
-  has_left = 2,     // it has closed this communicator, or never got it
+  agreed_lost = 1,       // an agreement found it lost, perhaps before this rank's transport has
+  has_left = 2,          // it has closed this communicator, or never got it
   knows_revocation = 4,  // it has confirmed that the communicator is revoked
 };
 
@@ -53,12 +53,12 @@ struct fault_record : link {
   // NOLINTBEGIN(misc-non-private-member-variables-in-classes): a plain record, kept by the functions of this folder.
   group& users;
   group& collectives;
-  std::vector<std::uint8_t> marks;        // by rank
-  std::vector<received_notice> inbox;     // for an agreement, or for when the ranks are known
+  std::vector<std::uint8_t> marks;         // by rank
+  std::vector<received_notice> inbox;      // for an agreement, or for when the ranks are known
   std::vector<received_notice> inquiries;  // to answer when this rank leaves
   int revoker = -1;
-  int culprit = -1;    // the first lost rank that the revoker knew of
-  int informant = -1;  // told this rank of the revocation. If it is lost, this rank tells all.
+  int culprit = -1;                          // the first lost rank that the revoker knew of
+  int informant = -1;                        // told this rank of the revocation. If it is lost, this rank tells all.
   std::uint32_t last_author = notice::none;  // of the last round's decision
   std::uint16_t round = 0;                   // of the agreement that is running, or is next
   bool sweep_due = false;                    // some operations may have to end

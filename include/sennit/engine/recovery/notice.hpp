@@ -14,19 +14,19 @@ namespace sennit::detail {
 // Ranks are those of the communicator, and UINT32_MAX stands for none.
 enum class verb : std::uint8_t {
   //            first                      second
-  goodbye,   // first failed rank, of job  1 if an exception unwinds   The sender closes its last communicator.
-  revoked,   // revoker                    first lost rank
-  inquiry,   // sender's context id                                    Asks for `left` once that is true.
-  left,      //                                                        The sender takes no more part.
-  ping,      // sender's context id                                    Asks for `pong` at once.
-  pong,      //
-  missing,   // a lost rank                                            Part of the next `vote`.
-  vote,      // ballot bits                ticket
-  lead,      //                                                        The sender has become coordinator.
-  run,       // first rank of a run        ticket                      Part of the next `propose`.
-  propose,   // ballot bits                the proposal's author
-  prepared,  //
-  commit,    //
+  goodbye,    // first failed rank, of job  1 if an exception unwinds   The sender closes its last communicator.
+  revoked,    // revoker                    first lost rank
+  inquiry,    // sender's context id                                    Asks for `left` once that is true.
+  left,       //                                                        The sender takes no more part.
+  ping,       // sender's context id                                    Asks for `pong` at once.
+  pong,       //
+  missing,    // a lost rank                                            Part of the next `vote`.
+  vote,       // ballot bits                ticket
+  lead,       //                                                        The sender has become coordinator.
+  run,        // first rank of a run        ticket                      Part of the next `propose`.
+  propose,    // ballot bits                the proposal's author
+  prepared,   //
+  commit,     //
   committed,  //
   release,    //
   decided,    // the proposal's author
@@ -49,10 +49,10 @@ struct notice {
   }
 
   [[nodiscard]] constexpr frame_header frame_for(label context) const noexcept {
-    return frame_header::make(notice_kind,
-                              std::uint64_t{context_of(context)} << 24 | std::uint64_t{round} << 8 |
-                                  static_cast<std::uint64_t>(says),
-                              std::uint64_t{second} << 32 | first);
+    return frame_header::make(
+        notice_kind,
+        std::uint64_t{context_of(context)} << 24 | std::uint64_t{round} << 8 | static_cast<std::uint64_t>(says),
+        std::uint64_t{second} << 32 | first);
   }
 };
 

@@ -1,7 +1,8 @@
 // Revoking a communicator. It is marked at once, even inside a sink, and the next push() ends its operations.
 //
 // The revoker tells every member. Each of those tells the ranks 1, 2, 4, ... places on, and tells all if its own
-// informant is lost or it closes the communicator. So if one live rank hears, all do, at n log n frames without a death.
+// informant is lost or it closes the communicator. So if one live rank hears, all do, at n log n frames without a
+// death.
 #pragma once
 
 #include <sennit/engine/operation/cancel.hpp>
@@ -89,7 +90,8 @@ inline void announce_revocation(fault_record& faults) noexcept {
 // A peer hears of the revocation before it hears that a transfer has ended, so that it can name the cause.
 inline void sweep_revoked(core& engine, fault_record& faults) {
   for (const label context : {faults.users.context, faults.users.context + context_label(1)}) {
-    while (auto* message = static_cast<held_message*>(engine.unexpected.find({with_tag(context, any_tag), any_source}))) {
+    while (auto* message =
+               static_cast<held_message*>(engine.unexpected.find({with_tag(context, any_tag), any_source}))) {
       engine.unexpected.remove(*message);
       if (message->head.partner != 0) tell_revoked(faults, engine.peers.at(message->head.from));
       discard_held(engine, *message);
