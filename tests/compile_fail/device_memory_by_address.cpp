@@ -1,5 +1,3 @@
-// expect: a put does not take device memory
-// expect: a get does not take device memory
 // expect: write_all does not take device memory
 // expect: read_all does not take device memory
 // expect: a reduction needs a contiguous range or one object
@@ -7,10 +5,7 @@
 #include <sennit/iov/device.hpp>
 #include <sennit/sennit.hpp>
 
-void use(sennit::any_communicator& comm, sennit::window& win, sennit::file<>& file,
-         sennit::device_view<std::byte> data) {
-  win.put(data, {.to = 0});
-  win.get(data, {.from = 0});
+void use(sennit::any_communicator& comm, sennit::file<>& file, sennit::device_view<std::byte> data) {
   sennit::write_all(comm, file, data, {0, 1});
   sennit::read_all(comm, file, data, {0, 1});
   sennit::allreduce(comm, data, std::plus<>{});

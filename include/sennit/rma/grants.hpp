@@ -5,6 +5,7 @@
 #include <sennit/os/descriptor.hpp>
 #include <sennit/os/shared_heap.hpp>
 #include <sennit/rma/gate.hpp>
+#include <sennit/rma/open_memory.hpp>
 #include <sennit/rma/operations.hpp>
 
 #include <poll.h>
@@ -23,7 +24,7 @@ struct grant {
   peer* holder = nullptr;             // stays the same when the slot is used again
   grant* next_free = nullptr;
   std::uint32_t index = 0;
-  mutable_bytes memory;
+  open_memory memory;
   key_fields key{};  // its serial is 0 in a free slot
   region exposed_memory{};
   region exposed_gate{};
@@ -33,7 +34,7 @@ class grant_table {
  public:
   grant_table(core& engine, label context) noexcept : engine_(engine), context_(context) {}
 
-  [[nodiscard, gnu::cold, gnu::noinline]] grant& open(peer& holder, mutable_bytes memory, access_rights rights) {
+  [[nodiscard, gnu::cold, gnu::noinline]] grant& open(peer& holder, const open_memory& memory, access_rights rights) {
     grant& made = slot_for(holder);
     holder.pin();
     made.memory = memory;
@@ -41,13 +42,13 @@ class grant_table {
     key.owner = engine_.local.who.id;
     key.holder = holder.id();
     key.serial = ++last_serial_;
-    key.bytes = memory.size();
+    key.bytes = memory.bytes().size();
     key.process_space = engine_.local.who.where.process_space;
     key.grant = made.index;
     key.context = context_of(context_);
     key.rights = static_cast<std::uint8_t>(rights);
-    key.misalignment = reinterpret_cast<std::uintptr_t>(memory.data()) % 8;
-    if (!memory.empty() && holder.link_limits().rma_bytes != 0) open_directly(made);
+    key.misalignment = reinterpret_cast<std::uintptr_t>(memory.bytes().data()) % 8;
+    if (key.bytes != 0 && holder.link_limits().rma_bytes != 0) open_directly(made);
     key.check = key.digest();
     made.access_gate->serial.store(key.serial);
     return made;
@@ -104,7 +105,7 @@ class grant_table {
   void open_directly(grant& made) {
     key_fields& key = made.key;
     if (made.access_gate != &made.private_gate) {
-      const mutable_bytes access_gate(reinterpret_cast<std::byte*>(made.access_gate), sizeof(gate));
+      const open_memory access_gate({made.access_gate, sizeof(gate)});
       if (!expose(made, access_gate, key_fields::readable | key_fields::writable, made.exposed_gate)) return;
       key.gated = 1;
       key.gate = made.exposed_gate.key;
@@ -119,10 +120,13 @@ class grant_table {
     if (key.direct_rights != 0) key.memory = made.exposed_memory.key;
   }
 
-  bool expose(const grant& made, mutable_bytes bytes, std::uint8_t rights, region& out) {
-    return ask_transport(
-        engine_, *made.holder,
-        {.what = memory_call::verb::expose, .near = bytes, .own = &out, .rights = access_rights{rights}});
+  bool expose(const grant& made, const open_memory& memory, std::uint8_t rights, region& out) {
+    return ask_transport(engine_, *made.holder,
+                         {.what = memory_call::verb::expose,
+                          .near = memory.bytes(),
+                          .own = &out,
+                          .rights = access_rights{rights},
+                          .device = memory.device()});
   }
 
   void conceal(const grant& ended, region& exposed) noexcept {

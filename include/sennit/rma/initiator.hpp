@@ -162,12 +162,15 @@ class initiator {
     core& engine = job.home.engine_;
     (op.sending ? part.out : part.in) = nullptr;
     if (op.result.error != errc::ok) {
-      job.fail(op.result.error, op.why);
+      const bool too_long = op.result.error == errc::truncated;
+      job.fail(too_long ? errc::io_error : op.result.error,
+               too_long ? "a copy between its owner's host and device failed" : op.why);
       if (part.in != nullptr) cancel(engine, *part.in);
     } else if (!op.sending && op.result.bytes != op.data.size()) {
       job.fail(errc::access_denied, was_revoked);
     } else if (!op.sending && part.verb == access_verb::get && part.run == nullptr) {
       part.scatter_to.write(op.data.base(), part.bytes);
+      if (part.scatter_to.failed()) job.fail(errc::io_error, device_copy_failed);
     } else if (!op.sending && job.order.fetched != nullptr) {
       *job.order.fetched = static_cast<std::int64_t>(std::uint64_t{part.word});
     }

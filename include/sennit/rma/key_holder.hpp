@@ -126,8 +126,8 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   check(call, segment, order);
   keep_moving();
   const bool mapped = segment.mapped != nullptr && segment.allows_directly(order.verb);
-  const bool brief =
-      may_return && order.near.size() <= initiator::short_put_bytes && order.far.run() == order.far.size();
+  const bool brief = may_return && !order.near.on_device() && order.near.size() <= initiator::short_put_bytes &&
+                     order.far.run() == order.far.size();
   if (brief && !mapped && !service_.origin.has_room(*segment.owner)) {
     condition_of room([&] { return service_.origin.has_room(*segment.owner) || user_.ranks().revoked; });
     wait_until(engine_, room);
@@ -138,8 +138,9 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
   if (mapped || segment.owner == engine_.self()) {
     if (!segment.owner->watched()) want_watched(engine_, *segment.owner);
-    return mapped && segment.perform(engine_, order) ? request_access::done(result)
-                                                     : failed(segment, errc::access_denied, was_revoked);
+    const errc outcome = segment.perform(engine_, order);
+    if (outcome == errc::ok) return request_access::done(result);
+    return failed(segment, outcome, outcome == errc::io_error ? device_copy_failed : was_revoked);
   }
   operation* const handle = brief ? nullptr : &make_handle(segment, order.near.size());
   request made = brief ? request_access::done(result) : request_access::pending(*handle);

@@ -3,14 +3,15 @@
 
 #include <sennit/iov/data.hpp>
 #include <sennit/rma/memory_user.hpp>
+#include <sennit/rma/open_memory.hpp>
 #include <sennit/rma/remote_segment.hpp>
 #if SENNIT_DEFINITIONS
 #include <sennit/rma/service.hpp>
 #endif
 
-#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace sennit {
@@ -25,11 +26,11 @@ struct awaited_signal {
 namespace detail {
 
 template <class Data>
-[[nodiscard]] mutable_bytes bytes_to_open(Data& data) noexcept {
+[[nodiscard]] open_memory memory_to_open(Data& data) noexcept {
   if constexpr (check_sendable<Data>()) {
-    static_assert(flat<Data>, "sennit: a window or region needs contiguous memory, not a layout.");
+    static_assert(flat<Data> || device_data<Data>, "sennit: a window or region needs contiguous memory, not a layout.");
     static_assert(borrowed<Data>, "sennit: a window or region over a temporary would dangle. Keep it in a variable.");
-    if constexpr (flat<Data>) return bytes_of(data);
+    return open_memory(cursor_of(data));
   }
   return {};
 }
@@ -43,7 +44,7 @@ template <class Data>
 
 class key_owner {
  public:
-  [[gnu::cold]] key_owner(const char* call, any_communicator& comm, mutable_bytes memory, int holders);
+  [[gnu::cold]] key_owner(const char* call, any_communicator& comm, const open_memory& memory, int holders);
   key_owner(const key_owner&) = delete;
   key_owner& operator=(const key_owner&) = delete;
   [[gnu::cold]] ~key_owner() { revoke(); }
@@ -71,7 +72,9 @@ class key_owner {
 
     [[nodiscard]] bool met() override {
       if (self.user_.ranks().revoked) throw_barred("wait_signal", self.user_.ranks(), {errc::revoked});
-      seen = std::atomic_ref(*reinterpret_cast<std::int64_t*>(self.memory_.data() + which.byte_offset)).load();
+      const std::optional<std::uint64_t> word = self.memory_.load(which.byte_offset);
+      if (!word) fail(errc::io_error, {"wait_signal: ", device_copy_failed});
+      seen = static_cast<std::int64_t>(*word);
       return seen >= which.at_least;
     }
 
@@ -89,14 +92,14 @@ class key_owner {
 
   memory_user user_;
   grant_table& table_;
-  mutable_bytes memory_;
+  open_memory memory_;
   std::vector<grant*> grants_;
   list<link> watchers_;
 };
 
 #if SENNIT_DEFINITIONS
 
-SENNIT_DECL key_owner::key_owner(const char* call, any_communicator& comm, mutable_bytes memory, int holders)
+SENNIT_DECL key_owner::key_owner(const char* call, any_communicator& comm, const open_memory& memory, int holders)
     : user_(call, comm), table_(service_of(user_, call).grants), memory_(memory) {
   grants_.reserve(static_cast<std::size_t>(holders));
 }
@@ -118,10 +121,10 @@ SENNIT_DECL region_key key_owner::admit(int rank, access_rights rights) {
 }
 
 SENNIT_DECL void key_owner::check_signal(awaited_signal which) const {
-  const bool aligned = (reinterpret_cast<std::uintptr_t>(memory_.data()) + which.byte_offset) % 8 == 0;
-  if (!fits(which.byte_offset, 8, memory_.size()) || !aligned) {
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(memory_.bytes().data()) + which.byte_offset) % 8 == 0;
+  if (!fits(which.byte_offset, 8, memory_.bytes().size()) || !aligned) {
     fail(errc::invalid_argument, {"wait_signal: byte_offset ", static_cast<std::ptrdiff_t>(which.byte_offset),
-                                  " is not an aligned 64-bit word of these ", memory_.size(), " bytes"});
+                                  " is not an aligned 64-bit word of these ", memory_.bytes().size(), " bytes"});
   }
   if (which.from != any_source && !user_.ranks().has(which.from))
     refuse_rank(user_.ranks(), which.from).raise("wait_signal");
@@ -133,7 +136,8 @@ SENNIT_DECL void key_owner::check_signal(awaited_signal which) const {
   check_signal(which);
   signal_wait wanted(*this, which, patience == forever);
   // A store to mapped memory moves nothing that a poll would notice, so the word itself is watched first.
-  const bool spins = !engine.facts.thread_safe && !engine.waits.looks_once() && patience > duration::zero();
+  const bool spins = !engine.facts.thread_safe && !engine.waits.looks_once() && patience > duration::zero() &&
+                     memory_.device() == nullptr;
   for (int round = spins ? 256 : 0; round != 0 && !wanted.met(); --round) {
     engine.poll();
     run_callbacks(engine);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 #include <new>
+#include <utility>
 
 namespace sennit::detail {
 
@@ -27,7 +28,7 @@ class part_sender {
     const bool one_message = job.word_due && order.near.size() <= message_bytes;
     part.verb = order.verb == access_verb::get ? access_verb::get : access_verb::put;
     part.offset = order.far.offset();
-    part.run = order.near.piece().data();
+    part.run = order.near.on_device() ? order.near.base() + order.near.position() : order.near.piece().data();
     const bool direct = job.segment->allows_directly(part.verb) && !one_message && link.rma_bytes != 0;
     part.bytes = common_run(order, direct ? std::min(link.rma_bytes, max_part_bytes) : message_bytes);
     const bool to_the_end = part.bytes == order.near.remaining();
@@ -48,9 +49,16 @@ class part_sender {
   }
 
   [[gnu::noinline]] void send_run(access_part& part) {
+    const cursor& near = part.job->order.near;
     part.request_bytes = sizeof(access_header) + sizeof(wire_extent);
-    part.block = {take_block(engine_, part.request_bytes), part.request_bytes};
+    const std::size_t room = part.request_bytes + (near.on_device() ? part.bytes : 0);
+    part.block = {take_block(engine_, room), room};
     new (part.block.data() + sizeof(access_header)) wire_extent{part.offset, static_cast<std::uint32_t>(part.bytes)};
+    if (near.on_device()) {
+      cursor place = near;
+      place.seek(static_cast<std::size_t>(std::exchange(part.run, nullptr) - near.base()));
+      if (!pass_through_block(part, place)) return;
+    }
     send_request(part, 1);
   }
 
@@ -63,6 +71,7 @@ class part_sender {
   // How many bytes follow each other on both sides.
   [[nodiscard]] static std::size_t common_run(const access_order& order, std::size_t most) noexcept {
     most = std::min(most, order.far.run());
+    if (order.near.on_device()) return most;
     const mutable_bytes first = order.near.piece();
     std::size_t bytes = first.size();
     if (bytes >= most) return most;
@@ -90,8 +99,12 @@ class part_sender {
     begin_transfer(engine_, op, to, stage::closing);
     op.exposed_to = &to;
     op.rights = access_rights::local;
-    op.exposed = (engine_.registrations && engine_.registrations->lend(op, to, near, access_rights::local)) ||
-                 ask_transport(engine_, to, {.what = memory_call::verb::expose, .near = near, .own = &op.memory});
+    cursor& whole = part.job->order.near;
+    const device_place* const device = whole.on_device() ? &whole.device() : nullptr;
+    op.exposed = (device == nullptr && engine_.registrations &&
+                  engine_.registrations->lend(op, to, near, access_rights::local)) ||
+                 ask_transport(engine_, to,
+                               {.what = memory_call::verb::expose, .near = near, .own = &op.memory, .device = device});
     post outcome = post::failed;
     if (op.exposed && (segment.access_gate == nullptr || segment.access_gate->enter(segment.serial, segment.process))) {
       memory_call call{op.sending ? memory_call::verb::put : memory_call::verb::get,
@@ -135,14 +148,20 @@ class part_sender {
       left -= bytes;
     }
     add_word_if_last(part);
+    part.request_bytes = preamble;
+    if (pass_through_block(part, order.near)) send_request(part, extents);
+  }
+
+  // The part's data lies in its block, behind the request. False, with the job failed, if it could not be copied there.
+  [[nodiscard]] static bool pass_through_block(access_part& part, cursor& near) noexcept {
     if (part.verb == access_verb::get) {
-      part.scatter_to = order.near;
-      order.near.advance(part.bytes);
-      part.request_bytes = preamble;
+      part.scatter_to = near;
+      near.advance(part.bytes);
     } else {
-      part.request_bytes = preamble + order.near.read(at, part.bytes);
+      part.request_bytes += near.read(part.block.data() + part.request_bytes, part.bytes);
     }
-    send_request(part, extents);
+    if (near.failed()) part.job->fail(errc::io_error, device_copy_failed);
+    return !near.failed();
   }
 
   // The answer's receive is posted first, so an answer that finds none is known to be stale.

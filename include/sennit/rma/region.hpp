@@ -22,7 +22,7 @@ class exposed_region {
 
   template <class Data>
   exposed_region(any_communicator& comm, Data&& memory, exposure terms) {
-    open(comm, detail::bytes_to_open<Data>(memory), {terms.to, detail::rights_within<Data>(terms.rights)});
+    open(comm, detail::memory_to_open<Data>(memory), {terms.to, detail::rights_within<Data>(terms.rights)});
   }
 
   [[nodiscard]] const region_key& key() const noexcept { return key_; }
@@ -44,7 +44,7 @@ class exposed_region {
  private:
   friend detail::rma_access;
 
-  [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, mutable_bytes memory, exposure terms) {
+  [[gnu::cold, gnu::noinline]] void open(any_communicator& comm, const detail::open_memory& memory, exposure terms) {
     if (terms.to == INT_MIN) detail::fail(errc::invalid_argument, {"exposed_region: no holder is given. Set .to."});
     owner_ = std::make_unique<detail::key_owner>("exposed_region", comm, memory, 1);
     key_ = owner_->admit(terms.to, terms.rights);

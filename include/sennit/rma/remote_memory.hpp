@@ -146,13 +146,11 @@ class remote_memory {
 
   template <class Data>
   static cursor source(Data& data) noexcept {
-    static_assert(!detail::device_data<Data>, "sennit: a put does not take device memory. Send it as a message.");
     if constexpr (detail::check_sendable<Data>()) return detail::cursor_of(data);
     return {};
   }
   template <class Data>
   static cursor sink(Data& data) noexcept {
-    static_assert(!detail::device_data<Data>, "sennit: a get does not take device memory. Receive it as a message.");
     if constexpr (detail::check_receivable<Data>()) return detail::cursor_of(data);
     return {};
   }

@@ -16,6 +16,7 @@
 namespace sennit::detail {
 
 class grant_table;
+class open_memory;
 struct grant;
 
 inline constexpr const char* was_revoked = "its key has been revoked, or its window closed";
@@ -47,6 +48,7 @@ struct remote_segment {
   std::uint8_t direct_rights = 0;
   int rank = 0;
   key_fields key{};
+  const open_memory* own_device = nullptr;  // if it is this rank's own, and on a device
 
   [[gnu::cold]] void open(core& engine, const grant_table& own, peer& other, const key_fields& given);
 
@@ -79,8 +81,9 @@ struct remote_segment {
     return (direct_rights & rights_for(verb)) == rights_for(verb);
   }
 
-  // The whole of an access to mapped memory. False if the gate was closed before its end.
-  [[nodiscard]] bool perform(core& engine, access_order& order) const;
+  // The whole of an access to mapped memory, or to this rank's own. It gives access_denied if the gate was closed
+  // before its end, and io_error if a device's copy has failed.
+  [[nodiscard]] errc perform(core& engine, access_order& order) const;
 
   // After an atomic. Pairs with the owner's store of the flag, after which it reads the word once more.
   [[nodiscard, gnu::always_inline]] bool owner_sleeps() const noexcept {
@@ -96,6 +99,8 @@ struct remote_segment {
   }
 
   [[nodiscard]] std::byte* map(core& engine, const remote_key& far, std::size_t bytes) const;
+
+  [[nodiscard]] errc perform_on_device(core& engine, access_order& order) const;
 
   // False if the next piece is too short for it.
   [[nodiscard]] bool stream_runs(access_order& order) const noexcept;
@@ -117,7 +122,11 @@ struct remote_segment {
     const grant* const found = own.find(key.grant, serial, other);
     if (found == nullptr) return;
     access_gate = found->access_gate;
-    mapped = found->memory.data();
+    if (found->memory.device() != nullptr) {
+      own_device = &found->memory;
+    } else {
+      mapped = found->memory.bytes().data();
+    }
     direct_rights = key.rights;
   } else if (key.gated != 0) {
     std::byte* const place = map(engine, key.gate, sizeof(gate));
@@ -130,25 +139,51 @@ struct remote_segment {
   if ((direct_rights & key_fields::writable) != 0) mapped_writable = key.bytes;
 }
 
-[[gnu::noinline]] SENNIT_DECL bool remote_segment::perform(core& engine, access_order& order) const {
+[[gnu::noinline]] SENNIT_DECL errc remote_segment::perform(core& engine, access_order& order) const {
+  if (mapped == nullptr) return perform_on_device(engine, order);
   const grid* const shape = order.far.regular();
   cursor strided = shape != nullptr ? cursor(mapped + order.far.base(), *shape) : cursor();
   while (order.near.remaining() != 0) {
-    if (!access_gate->enter(serial, process)) return false;
+    if (!access_gate->enter(serial, process)) return errc::access_denied;
     if (shape == nullptr) {
       if (order.near.size() < stream_from_bytes || !stream_runs(order)) copy_runs(order);
     } else {
       order.verb == access_verb::get ? copy(strided, order.near, visit_bytes) : copy(order.near, strided, visit_bytes);
     }
     access_gate->leave();
+    if (order.near.failed()) return errc::io_error;
   }
-  if (!uses_word(order.verb)) return true;
-  if (!access_gate->enter(serial, process)) return false;
+  if (!uses_word(order.verb)) return errc::ok;
+  if (!access_gate->enter(serial, process)) return errc::access_denied;
   const std::uint64_t word = apply_atomic(order.verb, mapped + order.word_offset, order.operand, order.expected);
   access_gate->leave();
   if (order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(word);
   if (owner_sleeps()) wake(engine, *owner);
-  return true;
+  return errc::ok;
+}
+
+// The caller has the engine, so no revoke can come between.
+[[gnu::noinline]] SENNIT_DECL errc remote_segment::perform_on_device(core& engine, access_order& order) const {
+  if (own_device == nullptr || access_gate->serial.load() != serial) return errc::access_denied;
+  const std::size_t room = std::min(order.near.size(), visit_bytes);
+  std::byte* const stage = take_block(engine, room);
+  bool copied = true;
+  while (copied && order.far.run() != 0) {
+    const mutable_bytes part(stage, std::min(room, order.far.run()));
+    if (order.verb == access_verb::get) {
+      copied = own_device->read(order.far.offset(), part) && order.near.write(stage, part.size()) != 0;
+    } else {
+      order.near.read(stage, part.size());
+      copied = !order.near.failed() && own_device->write(order.far.offset(), part);
+    }
+    order.far.advance(part.size());
+  }
+  engine.pool.give_back(stage, room);
+  if (!copied || order.near.failed()) return errc::io_error;
+  if (!uses_word(order.verb)) return errc::ok;
+  const auto word = own_device->apply(order.verb, order.word_offset, order.operand, order.expected);
+  if (word && order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(*word);
+  return word ? errc::ok : errc::io_error;
 }
 
 SENNIT_DECL std::byte* remote_segment::map(core& engine, const remote_key& far, std::size_t bytes) const {

@@ -5,6 +5,7 @@
 #include <sennit/rma/grants.hpp>
 
 #include <cstring>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -95,27 +96,40 @@ class responder {
     const grant* const target = grants_.find(head.grant, head.serial, from);
     const bool allowed = target != nullptr && allows(*target, verb, head.word_offset, extents);
     const std::size_t answer_bytes = !allowed ? 0 : gets ? bytes : sizeof(std::uint64_t);
-    std::byte* const block = reserve(from, answer_bytes);
+    std::byte* block = reserve(from, answer_bytes);
     if (block == nullptr) return;
     cursor answer(block, answer_bytes);
-    if (allowed) {
-      cursor given(const_cast<std::byte*>(data.data()), data.size());
-      std::byte* const base = target->memory.data();
-      for (const wire_extent& each : extents) {
-        gets ? answer.write(base + each.offset, each.bytes) : given.read(base + each.offset, each.bytes);
-      }
-      const std::uint64_t word =
-          uses_word(verb) ? apply_atomic(verb, base + head.word_offset, head.operand, head.expected) : 0;
-      if (!gets) store_little(block, verb == access_verb::put_signal ? 0 : word);
-      answer.seek(0);
+    if (allowed && !apply(target->memory, head, extents, data, block)) [[unlikely]] {
+      give_back(from, answer);
+      if ((block = reserve(from, answer_bytes + 1)) == nullptr) return;
+      answer.reset(std::memset(block, 0, answer_bytes + 1), answer_bytes + 1);
     }
     const label what = with_tag(context_label(head.reply_context), static_cast<int>(head.reply_tag & INT_MAX));
     if (send_internal(engine_, from, what, answer, {on_done, this}) == nullptr) give_back(from, answer);
   }
 
+  // False if a copy on the device has failed.
+  [[nodiscard]] static bool apply(const open_memory& memory, const access_header& head,
+                                  std::span<const wire_extent> extents, bytes_view data, std::byte* answer) noexcept {
+    const auto verb = static_cast<access_verb>(std::uint16_t{head.verb});
+    const bool gets = verb == access_verb::get;
+    std::size_t done = 0;
+    for (const wire_extent& each : extents) {
+      if (!(gets ? memory.read(each.offset, {answer + done, each.bytes})
+                 : memory.write(each.offset, data.subspan(done, each.bytes)))) {
+        return false;
+      }
+      done += each.bytes;
+    }
+    const std::optional<std::uint64_t> word =
+        uses_word(verb) ? memory.apply(verb, head.word_offset, head.operand, head.expected) : 0;
+    if (word && !gets) store_little(answer, verb == access_verb::put_signal ? 0 : *word);
+    return word.has_value();
+  }
+
   [[nodiscard]] static bool allows(const grant& target, access_verb verb, std::uint64_t word_offset,
                                    std::span<const wire_extent> extents) noexcept {
-    const std::size_t size = target.memory.size();
+    const std::size_t size = target.key.bytes;
     bool allowed = (target.key.rights & rights_for(verb)) == rights_for(verb);
     if (uses_word(verb))
       allowed = allowed && fits(word_offset, 8, size) && (target.key.misalignment + word_offset) % 8 == 0;

@@ -20,7 +20,7 @@ class window : public remote_memory {
   // Collective. Ranges may differ in size and rights, and may be empty.
   template <class Data>
   window(any_communicator& comm, Data&& memory, access_rights rights = access_rights::read_write) {
-    open(comm, detail::bytes_to_open<Data>(memory), detail::rights_within<Data>(rights));
+    open(comm, detail::memory_to_open<Data>(memory), detail::rights_within<Data>(rights));
   }
 
   window(window&&) noexcept = default;
@@ -52,7 +52,7 @@ class window : public remote_memory {
   static constexpr int opening_tag = INT_MAX - 8;
 
   // A key is for one peer, so every rank writes to every other. One that has failed sends blanks, which end the rest.
-  [[gnu::cold]] void open(any_communicator& comm, mutable_bytes memory, access_rights rights);
+  [[gnu::cold]] void open(any_communicator& comm, const detail::open_memory& memory, access_rights rights);
 
   [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given);
 
@@ -67,7 +67,8 @@ class window : public remote_memory {
 
 #if SENNIT_DEFINITIONS
 
-[[gnu::noinline]] SENNIT_DECL void window::open(any_communicator& comm, mutable_bytes memory, access_rights rights) {
+[[gnu::noinline]] SENNIT_DECL void window::open(any_communicator& comm, const detail::open_memory& memory,
+                                                access_rights rights) {
   auto owned = std::make_unique<detail::key_owner>("window", comm, memory, comm.size());
   auto holder = std::make_unique<detail::key_holder>("window", comm, 0, comm.size(), false);
   std::vector<region_key> given(static_cast<std::size_t>(comm.size()));

@@ -1,7 +1,8 @@
 // What one-sided access puts on the wire: keys, and the accesses that travel as messages.
 //
 //   request, with tag 0:       access_header  wire_extent...  [the data of a put]
-//   answer, with reply_tag:    the data of a get, or else one word; nothing at all if the access is refused
+//   answer, with reply_tag:    the data of a get, or else one word; nothing at all if the access is refused, and
+//                              one byte too many if a copy on the owner's device has failed
 #pragma once
 
 #include <sennit/base/bytes.hpp>

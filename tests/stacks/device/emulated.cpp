@@ -3,54 +3,15 @@
 #include <sennit/sennit.hpp>
 #include <sennit/transport/tcp.hpp>
 
-#include "support/emulated_device.hpp"
-#include "support/libfabric.hpp"
-#include "support/ranks.hpp"
+#include "fixtures.hpp"
 #include "support/shm_stack.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <vector>
 
-namespace sennit::test {
-namespace {
+namespace sennit::test::devices {
 
-using memory = std::span<unsigned char>;
-
-constexpr std::size_t chunk = detail::device_chunk_bytes;
-constexpr std::size_t many_chunks = 12 * chunk + 5;
-
-emulated_device::state& device() { return emulated_device::shared_state(); }
-auto view(memory buffer) { return on_device<emulated_device>(buffer); }
-
-// Its period is a prime, so a misplaced chunk or segment shows.
-std::vector<unsigned char> pattern(std::size_t bytes, std::size_t salt = 0) {
-  std::vector<unsigned char> made(bytes);
-  std::size_t done = 0;
-  for (; done < std::min<std::size_t>(bytes, 4099); ++done)
-    made[done] = static_cast<unsigned char>(1 + (done + salt) % 251);
-  for (; done < bytes; done *= 2) std::copy_n(made.begin(), std::min(done, bytes - done), &made[done]);
-  return made;
-}
-
-void fill(memory buffer, std::size_t salt) {
-  std::copy_n(pattern(buffer.size(), salt).data(), buffer.size(), emulated_device::inside(buffer).data());
-}
-
-memory filled(std::size_t bytes, std::size_t salt = 0) {
-  const memory buffer = emulated_device::allocate(bytes);
-  fill(buffer, salt);
-  return buffer;
-}
-
-bool holds(memory buffer, std::size_t salt = 0) {
-  const std::vector<unsigned char> expected = pattern(buffer.size(), salt);
-  return std::equal(expected.begin(), expected.end(), emulated_device::inside(buffer).data());
-}
-
-enum class carrier : std::uint8_t { shm, tcp, efa_staged, efa_registered };
-
-any_communicator open(job& ranks, carrier kind, options settings = {}) {
+any_communicator open(job& ranks, carrier kind, options settings) {
   if (kind == carrier::shm) return communicator<shm>(ranks, settings);
   if (kind == carrier::tcp) return communicator<tcp>(ranks, settings);
   strict_efa::shared_state().device_distance = emulated_device::capacity;
@@ -58,17 +19,7 @@ any_communicator open(job& ranks, carrier kind, options settings = {}) {
   return communicator<efa_direct>(ranks, settings);
 }
 
-void on_every_carrier(const std::function<void(any_communicator&)>& body, const options& settings = {}) {
-  prepare_libfabric();
-  for (const carrier kind : {carrier::shm, carrier::tcp, carrier::efa_staged, carrier::efa_registered}) {
-    INFO("carrier " << static_cast<int>(kind));
-    run_ranks(2, [&](job& ranks) {
-      any_communicator comm = open(ranks, kind, settings);
-      body(comm);
-      EXPECT_EQ(device().in_flight, 0U);
-    });
-  }
-}
+namespace {
 
 TEST_CASE("the emulated device's memory faults when the host touches it") {
   run_ranks(1, {.killed = {0}}, [](job& /*alone*/) {
@@ -270,4 +221,4 @@ TEST_CASE("a broadcast and a file take device memory, and report a failed copy")
 }
 
 }  // namespace
-}  // namespace sennit::test
+}  // namespace sennit::test::devices

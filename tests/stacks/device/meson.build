@@ -1,5 +1,5 @@
 suites += {
-  'sources': files('emulated.cpp', 'cuda.cpp'),
+  'sources': files('emulated.cpp', 'windows.cpp', 'cuda.cpp'),
   'deps': [asio_dep, strict_efa_dep, declare_dependency(include_directories: '../../support/cuda')],
   'env': {'IPATH_NO_BACKTRACE': '1'},
 }

@@ -20,6 +20,7 @@ struct memory_call {
   transfer_token token{};
   access_rights rights = access_rights::local;
   bool early = false;
+  const device_place* device = nullptr;  // where the memory to expose lies, if not on the host
 };
 
 // An RMA transport whose puts may still land after conceal() has returned says so with `late_writes(peer)`.
@@ -31,10 +32,16 @@ template <class Transport>
     if (call.what == verb::get) return link.get(peer, call.near, *call.own, *call.far, call.offset, call.token);
     if (call.what == verb::put) return link.put(peer, call.near, *call.own, *call.far, call.offset, call.token);
     if (call.what == verb::conceal) link.conceal(peer, *call.own, call.early);
-    if (call.what == verb::expose) yes = link.expose(peer, call.near, call.rights, *call.own);
+    if (call.what == verb::expose && call.device == nullptr) yes = link.expose(peer, call.near, call.rights, *call.own);
     if (call.what == verb::stops_writes) {
       yes = true;
       if constexpr (requires { link.late_writes(peer); }) yes = !link.late_writes(peer);
+    }
+  }
+  if constexpr (device_transport<Transport>) {
+    if (call.what == verb::expose && call.device != nullptr) {
+      yes = link.expose_device(peer, call.near, call.rights, *call.own, call.device->calls->interface,
+                               call.device->ordinal);
     }
   }
   if constexpr (mapping_transport<Transport>) {
