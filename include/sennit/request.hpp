@@ -8,6 +8,7 @@
 #include <sennit/engine/waiting/wait_for_operation.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <exception>
 #include <new>
 #include <utility>
@@ -137,7 +138,7 @@ class [[nodiscard]] request {
   bool reported_ = true;  // wait_any has nothing to say of it
 };
 
-// A send or receive that is prepared once and started many times. It is complete while it is not started.
+// An operation that is prepared once and started many times. It is complete while it is not started.
 class [[nodiscard]] persistent_request : public request {
  public:
   persistent_request() = default;
@@ -172,7 +173,7 @@ class [[nodiscard]] persistent_request : public request {
   explicit persistent_request(detail::operation& op) noexcept : request(op) {
     op.flags |= detail::persistent;
     op.restart = op.sending ? detail::direct_start::send : detail::direct_start::receive;
-    if (!op.data.contiguous() || (op.sending && op.mode != send_mode::standard) ||
+    if (!op.data.contiguous() || (op.flags & detail::compound) != 0 || (op.sending && op.mode != send_mode::standard) ||
         (op.owner != nullptr && op.owner->troubled))
       op.restart = detail::direct_start::none;
     reported_ = true;
@@ -242,6 +243,10 @@ class [[nodiscard]] persistent_request : public request {
   if (op.now != detail::stage::done) {
     detail::fail(errc::invalid_state, {"start: this request is still active. Wait for it first."});
   }
+  if ((op.flags & detail::collective_call) != 0) {
+    reported_ = false;
+    return op.parent->restart();
+  }
   op.result.error = errc::ok;
   if (op.sending) op.result.bytes = op.data.size();
   if (!tried_directly && restart_directly()) return;
@@ -265,6 +270,14 @@ struct request_access {
   static request pending(operation& op) noexcept { return request(op); }
   static request done(const status& result) noexcept { return request(result); }
   static persistent_request prepared(operation& op) noexcept { return persistent_request(op); }
+
+  // A request of either kind for a call that was refused.
+  template <std::derived_from<request> Request>
+  static Request refused(const status& result) noexcept {
+    Request made;
+    static_cast<request&>(made) = request(result);
+    return made;
+  }
 
   static operation& take(request& handle) noexcept { return *std::exchange(handle.op_, nullptr); }
 

@@ -9,7 +9,11 @@
 #include <sennit/collective/barrier.hpp>
 #include <sennit/collective/broadcast.hpp>
 #include <sennit/collective/gather.hpp>
+#include <sennit/collective/neighbors.hpp>
 #include <sennit/collective/reduce.hpp>
+#include <sennit/collective/reduce_scatter.hpp>
+#include <sennit/collective/scan.hpp>
+#include <sennit/collective/sparse.hpp>
 #include <sennit/communicator.hpp>
 #include <sennit/iov/coalesce.hpp>
 #include <sennit/iov/pack.hpp>

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
+#include <sennit/asio/collectives.hpp>
+#include <sennit/asio/completion_token.hpp>
 #include <sennit/asio/handler_task.hpp>
 #include <sennit/rma/region.hpp>
 #include <sennit/rma/window.hpp>
@@ -17,11 +19,8 @@
 
 namespace sennit {
 
-template <class Token>
-concept completion_token = boost::asio::completion_token_for<Token, void(boost::system::error_code, status)>;
-
 // It does not keep the communicator open: closing that, or destroying this, cancels what is pending.
-class async_communicator {
+class async_communicator : public detail::async_collectives<async_communicator> {
  public:
   using executor_type = boost::asio::any_io_executor;
 
@@ -89,6 +88,8 @@ class async_communicator {
   }
 
  private:
+  friend detail::async_collectives<async_communicator>;
+
   // It may be kept for later, and outlive the async_communicator.
   class initiation {
    public:

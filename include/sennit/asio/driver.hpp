@@ -43,12 +43,12 @@ class driver : private follower {
   // The caller of the rest holds the engine's lock.
 
   template <class Task>
-  void start(Task& made, const communicator_state* open) {
+  void start(Task& made, communicator_state* open) {
     made.home = this;
     idle_.restart();
     try {
       if (open == nullptr) fail(errc::invalid_state, {was_closed});
-      if (made.start(open->users())) return watching_.push_back(made);
+      if (made.start(*open)) return watching_.push_back(made);
     } catch (const error& refused) {
       return finish(made, refused.code());
     }
@@ -63,6 +63,8 @@ class driver : private follower {
   void cancel(task& one, bool insist) {
     if (one.finished) return;
     if (request_access::operation_of(one.handle) == nullptr) return finish(one, errc::cancelled);
+    // Cancelling a collective has effects on other ranks, which only the terminal type allows.
+    if (!insist && (request_access::operation_of(one.handle)->flags & collective_call) != 0) return;
     one.handle.cancel();
     if (!insist || one.give_up_at != never) return;
     one.give_up_at = after(engine_.now(), engine_.settings.cancel_timeout);

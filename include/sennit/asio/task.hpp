@@ -156,7 +156,14 @@ class planned_task : public task {
   explicit planned_task(Plan plan) noexcept : plan_(std::move(plan)) {}
 
   // Tells whether it must be looked at, having no request.
-  bool start(const group& ranks) { return handle = plan_.start(ranks), false; }
+  bool start(communicator_state& state) {
+    if constexpr (requires { plan_.start(state); }) {
+      handle = plan_.start(state);
+    } else {
+      handle = plan_.start(state.users());
+    }
+    return false;
+  }
 
  protected:
   ~planned_task() = default;
@@ -171,7 +178,7 @@ class planned_task<Plan> : public task {
  public:
   explicit planned_task(Plan plan) noexcept : plan_(std::move(plan)) {}
 
-  bool start(const group& ranks) { return watch_.emplace(plan_, ranks), true; }
+  bool start(const communicator_state& state) { return watch_.emplace(plan_, state.users()), true; }
 
   [[nodiscard]] bool look() override {
     const std::optional<status> found = watch_ ? watch_->look() : std::nullopt;

@@ -3,86 +3,117 @@
 // every rank and at every length.
 #pragma once
 
+#include <sennit/collective/butterfly.hpp>
 #include <sennit/collective/reduction.hpp>
-#include <sennit/collective/scratch.hpp>
+#include <sennit/collective/tree.hpp>
 
-#include <bit>
+#include <array>
 
 namespace sennit {
 namespace detail::collective {
 
+task double_up(call& current, team ranks, operands data);
+task halve_and_double(call& current, team ranks, operands data);
+task allreduce_by_host(call& current, const placement& hosts, operands data);
+
 // Below this, the second pass of the long algorithm costs more than it saves.
 inline constexpr std::size_t long_allreduce_bytes = 16 * kib;
 
-// The ranks that are left, a power of two, once the first `pairs` even ranks have each taken in their odd neighbour.
-class butterfly {
- public:
-  butterfly(call& current, const reduction& op) noexcept
-      : call_(current),
-        op_(op),
-        width_(static_cast<int>(std::bit_floor(static_cast<unsigned>(current.size())))),
-        pairs_(current.size() - width_),
-        place_(paired() ? current.rank() / 2 : current.rank() - pairs_) {}
+[[gnu::always_inline]] inline task allreduce_among(call& current, const team& ranks, const operands& data) {
+  return data.out.size() < long_allreduce_bytes ? double_up(current, ranks, data)
+                                                : halve_and_double(current, ranks, data);
+}
 
-  void run(mutable_bytes data) {
-    const int rank = call_.rank();
-    if (paired() && rank % 2 != 0) {
-      call_.send(data, rank - 1);
-      call_.receive(data, rank - 1);
-      return;
+[[gnu::always_inline]] inline task allreduce(call& current, operands data) {
+  if (!check_sizes(current, data)) data.in = data.out;
+  const placement* const hosts = data.op.any_order ? hosts_of(current) : nullptr;
+  current.sign(data.out.size() + (hosts != nullptr ? hosts->digest : 0));
+  if (current.size() == 1) return copy_own(current, data.in, data.out), task();
+  return hosts != nullptr ? allreduce_by_host(current, *hosts, data)
+                          : allreduce_among(current, team::of_all(current), data);
+}
+
+#if SENNIT_DEFINITIONS
+
+SENNIT_DECL task double_up(call& current, team ranks, operands data) {
+  const butterfly net(ranks);
+  if (net.helps()) {
+    co_await help(current, net.mate(), data.in, data.out);
+    co_return;
+  }
+  if (net.paired()) {
+    current.combine(data.op, net.mate(), side::right, std::exchange(data.in, data.out), data.out);
+    co_await current.round();
+  }
+  for (int bit = 1; bit < net.width(); bit *= 2) {
+    current.send(data.in, net.partner(bit));
+    current.combine(data.op, net.partner(bit), net.side_of_partner(bit), std::exchange(data.in, data.out), data.out);
+    co_await current.round();
+  }
+  if (!net.paired()) co_return;
+  current.send(data.out, net.mate());
+  co_await current.round();
+}
+
+[[nodiscard]] inline std::size_t offset_in(bytes_view whole, bytes_view part) noexcept {
+  return static_cast<std::size_t>(part.data() - whole.data());
+}
+
+// It goes block by block, so that the way back up finds its data in the cache.
+SENNIT_DECL task halve_and_double(call& current, team ranks, operands data) {
+  const butterfly net(ranks);
+  const std::size_t element = data.op.element_bytes;
+  const std::size_t block = data.op.whole_elements(static_cast<std::size_t>(net.width()) * pipeline_segment_bytes);
+  std::array<mutable_bytes, 32> given;
+  for (segments walk(current, data.out.size(), block); walk.next();) {
+    bytes_view mine = walk.of(data.in);
+    mutable_bytes kept = walk.of(data.out);
+    if (net.helps()) {
+      co_await help(current, net.mate(), mine, kept);
+      continue;
     }
-    const bool halves = data.size() >= long_allreduce_bytes && width_ > 1;
-    const std::size_t most = halves && !paired() ? data.size() - lower_half(data) : data.size();
-    const scratch incoming(call_, call_.size() > 1 ? most : 0, op_.alignment);
-    if (paired()) {
-      call_.receive(incoming.all(), rank + 1);
-      op_.apply(call_, data, incoming.all(), data);
+    if (net.paired()) {
+      current.combine(data.op, net.mate(), side::right, std::exchange(mine, kept), kept);
+      co_await current.round();
     }
-    if (halves) {
-      halve(data, 1, incoming);
-    } else {
-      for (int bit = 1; bit < width_; bit *= 2) combine(data, data, bit, incoming, false);
+    std::size_t level = 0;
+    for (int bit = 1; bit < net.width(); bit *= 2, ++level) {
+      const mutable_bytes whole = kept;
+      kept = whole.first(whole.size() / element / 2 * element);
+      given[level] = whole.subspan(kept.size());
+      if (net.side_of_partner(bit) == side::left) std::swap(kept, given[level]);
+      current.send(mine.subspan(offset_in(whole, given[level]), given[level].size()), net.partner(bit));
+      current.combine(data.op, net.partner(bit), net.side_of_partner(bit),
+                      mine.subspan(offset_in(whole, kept), kept.size()), kept);
+      mine = kept;
+      co_await current.round();
     }
-    if (paired()) call_.send(data, rank + 1);
+    for (int bit = net.width() / 2; bit != 0; bit /= 2) {
+      const mutable_bytes theirs = given[--level];
+      current.send(kept, net.partner(bit));
+      current.receive(theirs, net.partner(bit));
+      kept = {std::min(kept.data(), theirs.data()), kept.size() + theirs.size()};
+      co_await current.round();
+    }
+    if (net.paired()) current.send(kept, net.mate());
+    co_await current.round();
   }
+}
 
- private:
-  [[nodiscard]] bool paired() const noexcept { return call_.rank() < 2 * pairs_; }
-  [[nodiscard]] int partner(int bit) const noexcept { return (place_ ^ bit) + std::min(place_ ^ bit, pairs_); }
-  [[nodiscard]] std::size_t lower_half(bytes_view data) const noexcept {
-    return data.size() / op_.element_bytes / 2 * op_.element_bytes;
-  }
+SENNIT_DECL task allreduce_by_host(call& current, const placement& hosts, operands data) {
+  const host_teams teams(hosts, current.rank(), 0);
+  const tree_node node = place_in_tree(teams.local, teams.leader);
+  copy_own(current, std::exchange(data.in, data.out), data.out);
+  co_await flow_up(current, node, data.out, data.op, false);
+  if (teams.leaders.place != nobody) co_await allreduce_among(current, teams.leaders, data);
+  co_await flow_down(current, node, data.out);
+}
 
-  // Tells whether the partner runs the long algorithm.
-  bool combine(bytes_view given, mutable_bytes kept, int bit, const scratch& incoming, bool halves) {
-    const mutable_bytes theirs = incoming.part(0, kept.size());
-    const bool they_halve = call_.exchange(given, partner(bit), theirs, partner(bit), halves);
-    (place_ & bit) == 0 ? op_.apply(call_, kept, theirs, kept) : op_.apply(call_, theirs, kept, kept);
-    return they_halve;
-  }
+#endif
 
-  // A partner whose data is short by mistake has no way back up, and is not met a second time.
-  void halve(mutable_bytes data, int bit, const scratch& incoming) {
-    if (bit == width_) return;
-    mutable_bytes kept = data.first(lower_half(data));
-    mutable_bytes given = data.subspan(kept.size());
-    if ((place_ & bit) != 0) std::swap(kept, given);
-    const bool they_halve = combine(given, kept, bit, incoming, true);
-    halve(kept, 2 * bit, incoming);
-    if (they_halve) call_.exchange(kept, partner(bit), given, partner(bit));
-  }
-
-  call& call_;
-  const reduction& op_;
-  int width_;
-  int pairs_;
-  int place_;
-};
-
-[[gnu::noinline]] inline void allreduce(any_communicator& comm, mutable_bytes data, const reduction& op) {
-  call current(comm, kind::allreduce);
-  butterfly(current, op).run(data);
-  current.finish();
+template <use Reading, class In, class Out, class Op>
+[[nodiscard, gnu::always_inline]] inline auto plan_allreduce(In& in, Out& out, Op& op) {
+  return plan_reduction<kind::allreduce, allreduce, Reading, In, Out>(in, out, op);
 }
 
 }  // namespace detail::collective
@@ -91,11 +122,38 @@ class butterfly {
 template <class Data, class Op, detail::collective::nothrow_tag... Nothrow>
 status allreduce(any_communicator& comm, Data&& data, Op op, Nothrow... /*no_exceptions*/) {
   namespace inner = detail::collective;
-  return inner::outcome_of<Nothrow...>([&] {
-    if constexpr (inner::check_reducible<Data, Op>()) {
-      inner::allreduce(comm, detail::bytes_of(data), inner::reduction_of<Data>(op));
-    }
-  });
+  return inner::run<Nothrow...>(comm, inner::plan_allreduce<inner::use::read_now, Data, Data>(data, data, op));
+}
+
+template <class Data, class Op, detail::collective::nothrow_tag... Nothrow>
+request iallreduce(any_communicator& comm, Data&& data, Op op, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::start<Nothrow...>(comm, inner::plan_allreduce<inner::use::read_later, Data, Data>(data, data, op));
+}
+
+template <class Data, class Op, detail::collective::nothrow_tag... Nothrow>
+persistent_request allreduce_init(any_communicator& comm, Data&& data, Op op, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::init<Nothrow...>(comm, inner::plan_allreduce<inner::use::read_later, Data, Data>(data, data, op));
+}
+
+// The same out of place.
+template <class In, class Out, detail::collective::operator_argument Op, detail::collective::nothrow_tag... Nothrow>
+status allreduce(any_communicator& comm, In&& in, Out&& out, Op op, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::run<Nothrow...>(comm, inner::plan_allreduce<inner::use::read_now, In, Out>(in, out, op));
+}
+
+template <class In, class Out, detail::collective::operator_argument Op, detail::collective::nothrow_tag... Nothrow>
+request iallreduce(any_communicator& comm, In&& in, Out&& out, Op op, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::start<Nothrow...>(comm, inner::plan_allreduce<inner::use::read_later, In, Out>(in, out, op));
+}
+
+template <class In, class Out, detail::collective::operator_argument Op, detail::collective::nothrow_tag... Nothrow>
+persistent_request allreduce_init(any_communicator& comm, In&& in, Out&& out, Op op, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::init<Nothrow...>(comm, inner::plan_allreduce<inner::use::read_later, In, Out>(in, out, op));
 }
 
 }  // namespace sennit

@@ -1,62 +1,66 @@
-// The root's data replaces every other rank's. No rank sends it more than twice.
+// The root's data replaces every other rank's. It enters each host once.
 #pragma once
 
-#include <sennit/collective/pipeline.hpp>
-#include <sennit/collective/scratch.hpp>
+#include <sennit/collective/forms.hpp>
+#include <sennit/collective/tree.hpp>
 
 namespace sennit {
 namespace detail::collective {
 
-inline void flow_down(call& current, mutable_bytes data, int root) {
-  const tree_node node = place_in_tree(current.rank(), current.size(), root);
-  inflow parent(current, node.parent);
-  outflow left(current, node.left);
-  outflow right(current, node.right);
-  // Two ranks have nothing to overlap.
-  for (segments walk(data, current.size() > 2 ? pipeline_segment_bytes : unlimited); walk.next();) {
-    parent.receive(walk.now(), walk.more());
-    left.send(walk.now(), walk.more());
-    right.send(walk.now(), walk.more());
-  }
-  parent.finish();
-  left.settle();
-  right.settle();
+inline task broadcast(call& current, const buffer& data, int root, std::size_t bytes) {
+  const placement* const hosts = hosts_of(current);
+  current.sign(bytes + (hosts != nullptr ? hosts->digest : 0));
+  return flow_down(current, place_in_tree(current, hosts, root), data);
 }
 
-[[gnu::noinline]] inline void broadcast(any_communicator& comm, mutable_bytes data, int root) {
-  call current(comm, kind::broadcast, root);
-  flow_down(current, data, root);
-  current.finish();
-}
+task broadcast_packed(call& current, cursor data, int root);
 
-[[gnu::noinline]] inline void broadcast(any_communicator& comm, cursor data, int root) {
-  if (data.contiguous()) return broadcast(comm, mutable_bytes(data.base(), data.size()), root);
-  call current(comm, kind::broadcast, root);
+#if SENNIT_DEFINITIONS
+
+// A layout is packed once, and device memory crosses its bus once, however many children the rank has.
+SENNIT_DECL task broadcast_packed(call& current, cursor data, int root) {
   const scratch packed(current, data.size());
-  if (current.rank() == root) data.read(packed.all().data(), packed.all().size());
-  const auto check_copy = [&] {
-    if (data.failed()) current.spoil(errc::io_error, {device_copy_failed});
-  };
-  check_copy();
-  flow_down(current, packed.all(), root);
-  if (current.rank() != root && !current.spoiled()) data.write(packed.all().data(), packed.all().size());
-  if (current.rank() != root) check_copy();
-  current.finish();
+  const cursor flat(packed.all().data(), packed.all().size());
+  if (current.rank() == root) copy_any(current, data, flat);
+  co_await broadcast(current, packed.all(), root, data.size());
+  if (current.rank() != root) copy_any(current, flat, data);
+}
+
+#endif
+
+template <class Data>
+[[nodiscard]] auto plan_broadcast(Data& data, int root) {
+  if constexpr (!check_receivable<Data>()) {
+    return no_plan();
+  } else if constexpr (flat<Data>) {
+    return plan{kind::broadcast, root,
+                [data = buffer_of(data), root](call& current) { return broadcast(current, data, root, data.size()); }};
+  } else {
+    return plan{kind::broadcast, root, [data = cursor_of(data), root](call& current) {
+                  return data.contiguous() ? broadcast(current, buffer(data), root, data.size())
+                                           : broadcast_packed(current, data, root);
+                }};
+  }
 }
 
 }  // namespace detail::collective
 
 template <class Data, detail::collective::nothrow_tag... Nothrow>
 status broadcast(any_communicator& comm, Data&& data, int root, Nothrow... /*no_exceptions*/) {
-  return detail::collective::outcome_of<Nothrow...>([&] {
-    if constexpr (!detail::check_receivable<Data>()) {
-      return;
-    } else if constexpr (detail::flat<Data>) {
-      detail::collective::broadcast(comm, detail::bytes_of(data), root);
-    } else {
-      detail::collective::broadcast(comm, detail::cursor_of(data), root);
-    }
-  });
+  namespace inner = detail::collective;
+  return inner::run<Nothrow...>(comm, inner::plan_broadcast<Data>(data, root));
+}
+
+template <class Data, detail::collective::nothrow_tag... Nothrow>
+request ibroadcast(any_communicator& comm, Data&& data, int root, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::start<Nothrow...>(comm, inner::plan_broadcast<Data>(data, root));
+}
+
+template <class Data, detail::collective::nothrow_tag... Nothrow>
+persistent_request broadcast_init(any_communicator& comm, Data&& data, int root, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::init<Nothrow...>(comm, inner::plan_broadcast<Data>(data, root));
 }
 
 }  // namespace sennit

@@ -1,206 +1,231 @@
-// One rank's part in one collective. A rank that meets an error still sends and receives every message of the
-// algorithm, but empty, with the error in the tag. So nobody waits for ever, and nothing is left for the next call.
+// One rank's part in one collective, as its algorithm sees it. The algorithm posts the sends and then the receives of a
+// round, and awaits the round. A blocking call waits there; any other suspends, and a later step of progress resumes
+// it.
+//
+// Nothing here throws. A rank that meets an error is spoiled: it takes back what it has posted, receives nothing more,
+// and runs through the rest of the algorithm sending only the fault. So it ends at once, and so do those that depend on
+// it. The watchdog drops what is still sent to it.
 #pragma once
 
-#include <sennit/any_communicator.hpp>
+#include <sennit/collective/message.hpp>
+#include <sennit/collective/verdict.hpp>
+#include <sennit/messaging/collective_log.hpp>
 
-#include <algorithm>
-#include <concepts>
+#include <array>
+#include <coroutine>
 #include <cstdint>
-#include <exception>
-#include <new>
-#include <string>
+#include <optional>
+#include <utility>
 
 namespace sennit::detail::collective {
 
-enum class kind : std::uint8_t { barrier, broadcast, reduce, allreduce, scan, gather, scatter, allgather, alltoall };
-
-[[nodiscard, gnu::cold]] inline const char* name_of(kind which) noexcept {
-  switch (which) {
-    case kind::barrier: return "barrier";
-    case kind::broadcast: return "broadcast";
-    case kind::reduce: return "reduce";
-    case kind::allreduce: return "allreduce";
-    case kind::scan: return "scan";
-    case kind::gather: return "gather";
-    case kind::scatter: return "scatter";
-    case kind::allgather: return "allgather";
-    case kind::alltoall: return "alltoall";
-  }
-  return "another collective";
-}
-
-// What a message's tag tells. It stays below 2^30, and so clear of the tags that other collective parts reserve.
-struct stamp {
-  static constexpr int unnamed = (1 << 20) - 1;
-
-  kind which;
-  bool more;  // the sender has more for the receiver, as a long algorithm does
-  errc fault = errc::ok;
-  int culprit = 0;  // the rank that was lost, or that found the fault
-
-  [[nodiscard]] int tag() const noexcept {
-    return static_cast<int>(which) | int{more} << 4 | static_cast<int>(fault) << 5 | std::min(culprit, unnamed) << 10;
-  }
-  [[nodiscard]] static stamp of(int tag) noexcept {
-    return {static_cast<kind>(tag & 15), (tag & 16) != 0, static_cast<errc>(tag >> 5 & 31), tag >> 10};
-  }
-};
-
-class call {
+// The caller holds the engine's lock throughout. The link is for the watchdog's list.
+class call : public link {
  public:
-  call(any_communicator& comm, kind which) : inner_(communicator_access::for_collectives(comm)), which_(which) {
-    const guard held(engine());
-    if (engine().life.suspended()) refuse_suspended().raise(name_of(which));
-  }
-  // A root out of range is refused before any message, since no rank could tell what its part is.
-  call(any_communicator& comm, kind which, int root) : call(comm, which) {
-    if (root >= 0 && root < size()) return;
-    fail(errc::invalid_argument, {name_of(which), ": the root ", root, " is no rank; the ranks are 0 to ", size() - 1});
-  }
+  // `whole` stands for the call in a request, and is null if the call blocks.
+  call(collective_log& log, kind which, int root,
+       compound_operation* whole) noexcept  // NOLINT(*-member-init): `stack_`
+      : link{this, this},
+        engine_(*log.ranks->home),
+        ranks_(*log.ranks),
+        log_(log),
+        whole_(whole),
+        number_(log.begun++),
+        stamp_(stamp::of_call(which, root, 0)),
+        root_(root) {}
+  call(const call&) = delete;
+  call& operator=(const call&) = delete;
 
-  [[nodiscard]] int rank() const noexcept { return inner_.rank(); }
-  [[nodiscard]] int size() const noexcept { return inner_.size(); }
-  // The rank `distance` places on, round the ring. The distance is from -size() to size().
-  [[nodiscard]] int neighbour(int distance) const noexcept {
-    const std::int64_t place = std::int64_t{rank()} + distance;
-    return static_cast<int>(place < 0 ? place + size() : place < size() ? place : place - size());
-  }
-  [[nodiscard]] core& engine() const noexcept { return *communicator_access::ranks(inner_).home; }
+  [[nodiscard]] int rank() const noexcept { return ranks_.rank; }
+  [[nodiscard]] int size() const noexcept { return ranks_.size; }
+  [[nodiscard]] core& engine() const noexcept { return engine_; }
+  [[nodiscard]] collective_log& log() const noexcept { return log_; }
+  [[nodiscard]] std::uint64_t number() const noexcept { return number_; }
 
-  // Why this rank's data is no longer to be trusted, or errc::ok.
-  [[nodiscard]] errc fault() const noexcept { return fault_; }
-  [[nodiscard]] bool spoiled() const noexcept { return fault_ != errc::ok; }
+  // Gives the size on which all ranks must agree, before the first message.
+  void sign(std::uint64_t size) noexcept { stamp_ = stamp::of_call(stamp_.which(), root_, size); }
 
-  [[nodiscard]] request isend(bytes_view data, int to, bool more = false) {
-    return inner_.isend(spoiled() ? bytes_view{} : data, {to, stamp{which_, more, fault_, culprit_}.tag()});
+  [[gnu::always_inline]] void send(const buffer& data, int to) noexcept {
+    if (!is_tiny(data)) return post_send(data.start(), to);
+    tiny_message frame;
+    stamp_.write(frame.data());
+    copy_small(frame.data() + stamp::bytes, data.bytes.data(), data.size());
+    if (!send_directly({frame.data(), stamp::bytes + data.size()}, to)) post_send(data.start(), to);
   }
-  [[nodiscard]] request isend(const pieces_layout& data, int to) {
-    return spoiled() ? isend(bytes_view{}, to) : inner_.isend(data, {to, stamp{which_, false}.tag()});
+  [[gnu::always_inline]] void receive(const buffer& data, int from) noexcept {
+    tiny_message frame;
+    if (!is_tiny(data) || !take_directly(frame, data.size(), from)) return post_receive(data.start(), from);
+    if (!spoiled()) copy_small(data.bytes.data(), frame.data() + stamp::bytes, data.size());
   }
-  // A send that fails is this rank's error, but does its data no harm.
-  void settle(request& send, int to) {
-    const errc outcome = send.wait(std::nothrow).error;
-    if (outcome != errc::ok) note_link_failure(outcome, to);
-  }
-  void send(bytes_view data, int to) {
-    request sending = isend(data, to);
-    settle(sending, to);
-  }
-
-  // These two return whether the sender has more.
-  [[gnu::noinline]] bool receive(mutable_bytes data, int from, bool more = false) {
-    return check(inner_.recv(spoiled() ? mutable_bytes{} : data, {from, any_tag}, std::nothrow), data.size(), from,
-                 more);
-  }
-  bool exchange(bytes_view out, int to, mutable_bytes in, int from, bool more = false) {
-    request sending = isend(out, to, more);
-    const bool theirs = receive(in, from, more);
-    settle(sending, to);
-    return theirs;
-  }
-
-  // Its outcome goes to check().
-  template <class Data>
-  [[nodiscard]] request irecv(const Data& data, int from) {
-    return spoiled() ? inner_.irecv(mutable_bytes{}, {from, any_tag}) : inner_.irecv(data, {from, any_tag});
-  }
-  bool check(const status& got, std::size_t bytes, int from, bool more = false) {
-    if (got.error == errc::ok && got.bytes == bytes && got.tag == stamp{which_, more}.tag()) [[likely]] {
-      return more;
+  // Receives as many bytes as `out` has, and stores there what they and `mine` come to. A send of this round may still
+  // be reading `out`.
+  [[gnu::always_inline]] void combine(const reduction& op, int from, side theirs, bytes_view mine,
+                                      mutable_bytes out) noexcept {
+    const combination how{&op, theirs, mine.data(), out.data()};
+    tiny_message frame;
+    if (!is_tiny(out) || !messages_.empty() || !take_directly(frame, out.size(), from)) {
+      return post_combination(how, out.size(), from);
     }
-    return diagnose(got, bytes, from);
+    apply(how, {frame.data() + stamp::bytes, out.size()});
+  }
+  // The same two for any layout.
+  void send(const cursor& data, int to) noexcept { data.contiguous() ? send(buffer(data), to) : post_send(data, to); }
+  void receive(const cursor& data, int from) noexcept {
+    data.contiguous() ? receive(buffer(data), from) : post_receive(data, from);
+  }
+  // Combines data that is here already.
+  [[gnu::always_inline]] void apply(const combination& how, bytes_view theirs) noexcept {
+    try {
+      if (!spoiled()) how.apply(0, theirs);
+    } catch (...) {
+      spoil_with(std::current_exception());
+    }
   }
 
+  // A send that ends only once `to` has heard it.
+  void announce(std::uint64_t bytes, int to) noexcept;
+  // Announcements are heard from the first of these calls until the round of the second has ended.
+  void listen(listener who) noexcept;
+  void stop_listening() noexcept;
+
+  // co_await current.round() ends when all that has been posted has.
+  class awaited_round {
+   public:
+    explicit awaited_round(call& home) noexcept : home_(home) {}
+    [[nodiscard]] bool await_ready() const noexcept { return home_.messages_.empty() || home_.try_to_end_round(); }
+    void await_suspend(std::coroutine_handle<> algorithm) const noexcept { home_.next_ = algorithm; }
+    void await_resume() const noexcept {}
+
+   private:
+    call& home_;
+  };
+  [[nodiscard]] awaited_round round() noexcept { return awaited_round(*this); }
+
+  [[nodiscard]] bool spoiled() const noexcept { return outcome_.fault() != errc::ok; }
+  [[nodiscard]] verdict& outcome() noexcept { return outcome_; }
+  [[nodiscard]] const verdict& outcome() const noexcept { return outcome_; }
   // For what goes wrong on this rank itself.
-  [[gnu::cold, gnu::noinline]] void spoil(errc code, phrases words) {
-    note(code, words);
-    spread(code, rank());
+  [[gnu::cold]] void spoil(errc code, phrases words) noexcept { spoil(code, rank(), words); }
+  [[gnu::cold]] void spoil(errc code, int culprit, phrases words, std::exception_ptr thrown = {}) noexcept;
+  [[gnu::cold]] void spoil_with(const std::exception_ptr& thrown) noexcept;
+  [[gnu::cold]] void spoil_as_revoked() noexcept;
+
+  // Working memory, given back in the reverse order. If there is none the call is spoiled, and gets null.
+  [[nodiscard, gnu::always_inline]] std::byte* take(std::size_t bytes) noexcept {
+    if (bytes > stack_.size() - used_) return take_from_pool(bytes);
+    return stack_.data() + std::exchange(used_, used_ + round_up(bytes, cache_line));
   }
-  [[gnu::cold, gnu::noinline]] void spoil_with_current_exception() {
-    if (failure_ == errc::ok) thrown_ = std::current_exception();
-    spoil(errc::invalid_argument, {});
+  [[gnu::always_inline]] void give_back(std::byte* memory, std::size_t bytes) noexcept {
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(&stack_);
+    offset <= stack_.size() ? static_cast<void>(used_ = offset) : engine_.pool.give_back(memory, bytes);
   }
 
-  // Throws the first failure.
-  void finish() const {
-    if (failure_ == errc::ok) return;
-    if (thrown_) std::rethrow_exception(thrown_);
-    fail(failure_, {name_of(which_), ": ", words_});
+  // The coroutine to resume when the round has ended. It is null while one runs, and once all have returned.
+  [[nodiscard]] std::coroutine_handle<>& next() noexcept { return next_; }
+  // Resumes the algorithm for as long as its rounds end. Tells whether it has returned.
+  [[nodiscard]] bool resume() noexcept;
+  // Runs the algorithm of a spoiled call to its end, however its peers behave. A `silent` one tells them nothing.
+  [[gnu::cold]] void abort(bool silent) noexcept;
+
+  // Visits the operations that the round waits for.
+  template <std::invocable<operation&> Visit>
+  void each_pending(Visit visit) const {
+    messages_.for_each([&](const message& each) {
+      for (operation* const op : each.operations) {
+        if (op != nullptr && op->pending()) visit(*op);
+      }
+    });
   }
+
+  // For the watchdog, which sees a round at most twice before it asks the ranks that the round waits for.
+  [[nodiscard]] bool needs_patrol() const noexcept {
+    return patrols_ < 2 || spoiled() || absent_ || standing_ != nullptr;
+  }
+  void patrol() noexcept;
+  [[gnu::cold]] void on_notice(int from, stamp theirs) noexcept;
 
  private:
-  [[gnu::cold, gnu::noinline]] void note(errc code, phrases words) {
-    if (failure_ != errc::ok) return;
-    failure_ = code;
-    append(words_, words);
+  // Data up to this length passes through the stack.
+  static constexpr std::size_t tiny_bytes = 256;
+  using tiny_message = std::array<std::byte, stamp::bytes + tiny_bytes>;
+
+  [[nodiscard]] bool is_tiny(const buffer& data) const noexcept {
+    return data.size() <= tiny_bytes && data.on_host() && !spoiled();
   }
-
-  // Other faults outrank a loss, since ranks that disagree must not go on to a second phase.
-  void spread(errc code, int culprit) noexcept {
-    if (spoiled() && (fault_ != errc::peer_lost || code == errc::peer_lost)) return;
-    fault_ = code;
-    culprit_ = culprit;
+  // Longer data follows its stamp as a body. That spares two copies, but costs a system call where frames do.
+  [[nodiscard]] bool fits_head(std::size_t bytes) const noexcept {
+    return bytes <= (engine_.facts.bundles ? 16 * kib : 2 * kib);
   }
+  [[nodiscard]] int tag(lane which) const noexcept { return tag_for(number_, which); }
 
-  [[gnu::cold, gnu::noinline]] void note_link_failure(errc code, int other) {
-    const peer& gone = *communicator_access::ranks(inner_).at(other).endpoint;
-    if (code == errc::peer_lost) return note(code, {"rank ", other, " on ", gone.host(), " is lost: ", gone.cause()});
-    note(code, {"a message between this rank and rank ", other, " failed: ", to_string(code)});
-  }
-
-  [[gnu::cold, gnu::noinline]] bool diagnose(const status& got, std::size_t bytes, int from) {
-    if (got.error != errc::ok && got.error != errc::truncated) {
-      note_link_failure(got.error, from);
-      spread(got.error, got.error == errc::peer_lost ? from : rank());
-      return false;
-    }
-    const stamp theirs = stamp::of(got.tag);
-    if (theirs.which != which_ || theirs.culprit > stamp::unnamed) {
-      const char* other = theirs.culprit > stamp::unnamed ? "another collective" : name_of(theirs.which);
-      spoil(errc::mismatch, {"rank ", from, " is in ", other, ". All ranks must make the same calls in one order."});
-      return false;
-    }
-    if (theirs.fault != errc::ok) {
-      const char* what = theirs.fault == errc::peer_lost          ? " is lost"
-                         : theirs.fault == errc::mismatch         ? " found that the ranks' sizes or calls differ"
-                         : theirs.fault == errc::invalid_argument ? " has a wrong argument, or its operator threw"
-                                                                  : " has failed";
-      note(theirs.fault, {"rank ", theirs.culprit, theirs.culprit == stamp::unnamed ? " or above" : "", what});
-      spread(theirs.fault, theirs.culprit);
-    } else if (!spoiled()) {
-      const bool longer = got.error == errc::truncated || (got.bytes == bytes && theirs.more);
-      spoil(errc::mismatch, {"the ranks' sizes differ: this rank expected ", bytes, " bytes from rank ", from,
-                             ", which has ", longer ? "more" : "another amount"});
-    }
-    return theirs.more;
-  }
-
-  any_communicator inner_;
-  kind which_;
-  errc fault_ = errc::ok;
-  errc failure_ = errc::ok;
-  int culprit_ = 0;
-  std::string words_;
-  std::exception_ptr thrown_;
-};
-
-// The optional last argument of every collective.
-template <class Argument>
-concept nothrow_tag = std::same_as<Argument, std::nothrow_t>;
-
-template <nothrow_tag... Nothrow, class Body>
-status outcome_of(Body body) {
-  if constexpr (sizeof...(Nothrow) == 0) {
-    body();
-  } else {
+  [[gnu::always_inline]] bool send_directly(bytes_view head, int to) noexcept {
     try {
-      body();
-    } catch (const error& failure) {
-      return {.error = failure.code()};
+      return engine_.try_send(ranks_, head, {to, tag(lane::head)},
+                              whole_ == nullptr ? call_kind::blocking : call_kind::nonblocking);
+    } catch (...) {
+      return spoil_with(std::current_exception()), false;
     }
   }
-  return {};
-}
+  [[gnu::always_inline]] bool take_directly(tiny_message& frame, std::size_t bytes, int from) noexcept {
+    const mutable_bytes head(frame.data(), stamp::bytes + bytes);
+    status got;
+    try {
+      if (!(whole_ == nullptr ? engine_.try_receive(ranks_, head, {from, tag(lane::head)}, got)
+                              : engine_.try_take(ranks_, head, {from, tag(lane::head)}, got))) {
+        return false;
+      }
+    } catch (...) {
+      return spoil_with(std::current_exception()), false;
+    }
+    if (got.bytes != head.size() || stamp::read(head.data()) != stamp_) diagnose(from, head, got);
+    return true;
+  }
+
+  std::byte* take_from_pool(std::size_t bytes) noexcept;
+  void post_send(cursor data, int to) noexcept;
+  void post_receive(const cursor& data, int from) noexcept;
+  void post_combination(const combination& how, std::size_t bytes, int from) noexcept;
+  [[nodiscard]] bool may_fold(const combination& how, std::size_t bytes, int from) const noexcept;
+  [[nodiscard]] bool may_post() noexcept;
+  message& add_message(int other, std::size_t room, bool has_body);
+  void start_sending(message& owner, lane which, const cursor& data);
+  void start_receiving(message& owner, lane which, const cursor& data);
+  void start(message& owner, operation& op);
+  void keep_listening() noexcept;
+
+  static void on_complete(void* user_data, operation& op);
+  void inspect(message& owner, operation& op) noexcept;
+  [[nodiscard]] bool try_to_end_round() noexcept;
+  void wait_for_round();
+  void abandon_round() noexcept;
+  void end_round() noexcept;
+
+  [[gnu::cold]] void tell_fault(int to, lane which) noexcept;
+  [[gnu::cold]] void tell_ended(int to) noexcept;
+  [[gnu::cold]] void heed_held_fault(int from, lane which) noexcept;
+  [[gnu::cold]] void stop_waiting() noexcept;
+  [[gnu::cold]] void diagnose(int from, bytes_view head, const status& got) noexcept;
+  [[gnu::cold]] void compare(int from, stamp theirs) noexcept;
+  [[gnu::cold]] void on_failed(const message& owner, const operation& op) noexcept;
+
+  core& engine_;
+  const group& ranks_;
+  collective_log& log_;
+  compound_operation* whole_;
+  std::uint64_t number_;
+  stamp stamp_;
+  int root_;
+  std::uint8_t patrols_ = 0;
+  bool silent_ = false;
+  verdict outcome_;
+  list<message> messages_;   // of this round
+  std::size_t waiting_ = 0;  // their operations that have not been inspected
+  std::coroutine_handle<> next_;
+  message* standing_ = nullptr;  // the receive of announcements, while it belongs to no round
+  listener listener_;
+  std::optional<std::pair<int, stamp>> absent_;  // a rank that has failed, and receives no more
+  std::size_t used_ = 0;
+  alignas(std::max_align_t) std::array<std::byte, 2 * kib> stack_;
+};
 
 }  // namespace sennit::detail::collective

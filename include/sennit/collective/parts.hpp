@@ -4,8 +4,6 @@
 #include <sennit/collective/scratch.hpp>
 #include <sennit/iov/data.hpp>
 
-#include <sys/uio.h>
-
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -15,11 +13,29 @@ namespace detail::collective {
 
 // As the caller gave it, not yet checked.
 struct division {
-  mutable_bytes bytes;
+  buffer data;
   std::size_t element_bytes = 1;
   bool varying = false;
   std::span<const std::size_t> counts{};
   std::span<const std::size_t> offsets{};
+};
+
+template <class Data>
+concept typed_device_data = device_data<Data> && requires { typename std::remove_cvref_t<Data>::element_type; };
+
+// The elements of a range, on the host or on a device. Any other object is one element. It keeps its const.
+template <class Data>
+struct element_in {
+  using type = std::remove_reference_t<Data>;
+};
+template <class Data>
+  requires contiguous_range<Data&>
+struct element_in<Data> {
+  using type = element_of<Data&>;
+};
+template <typed_device_data Data>
+struct element_in<Data> {
+  using type = typename std::remove_cvref_t<Data>::element_type;
 };
 
 }  // namespace detail::collective
@@ -33,11 +49,13 @@ struct basic_parts {
 // Rank r's part is counts[r] elements of `data`, from offsets[r]. Without offsets the parts follow one another.
 // It borrows all three.
 template <class Range>
-  requires sendable<Range> && detail::contiguous_range<Range&> && detail::borrowed<Range>
+  requires sendable<Range> && detail::borrowed<Range> &&
+           (detail::contiguous_range<Range&> || detail::collective::typed_device_data<Range>)
 [[nodiscard]] auto parts(Range&& data, std::span<const std::size_t> counts,
                          std::span<const std::size_t> offsets = {}) noexcept {
+  namespace inner = detail::collective;
   using result = basic_parts<std::conditional_t<detail::is_writable<Range>(), std::byte, const std::byte>>;
-  return result{{detail::bytes_of(data), sizeof(detail::element_of<Range&>), true, counts, offsets}};
+  return result{{inner::buffer_of(data), sizeof(typename inner::element_in<Range>::type), true, counts, offsets}};
 }
 
 namespace detail::collective {
@@ -48,87 +66,105 @@ concept parts_of = std::same_as<std::remove_cvref_t<Data>, basic_parts<Byte>>;
 template <class Data>
 concept parted = parts_of<Data, std::byte> || parts_of<Data, const std::byte>;
 
-// For one rank's part. `Written` says whether the collective stores there.
-template <class Data, bool Written>
+// What a collective does with an argument. One that is not blocking reads it after the call has returned.
+enum class use : std::uint8_t { read_now, read_later, write };
+
+// For one rank's part.
+template <class Data, use How>
 constexpr bool check_part() noexcept {
-  static_assert(!layout<Data> && !parted<Data>,
-                "sennit: this argument of a collective must be a contiguous range or one object.");
-  if constexpr (Written) {
-    return check_receivable<Data>() && !layout<Data> && !parted<Data>;
+  constexpr bool fits = one_run<Data> && !parted<Data>;
+  static_assert(fits, "sennit: this argument of a collective must be a contiguous range or one object.");
+  if constexpr (How == use::write) {
+    return check_receivable<Data>() && fits;
+  } else if constexpr (How == use::read_later) {
+    return check_sendable<Data>() && check_borrowed<Data>() && fits;
   } else {
-    return check_sendable<Data>() && !layout<Data> && !parted<Data>;
+    return check_sendable<Data>() && fits;
   }
 }
 
 // For the parts of all ranks.
-template <class Data, bool Written>
+template <class Data, use How>
 constexpr bool check_parts() noexcept {
   if constexpr (parted<Data>) {
-    static_assert(!Written || parts_of<Data, std::byte>, "sennit: cannot receive into const data.");
-    return !Written || parts_of<Data, std::byte>;
+    static_assert(How != use::write || parts_of<Data, std::byte>, "sennit: cannot receive into const data.");
+    return How != use::write || parts_of<Data, std::byte>;
   } else {
-    return check_part<Data, Written>();
+    return check_part<Data, How>();
   }
 }
 
 template <class Data>
-[[nodiscard]] division division_of(Data& data) noexcept {
+[[nodiscard, gnu::always_inline]] inline division division_of(Data& data) noexcept {
   if constexpr (parted<Data>) {
     return data.how;
   } else {
-    return {bytes_of(data)};
+    return {buffer_of(data)};
   }
 }
 
-// Where each rank's part lies. If the division is wrong, the call is spoiled and every part is empty.
+// The size in the signature of a call whose ranks know only their own counts.
+inline constexpr std::uint64_t varying_size = 0xFFFF'FFFF;
+
+// Where each of `count` parts lies. If the division is wrong, the call is spoiled and every part is empty.
 class shares {
  public:
-  [[gnu::noinline]] shares(call& current, const division& how)
-      : table_(current, how.varying ? static_cast<std::size_t>(current.size()) * sizeof(iovec) : 0) {
-    const auto ranks = static_cast<std::size_t>(current.size());
-    if (how.varying) {
-      if (!current.spoiled()) tabulate(current, how, ranks);
-    } else if (how.bytes.size() % ranks != 0) {
-      current.spoil(errc::invalid_argument, {how.bytes.size(), " bytes are not ", ranks, " equal parts"});
+  [[gnu::always_inline]] shares(call& current, const division& how, std::size_t count) noexcept
+      : how_(how), sums_(current, how.varying && how.offsets.empty() ? count * sizeof(std::size_t) : 0) {
+    if (how.varying || count == 0 || how.data.size() % count != 0) [[unlikely]] {
+      tabulate(current, count);
     } else {
-      first_ = how.bytes.data();
-      each_ = how.bytes.size() / ranks;
+      each_ = how.data.size() / count;
     }
   }
+  shares(call& current, const division& how) noexcept
+      : shares(current, how, static_cast<std::size_t>(current.size())) {}
 
-  [[nodiscard]] mutable_bytes of(int rank) const noexcept {
-    if (entries_ == nullptr) return run(rank, rank + 1);
-    return {static_cast<std::byte*>(entries_[rank].iov_base), entries_[rank].iov_len};
+  [[nodiscard, gnu::always_inline]] buffer of(int index) const noexcept {
+    const auto at = static_cast<std::size_t>(index);
+    if (offsets_ == nullptr) return how_.data.subspan(at * each_, each_);
+    const std::size_t count = how_.counts[at];
+    return how_.data.subspan(count != 0 ? offsets_[at] * how_.element_bytes : 0, count * how_.element_bytes);
   }
-  // Of equal parts only.
-  [[nodiscard]] mutable_bytes run(int first, int last) const noexcept {
-    return {first_ + static_cast<std::size_t>(first) * each_, static_cast<std::size_t>(last - first) * each_};
+
+  // The size for the signature of a call in which every rank has the same counts.
+  [[nodiscard]] std::uint64_t digest(int count) const noexcept {
+    if (!how_.varying) return each_;
+    std::uint32_t sum = 0;
+    bool equal = true;
+    for (int index = 0; index < count; ++index) {
+      sum = sum * 16777619 + static_cast<std::uint32_t>(of(index).size());
+      equal = equal && of(index).size() == of(0).size();
+    }
+    return equal ? of(0).size() : sum;
   }
 
  private:
-  void tabulate(call& current, const division& how, std::size_t ranks) {
-    if (how.counts.size() != ranks || (!how.offsets.empty() && how.offsets.size() != ranks)) {
-      return current.spoil(errc::invalid_argument, {"parts() has ", how.counts.size(), " counts and ",
-                                                    how.offsets.size(), " offsets, but there are ", ranks, " ranks"});
+  [[gnu::noinline]] void tabulate(call& current, std::size_t parts) noexcept {
+    if (!how_.varying && how_.data.size() != 0) {
+      current.spoil(errc::invalid_argument, {how_.data.size(), " bytes are not ", parts, " equal parts"});
     }
-    auto* const entries = reinterpret_cast<iovec*>(table_.all().data());
-    const std::size_t elements = how.bytes.size() / how.element_bytes;
-    for (std::size_t rank = 0, offset = 0; rank < ranks; offset += how.counts[rank++]) {
-      const std::size_t count = how.counts[rank];
-      if (!how.offsets.empty()) offset = count != 0 ? how.offsets[rank] : 0;
+    if (!how_.varying || current.spoiled()) return;
+    if (how_.counts.size() != parts || (!how_.offsets.empty() && how_.offsets.size() != parts)) {
+      return current.spoil(errc::invalid_argument, {"parts() has ", how_.counts.size(), " counts and ",
+                                                    how_.offsets.size(), " offsets, but there are ", parts, " ranks"});
+    }
+    const std::size_t elements = how_.data.size() / how_.element_bytes;
+    for (std::size_t part = 0, offset = 0; part < parts; offset += how_.counts[part++]) {
+      const std::size_t count = how_.counts[part];
+      how_.offsets.empty() ? sums_.as<std::size_t>()[part] = offset : offset = count != 0 ? how_.offsets[part] : 0;
       if (offset > elements || count > elements - offset) {
-        return current.spoil(errc::invalid_argument, {"the part of rank ", rank, " is ", count, " elements from ",
+        return current.spoil(errc::invalid_argument, {"the part of rank ", part, " is ", count, " elements from ",
                                                       offset, ", but the data has ", elements});
       }
-      entries[rank] = {how.bytes.data() + offset * how.element_bytes, count * how.element_bytes};
     }
-    entries_ = entries;
+    offsets_ = how_.offsets.empty() ? sums_.as<std::size_t>().data() : how_.offsets.data();
   }
 
-  std::byte* first_ = nullptr;
+  const division& how_;
   std::size_t each_ = 0;
-  const iovec* entries_ = nullptr;
-  scratch table_;
+  const std::size_t* offsets_ = nullptr;
+  scratch sums_;
 };
 
 }  // namespace detail::collective

@@ -1,94 +1,154 @@
-// A user's operator with its type erased: one indirect call for a whole run of elements. The algorithms always put the
-// lower ranks' values on the left, so it has to be associative, but need not commute.
+// Turns a user's data and operator into the plan of a reduction. The algorithms put the lower ranks' values on the
+// left, so the operator has to be associative, but need not commute.
 #pragma once
 
-#include <sennit/collective/call.hpp>
-#include <sennit/iov/data.hpp>
+#include <sennit/collective/combine.hpp>
+#include <sennit/collective/forms.hpp>
+#include <sennit/collective/operators.hpp>
+#include <sennit/collective/parts.hpp>
 
-#include <array>
-#include <cstddef>
-#include <cstring>
+#include <limits>
 #include <type_traits>
 
 namespace sennit::detail::collective {
 
-struct reduction {
-  void (*combine)(void* op, const void* left, const void* right, void* out, std::size_t bytes);
-  void* op;
-  std::size_t element_bytes;
-  std::size_t alignment;
-
-  // `out` may be `left` or `right`.
-  void apply(call& current, bytes_view left, bytes_view right, mutable_bytes out) const {
-    if (current.spoiled()) return;
-    try {
-      combine(op, left.data(), right.data(), out.data(), out.size());
-    } catch (...) {
-      current.spoil_with_current_exception();
-    }
-  }
-
-  // The most bytes up to `limit` that are whole elements, but at least one element.
-  [[nodiscard]] std::size_t whole_elements(std::size_t limit) const noexcept {
-    return limit > element_bytes ? limit - limit % element_bytes : element_bytes;
-  }
+template <class Op>
+struct bare_operator {
+  using type = Op;
+  [[nodiscard]] static Op& in(Op& op) noexcept { return op; }
 };
-
-template <class T, class Op>
-void combine_elements(void* erased, const void* left_bytes, const void* right_bytes, void* out_bytes,
-                      std::size_t bytes) {
-  Op& op = *static_cast<Op*>(erased);
-  const T* left = static_cast<const T*>(left_bytes);
-  const T* right = static_cast<const T*>(right_bytes);
-  T* out = static_cast<T*>(out_bytes);
-  std::size_t count = bytes / sizeof(T);
-  if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
-    // A block is read before any of it is written, so it is vectorised at -O2 although `out` overlaps an input.
-    constexpr std::size_t block = sizeof(T) < 4 ? 16 : 8;
-    for (; count >= block; count -= block, left += block, right += block, out += block) {
-      std::array<T, block> results;  // NOLINT(*-member-init): written before it is read
-#pragma GCC unroll 16
-      for (std::size_t at = 0; at < block; ++at) results[at] = static_cast<T>(op(left[at], right[at]));
-#pragma GCC unroll 16
-      for (std::size_t at = 0; at < block; ++at) out[at] = results[at];
-    }
-  }
-  for (std::size_t at = 0; at < count; ++at) {
-    const auto result = static_cast<T>(op(left[at], right[at]));
-    std::memcpy(static_cast<void*>(out + at), static_cast<const void*>(__builtin_addressof(result)), sizeof(T));
-  }
-}
-
-// A range is reduced element by element, and any other object as a whole.
-template <class Data>
-struct operand {
-  using type = std::remove_reference_t<Data>;
-};
-template <class Data>
-  requires contiguous_range<Data&>
-struct operand<Data> {
-  using type = element_of<Data&>;
+template <class Op>
+struct bare_operator<any_order<Op>> {
+  using type = Op;
+  [[nodiscard]] static Op& in(any_order<Op>& marked) noexcept { return marked.op; }
 };
 
 template <class Op, class T>
 concept operator_on = requires(Op& op, const T& value) { static_cast<T>(op(value, value)); };
 
-template <class Data, class Op>
-constexpr bool check_reducible() noexcept {
-  if constexpr (check_receivable<Data>()) {
-    constexpr bool fits = layout<Data> || operator_on<Op, typename operand<Data>::type>;
-    static_assert(!layout<Data>, "sennit: a reduction needs a contiguous range or one object, not a layout.");
-    static_assert(fits, "sennit: the operator must take two const elements of the data and return one.");
-    return !layout<Data> && fits;
+// Whether a number of the type `From` may not survive a trip through `To`. Integers of one width wrap alike, and bool
+// is the type of the logical operators.
+template <class From, class To>
+consteval bool loses_digits() {
+  if constexpr (!numeric<From> || !numeric<To> || std::same_as<To, bool> || std::same_as<From, To>) {
+    return false;
+  } else if constexpr (!std::is_arithmetic_v<From> || !std::is_arithmetic_v<To>) {
+    return !std::floating_point<To>;
+  } else if constexpr (std::integral<To>) {
+    return !std::integral<From> || sizeof(To) < sizeof(From);
+  } else {
+    return std::numeric_limits<To>::digits < std::numeric_limits<From>::digits;
+  }
+}
+
+// Converts only to the types that would narrow a `T`.
+template <class T>
+struct narrowed {
+  template <class To>
+    requires(loses_digits<T, To>())
+  operator To() const;  // NOLINT(google-explicit-constructor)
+};
+
+// By its result, or by a parameter. Empty braces tell an operator whose parameters have fixed types.
+template <class Op, class T>
+concept narrows = loses_digits<T, std::remove_cvref_t<std::invoke_result_t<Op&, const T&, const T&>>>() ||
+                  (numeric<T> && requires(Op& op) { op({}, {}); } &&
+                   (std::invocable<Op&, narrowed<T>, const T&> || std::invocable<Op&, const T&, narrowed<T>>));
+
+template <class Data>
+using operand = std::remove_cv_t<typename element_in<Data>::type>;
+
+// `In` may be parts(), whose elements are then taken to be those of `Out`.
+template <class In, class Out, class Op>
+constexpr bool check_operands() noexcept {
+  constexpr bool flat = (!layout<In> || typed_device_data<In>) && (!layout<Out> || typed_device_data<Out>);
+  static_assert(flat, "sennit: a reduction needs a contiguous range or one object, not a layout.");
+  if constexpr (flat) {
+    using bare = typename bare_operator<Op>::type;
+    constexpr bool alike = parted<In> || std::same_as<operand<In>, operand<Out>>;
+    static_assert(alike, "sennit: the input and the output of a reduction must have elements of one type.");
+    static_assert(operator_on<bare, operand<Out>>,
+                  "sennit: the operator must take two const elements of the data and return one.");
+    if constexpr (alike && operator_on<bare, operand<Out>>) {
+      static_assert(!narrows<bare, operand<Out>>,
+                    "sennit: this operator narrows the data's elements, as std::plus<int> does to float. Pass one of "
+                    "their own type, such as std::plus<>.");
+      return !narrows<bare, operand<Out>>;
+    }
+  }
+  return false;
+}
+
+template <class In, class Out, class Op, use Reading>
+constexpr bool check_reduction() noexcept {
+  if constexpr (!check_receivable<Out>()) {
+    return false;
+  } else if constexpr (check_operands<In, Out, Op>()) {
+    return check_part<In, Reading>();
   }
   return false;
 }
 
 // It borrows `op`.
-template <class Data, class Op>
-[[nodiscard]] reduction reduction_of(Op& op) noexcept {
-  using element = typename operand<Data>::type;
-  return {&combine_elements<element, Op>, __builtin_addressof(op), sizeof(element), alignof(element)};
+template <class Element, class Op>
+[[nodiscard, gnu::always_inline]] inline reduction reduction_of(Op& op) noexcept {
+  using bare = bare_operator<Op>;
+  return {&combine_elements<Element, typename bare::type>, __builtin_addressof(bare::in(op)), sizeof(Element),
+          !std::same_as<typename bare::type, Op>};
 }
+
+// What the algorithms of all reductions take. `in` and `out` are the same or apart.
+struct operands {
+  bytes_view in;
+  mutable_bytes out;
+  reduction op;
+  int root;
+};
+
+// Tells whether the two have one size, and spoils the call if not.
+inline bool check_sizes(call& current, const operands& data) noexcept {
+  if (data.in.size() == data.out.size()) return true;
+  current.spoil(errc::invalid_argument,
+                {"the input has ", data.in.size(), " bytes, but the output has ", data.out.size()});
+  return false;
+}
+
+// Runs an algorithm on copies of whichever of its data lies on a device. `writes` says whether it stores to `out`.
+template <std::invocable<call&, const operands&> Algorithm>
+task through_host(call& current, buffer in, buffer out, bool writes, operands data, Algorithm algorithm) {
+  const bool in_place = in.bytes.data() == out.bytes.data() && in.size() == out.size();
+  const scratch in_copy(current, in.on_host() ? 0 : in.size());
+  const scratch out_copy(current, out.on_host() || in_place || !writes ? 0 : out.size());
+  const mutable_bytes host_in = in.on_host() ? in.bytes : in_copy.all();
+  const mutable_bytes host_out = out.on_host() ? out.bytes : in_place || !writes ? host_in : out_copy.all();
+  copy_own(current, in, host_in);
+  data.in = host_in;
+  data.out = host_out;
+  co_await algorithm(current, data);
+  if (writes) copy_own(current, host_out, out);
+}
+
+// `Algorithm` takes the call and its operands.
+template <kind Which, auto Algorithm, use Reading, class In, class Out, class Op>
+[[nodiscard, gnu::always_inline]] inline auto plan_reduction(In& in, Out& out, Op& op, int root = 0) {
+  if constexpr (!check_reduction<In, Out, Op, Reading>()) {
+    return no_plan();
+  } else if constexpr (!device_data<In> && !device_data<Out>) {
+    return plan{Which, root, [in = bytes_of(in), out = bytes_of(out), op = std::move(op), root](call& current) mutable {
+                  return Algorithm(current, {in, out, reduction_of<operand<Out>>(op), root});
+                }};
+  } else {
+    return plan{
+        Which, root, [in = buffer_of(in), out = buffer_of(out), op = std::move(op), root](call& current) mutable {
+          const bool writes =
+              Which == kind::reduce ? current.rank() == root : Which != kind::exscan || current.rank() != 0;
+          return through_host(current, in, out, writes, {{}, {}, reduction_of<operand<Out>>(op), root}, Algorithm);
+        }};
+  }
+}
+
+// Tells an operator from the arguments that stand in its place in the other form of a call.
+template <class Op>
+concept operator_argument = !nothrow_tag<Op>;
 
 }  // namespace sennit::detail::collective

@@ -1,63 +1,131 @@
-// Working memory for one collective: on the stack if small, else from the engine's pool, so that a repeated call
-// allocates nothing. If there is none, the call is spoiled and every part is empty.
+// Working memory for an algorithm, and the copies that a rank makes of its own data. If there is no memory, or a device
+// fails, the call is spoiled.
 #pragma once
 
-#include <sennit/collective/call.hpp>
+#include <sennit/collective/task.hpp>
 
-#include <array>
+#include <algorithm>
 #include <cstring>
-#include <memory>
-#include <new>
 
 namespace sennit::detail::collective {
 
+// Without memory, every part is empty. The round that uses it must end before it goes.
 class scratch {
  public:
-  // NOLINTNEXTLINE(*-member-init): `local_` is written before it is read
-  scratch(call& owner, std::size_t bytes, std::size_t alignment = cache_line) {
-    if (bytes <= sizeof(local_) && alignment <= cache_line) {
-      bytes_ = {local_.data(), bytes};
-    } else if (!owner.spoiled()) {
-      take(owner, bytes, std::max(alignment, cache_line));
-    }
-  }
+  scratch(call& owner, std::size_t bytes) noexcept
+      : owner_(owner), memory_(bytes == 0 || owner.spoiled() ? nullptr : owner.take(bytes)), bytes_(bytes) {}
   scratch(const scratch&) = delete;
   scratch& operator=(const scratch&) = delete;
   ~scratch() {
-    if (block_ != nullptr) pool_ != nullptr ? pool_->give_back(block_, taken_) : ::operator delete(block_);
+    if (memory_ != nullptr) owner_.give_back(memory_, bytes_);
   }
 
   [[nodiscard]] mutable_bytes part(std::size_t offset, std::size_t bytes) const noexcept {
-    return bytes_.empty() ? bytes_ : bytes_.subspan(offset, bytes);
+    return memory_ == nullptr ? mutable_bytes() : mutable_bytes(memory_ + offset, bytes);
   }
-  [[nodiscard]] mutable_bytes all() const noexcept { return bytes_; }
+  [[nodiscard]] mutable_bytes all() const noexcept { return part(0, bytes_); }
+  template <class T>
+  [[nodiscard]] std::span<T> as() const noexcept {
+    return {reinterpret_cast<T*>(memory_), all().size() / sizeof(T)};
+  }
 
  private:
-  [[gnu::noinline]] void take(call& owner, std::size_t bytes, std::size_t alignment) {
-    // The pool is the engine's, which other threads may be in.
-    if (owner.engine().lock() == nullptr) pool_ = &owner.engine().pool;
-    std::size_t room = taken_ = bytes + alignment;
-    void* first = block_ = pool_ != nullptr ? pool_->take(room) : ::operator new(room, std::nothrow);
-    if (first == nullptr) return owner.spoil(errc::limit_exceeded, {"there is no memory for ", bytes, " more bytes"});
-    bytes_ = {static_cast<std::byte*>(std::align(alignment, bytes, first, room)), bytes};
-  }
-
-  mutable_bytes bytes_;
-  block_pool* pool_ = nullptr;
-  void* block_ = nullptr;
-  std::size_t taken_ = 0;
-  alignas(cache_line) std::array<std::byte, 512> local_;
+  call& owner_;
+  std::byte* memory_;
+  std::size_t bytes_;
 };
 
-// For a rank's own data, which may be in its place already.
-inline void copy_own(call& current, bytes_view from, mutable_bytes to) {
+// Both have the same size. Two devices, or two layouts, meet in the host's memory.
+[[gnu::noinline]] inline void copy_any(call& current, cursor from, cursor to) noexcept {
+  if (current.spoiled()) return;
+  if (from.contiguous()) {
+    to.write(from.base(), from.size());
+  } else if (to.contiguous()) {
+    from.read(to.base(), to.size());
+  } else {
+    const scratch stage(current, std::min(from.size(), mib));
+    while (!current.spoiled() && from.remaining() != 0 && !from.failed()) {
+      const std::size_t bytes = from.read(stage.all().data(), stage.all().size());
+      to.write(stage.all().data(), bytes);
+    }
+  }
+  if (from.failed() || to.failed()) current.spoil(errc::io_error, {device_copy_failed});
+}
+
+// The data may be in its place already.
+inline void copy_own(call& current, const buffer& from, const buffer& to) noexcept {
   if (current.spoiled()) return;
   if (from.size() != to.size()) {
     current.spoil(errc::invalid_argument,
                   {"this rank's own part has ", from.size(), " bytes, but its place has ", to.size()});
-  } else if (from.data() != to.data() && !to.empty()) {
-    std::memmove(to.data(), from.data(), to.size());
+  } else if (from.bytes.data() != to.bytes.data() && to.size() != 0) {
+    if (!from.on_host() || !to.on_host()) return copy_any(current, from.start(), to.start());
+    std::memmove(to.bytes.data(), from.bytes.data(), to.size());
   }
 }
+
+// Runs of bytes that follow one another. In a spoiled call all are empty.
+class run_table {
+ public:
+  run_table(call& owner, int runs) noexcept
+      : owner_(owner), edges_(owner, (static_cast<std::size_t>(runs) + 1) * sizeof(std::size_t)) {
+    if (!owner.spoiled()) edge(0) = 0;
+  }
+
+  // In the order of the runs.
+  void set_size(int run, std::size_t bytes) noexcept {
+    if (!owner_.spoiled()) edge(run + 1) = edge(run) + bytes;
+  }
+  [[nodiscard]] std::size_t offset(int run) const noexcept { return owner_.spoiled() ? 0 : edge(run); }
+
+  void place_in(mutable_bytes memory) noexcept { memory_ = memory; }
+  [[nodiscard]] mutable_bytes runs(int first, int last) const noexcept {
+    return memory_.subspan(offset(first), offset(last) - offset(first));
+  }
+
+ private:
+  [[nodiscard]] std::size_t& edge(int run) const noexcept { return edges_.as<std::size_t>().data()[run]; }
+
+  const call& owner_;
+  scratch edges_;
+  mutable_bytes memory_;
+};
+
+// Walks over data. Empty data has one segment too. A spoiled call gets one more, to pass its fault to every rank that
+// awaits the next.
+class segments {
+ public:
+  segments(const call& current, std::size_t bytes, std::size_t step) noexcept
+      : call_(current), total_(bytes), step_(step) {}
+
+  [[nodiscard]] bool next() noexcept {
+    if (last_) return false;
+    offset_ += size_;
+    size_ = std::min(step_, total_ - offset_);
+    last_ = offset_ + size_ == total_ || call_.spoiled();
+    return true;
+  }
+
+  [[nodiscard]] std::size_t offset() const noexcept { return offset_; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  // Data that a spoiled call lacks has empty segments.
+  template <class Run>
+  [[nodiscard]] Run of(const Run& data) const noexcept {
+    return data.size() == total_ ? data.subspan(offset_, size_) : Run();
+  }
+  // The same for data that may end sooner.
+  [[nodiscard]] buffer within(const buffer& data) const noexcept {
+    const std::size_t offset = std::min(offset_, data.size());
+    return data.subspan(offset, std::min(size_, data.size() - offset));
+  }
+
+ private:
+  const call& call_;
+  std::size_t total_;
+  std::size_t step_;
+  std::size_t offset_ = 0;
+  std::size_t size_ = 0;
+  bool last_ = false;
+};
 
 }  // namespace sennit::detail::collective

@@ -35,6 +35,7 @@ namespace sennit::detail {
 }
 
 [[gnu::noinline]] SENNIT_DECL void throw_failure(const char* call, const operation& op) {
+  if ((op.flags & collective_call) != 0) op.parent->raise(call);
   std::string out = text({call, ": "});
   name_operation(out, op);
   const errc outcome = op.result.error;
@@ -54,6 +55,7 @@ namespace sennit::detail {
 }
 
 [[gnu::cold, gnu::noinline]] inline void describe_pending(std::string& out, const core& engine, const operation& op) {
+  if ((op.flags & collective_call) != 0) return op.parent->explain(out);
   name_operation(out, op);
   if (context_of(op.key.what) % 2 != 0) append(out, {" (of a collective)"});
   append(out, {", ", op.data.size(), " bytes: "});

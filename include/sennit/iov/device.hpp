@@ -13,7 +13,7 @@
 
 namespace sennit {
 
-// What on_device() returns. It borrows the memory, and `Byte` is const if that is.
+// Memory on a device. It borrows the memory, and `Byte` is const if that is.
 template <class Byte>
 class device_view {
  public:
@@ -34,6 +34,18 @@ class device_view {
   int device_ = -1;
 };
 
+// The same with the type of its elements, which reductions and parts() need.
+template <class Element>
+class typed_device_view : public device_view<std::conditional_t<std::is_const_v<Element>, const std::byte, std::byte>> {
+  using bytes = typename typed_device_view::device_view;
+
+ public:
+  using element_type = Element;
+
+  using bytes::bytes;
+  typed_device_view(const bytes& untyped) noexcept : bytes(untyped) {}  // NOLINT(google-explicit-constructor)
+};
+
 // comm.send(on_device<cuda>(std::span(pointer, count)), {.to = 1})
 template <memory_policy Policy, class Range>
 [[nodiscard]] auto on_device(Range&& range) {
@@ -41,7 +53,7 @@ template <memory_policy Policy, class Range>
   static_assert(fits,
                 "sennit: on_device() needs a view of trivially copyable elements, such as std::span(pointer, count).");
   if constexpr (fits) {
-    using view = device_view<std::conditional_t<detail::is_writable<Range>(), std::byte, const std::byte>>;
+    using view = typed_device_view<detail::element_of<Range&>>;
     const mutable_bytes memory = detail::bytes_of(range);
     if (memory.empty()) return view();
     const int device = Policy::device_of(memory);

@@ -5,6 +5,7 @@
 #include <sennit/engine/lifecycle/connect.hpp>
 #include <sennit/engine/peer/group.hpp>
 #include <sennit/engine/recovery/on_notice.hpp>
+#include <sennit/messaging/collective_log.hpp>
 
 #include <algorithm>
 #include <exception>
@@ -39,6 +40,7 @@ class communicator_state {
 
   // The same ranks under the next context id, which no user's receive can match. Added peers are not among them.
   [[nodiscard]] const group& collectives();
+  [[nodiscard]] collective_log& log() noexcept { return log_; }
 
   [[nodiscard]] int endpoints() const noexcept { return endpoint_count_; }
   [[nodiscard]] communicator_state& endpoint(int index) noexcept {
@@ -60,6 +62,7 @@ class communicator_state {
   group users_;
   group collectives_;
   fault_record faults_{users_, collectives_};
+  collective_log log_;
   std::shared_ptr<communicator_state> first_;
   communicator_state* const* endpoints_ = nullptr;
   int endpoint_count_ = 1;
@@ -76,7 +79,9 @@ class communicator_state {
     wind_down(*users_.home, unwinding);
     shut(*users_.home);
   } else if (users_.context != 0) {
+    const guard held(*users_.home);
     close_context(faults_, unwinding);
+    log_.unlink();
   }
 }
 

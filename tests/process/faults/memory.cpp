@@ -175,5 +175,65 @@ TEST_CASE("memory may run out at any allocation: requests still end, the peer do
   });
 }
 
+TEST_CASE("blocking and persistent collectives stop allocating") {
+  run_ranks(3, [](job& ranks) {
+    any_communicator comm = open_default(ranks);
+    words out(3 * 48 * kib);
+    words in(out.size());
+    const std::array<int, 1> next{(comm.rank() + 1) % 3};
+    received_parts<std::uint64_t> heard;
+    std::array prepared{allreduce_init(comm, out, std::plus<>{}), barrier_init(comm)};
+    const auto round = [&] {
+      for (const std::size_t count : {std::size_t{3}, 3 * kib, out.size()}) {
+        const std::span all = std::span(out).first(count);
+        allreduce(comm, all, std::plus<>{});
+        scan(comm, all, std::plus<>{});
+        broadcast(comm, all, 1);
+        alltoall(comm, all, std::span(in).first(count));
+        allgather(comm, all.first(count / 3), std::span(in).first(count));
+        reduce_scatter(comm, all, std::span(in).first(count / 3), std::plus<>{});
+        sparse_alltoall(comm, all, next, heard);
+      }
+      start_all(prepared);
+      wait_all(prepared);
+    };
+    // The pool grows until it has met the most messages that come early, which timing decides.
+    int quiet_rounds = 0;
+    for (int rounds = 0; quiet_rounds < 5; ++rounds) {
+      EXPECT(rounds < 200);
+      const std::size_t before = heap().allocations;
+      round();
+      std::size_t made = heap().allocations - before;
+      allreduce(comm, made, std::plus<>{});
+      quiet_rounds = made == 0 ? quiet_rounds + 1 : 0;
+    }
+  });
+}
+
+TEST_CASE("a rank that runs out of memory in a collective passes that on, and the next one works") {
+  const shared_counter failures;
+  for (std::size_t allowed = 0; allowed < 8; ++allowed) {
+    run_ranks(3, [&](job& ranks) {
+      any_communicator first = open_default(ranks);
+      any_communicator comm = first.dup();
+      words data(40 * kib, 1);
+      errc outcome = errc::ok;
+      {
+        const famine hunger(comm.rank() == 1 ? allowed : std::size_t{1} << 30);
+        outcome = allowed % 2 == 0 ? allreduce(comm, data, std::plus<>{}, std::nothrow).error
+                                   : iallreduce(comm, data, std::plus<>{}, std::nothrow).wait(std::nothrow).error;
+      }
+      if (outcome == errc::limit_exceeded) failures.add();
+      // With no memory for a peer's message, a rank cuts that peer off.
+      EXPECT(outcome == errc::ok ? data == words(data.size(), 3)
+                                 : outcome == errc::limit_exceeded || outcome == errc::peer_lost);
+      int one = 1;
+      const errc next = allreduce(comm, one, std::plus<>{}, std::nothrow).error;
+      EXPECT(next == errc::ok ? one == 3 : next == errc::peer_lost);
+    });
+  }
+  CHECK(failures.value() >= 3);
+}
+
 }  // namespace
 }  // namespace sennit::test

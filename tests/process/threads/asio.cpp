@@ -306,5 +306,72 @@ TEST_CASE("the loop, the communicator and the async_communicator may go in any o
   }
 }
 
+asio::awaitable<void> every_collective(async_communicator& async, int rank) {
+  const auto token = asio::use_awaitable;
+  using ints = std::vector<int>;
+  const ints mine{rank + 1};
+  const ints other{1 - rank};
+  ints one(1);
+  ints both(2);
+  co_await async.async_barrier(token);
+  co_await async.async_allgather(mine, both, token);
+  EXPECT(both == ints({1, 2}));
+  co_await async.async_reduce_scatter(both, one, std::plus<>{}, token);
+  EXPECT_EQ(one[0], 2 * (rank + 1));
+  co_await async.async_alltoall(both, both, token);
+  EXPECT(both == ints(2, rank + 1));
+  co_await async.async_gather(one, both, 1, token);
+  co_await async.async_broadcast(both, 1, token);
+  EXPECT(both == ints({2, 4}));
+  co_await async.async_scan(mine, one, std::plus<>{}, token);
+  EXPECT_EQ(one[0], 2 * rank + 1);
+  co_await async.async_exscan(one, std::plus<>{}, token);
+  co_await async.async_reduce(one, std::plus<>{}, 0, token);
+  EXPECT_EQ(one[0], 2 - rank);
+  co_await async.async_scatter(both, one, 0, token);
+  EXPECT_EQ(one[0], 2 * (rank + 1));
+  co_await async.async_neighbor_alltoall(mine, other, one, other, token);
+  EXPECT_EQ(one[0], 2 - rank);
+  received_parts<int> heard;
+  co_await async.async_sparse_alltoall(mine, other, heard, token);
+  EXPECT(heard.ranks == other && heard.data == one);
+}
+
+TEST_CASE("every collective is an Asio operation, and several overlap") {
+  in_a_loop(2, {}, [](asio::io_context& io, async_communicator& async, any_communicator& comm) {
+    std::vector<int> sums(many_ints, comm.rank() + 1);
+    outcome summed;
+    outcome refused;
+    async.async_allreduce(sums, std::plus<>{}, summed.handler());
+    async.async_broadcast(sums, 2, refused.handler());
+    asio::co_spawn(io, every_collective(async, comm.rank()), rethrow);
+    io.run();
+    EXPECT(summed.is(errc::ok) && refused.is(errc::invalid_argument) && sums == std::vector<int>(many_ints, 3));
+  });
+}
+
+TEST_CASE("only terminal cancellation ends a collective, and then it fails on the other rank too") {
+  in_a_loop(2, {}, [](asio::io_context& io, async_communicator& async, any_communicator& comm) {
+    std::vector<int> sums(many_ints);
+    int go = 0;
+    if (comm.rank() == 1) {
+      comm.recv(go, {.from = 0});
+      EXPECT_ERROR(errc::cancelled, "rank 0 has cancelled it", allreduce(comm, sums, std::plus<>{}));
+    } else {
+      outcome summed;
+      asio::cancellation_signal signal;
+      async.async_allreduce(sums, std::plus<>{}, asio::bind_cancellation_slot(signal.slot(), summed.handler()));
+      signal.emit(asio::cancellation_type::partial);
+      for (int step = 0; step < 20; ++step) io.poll_one();
+      EXPECT_EQ(summed.calls, 0);
+      signal.emit(asio::cancellation_type::terminal);
+      io.run();
+      EXPECT(summed.is(errc::cancelled));
+      comm.send(go, {.to = 1});
+    }
+    barrier(comm);
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test

@@ -200,6 +200,62 @@ TEST_CASE("a device send that is given up half-way still arrives whole") {
   });
 }
 
+// Each gives the same bytes as it does with host memory. Neighbouring ranks differ in which of their data is on the
+// device.
+void check_collectives(any_communicator& comm, std::size_t each) {
+  const auto ranks = static_cast<std::size_t>(comm.size());
+  const auto salt = static_cast<std::size_t>(comm.rank());
+  const std::vector<std::size_t> counts(ranks, each);
+  const std::vector<int> ring{(comm.rank() + 1) % comm.size(), (comm.rank() + comm.size() - 1) % comm.size()};
+  const auto check = [&](std::size_t in_bytes, std::size_t out_bytes, auto collective) {
+    std::vector<unsigned char> in = pattern(in_bytes, salt);
+    std::vector<unsigned char> out = pattern(out_bytes, 9);
+    const memory in_there = filled(in_bytes, salt);
+    const memory out_there = filled(out_bytes, 9);
+    collective(memory(in), memory(out));
+    if (comm.rank() == 1) {
+      std::vector<unsigned char> again = pattern(out_bytes, 9);
+      collective(view(in_there), memory(again));
+      EXPECT(again == out);
+    } else {
+      collective(view(in_there), view(out_there));
+      EXPECT(std::ranges::equal(emulated_device::inside(out_there), out));
+    }
+    EXPECT(std::ranges::equal(emulated_device::inside(in_there), in));
+  };
+  const std::size_t all = ranks * each;
+  check(each, all, [&](auto in, auto out) { gather(comm, in, out, 2); });
+  check(all, each, [&](auto in, auto out) { scatter(comm, parts(in, counts), out, 0); });
+  check(all, each, [&](auto in, auto out) { scatter(comm, in, out, 0); });
+  check(each, all, [&](auto in, auto out) { iallgather(comm, in, out).wait(); });
+  check(all, all, [&](auto in, auto out) { alltoall(comm, in, out); });
+  check(all, 0, [&](auto in, auto /*out*/) { alltoall(comm, in, in); });
+  check(2 * each, 2 * each, [&](auto in, auto out) { neighbor_alltoall(comm, in, ring, out, ring); });
+  check(all, each, [&](auto in, auto out) { reduce_scatter(comm, in, out, std::plus<>{}); });
+  check(each, 0, [&](auto in, auto /*out*/) { iallreduce(comm, in, std::plus<>{}).wait(); });
+  check(each, each, [&](auto in, auto out) { reduce(comm, in, out, std::plus<>{}, 2); });
+  check(each, each, [&](auto in, auto out) { scan(comm, in, out, std::plus<>{}); });
+  check(each, each, [&](auto in, auto out) { exscan(comm, in, out, std::plus<>{}); });
+
+  received_parts<unsigned char> heard;
+  sparse_alltoall(comm, view(filled(each, salt)), std::span(ring).first(1), heard);
+  EXPECT(heard.data == pattern(each, static_cast<std::size_t>(ring[1])));
+}
+
+TEST_CASE("every collective takes device memory, and a reduction reports a failed copy") {
+  for (const int size : {3, 9}) {
+    run_ranks(size, [&](job& ranks) {
+      any_communicator comm = open(ranks, carrier::shm);
+      check_collectives(comm, 5);
+      if (size == 3) check_collectives(comm, chunk + 5);
+      EXPECT_EQ(device().in_flight, 0U);
+      if (comm.rank() == 1) device().good_copies = 0;
+      EXPECT_EQ(allreduce(comm, view(filled(8)), std::plus<>{}, std::nothrow).error, errc::io_error);
+      barrier(comm);
+    });
+  }
+}
+
 TEST_CASE("a broadcast and a file take device memory, and report a failed copy") {
   run_ranks(3, [](job& ranks) {
     any_communicator comm = open(ranks, carrier::shm);

@@ -10,7 +10,7 @@ TEST_CASE("every collective agrees with a plain loop, on short data and on long"
   on_every_stack({.ranks = 3, .protocols = {forced::nothing, forced::rendezvous}}, [](suite_communicator& comm) {
     for (const collectives::check& each : collectives::all_checks) {
       each.run(comm, 3, 0);
-      each.run(comm, collectives::long_count(each), 1);
+      each.run({comm, static_cast<collectives::form>(comm.rank())}, collectives::long_count(each), 1);
       barrier(comm);
     }
   });

@@ -13,28 +13,37 @@ namespace {
 // The varying gather, scatter and alltoall go straight to their ranks.
 bool is_logarithmic(const check& which) {
   const std::string_view name = which.name;
-  return !name.starts_with("varying") || name == "varying allgather";
+  return !name.starts_with("varying") || name == "varying allgather" || name == "varying reduce_scatter";
+}
+
+// A message of more than 2 KiB follows its stamp as a second one.
+std::uint64_t most_messages(const check& which, int ranks) {
+  const auto rounds = static_cast<std::uint64_t>(std::bit_width(static_cast<unsigned>(ranks - 1)));
+  const std::string_view name = which.name;
+  if (name == "broadcast" || name == "reduce" || name == "scan" || name == "neighbor_alltoall") return 3;
+  if (name == "exscan") return 4;
+  if (name == "sparse_alltoall") return rounds + 7;
+  if (name == "allreduce") return rounds;
+  if (!is_logarithmic(which)) return static_cast<std::uint64_t>(ranks - 1);
+  return ranks <= 256 ? rounds : name == "alltoall" ? 2 * rounds : rounds + 2;
 }
 
 void count_messages(int ranks) {
-  const auto rounds = static_cast<std::uint64_t>(std::bit_width(static_cast<unsigned>(ranks - 1)));
   simulate(ranks, [&](counted& comm) {
-    const auto expect_at_most = [&](const char* name, std::uint64_t messages) {
+    barrier(comm);
+    EXPECT_EQ(comm.observer().total(operation_kind::send).count,
+              static_cast<std::uint64_t>(std::bit_width(static_cast<unsigned>(ranks - 1))));
+    for (const check& each : all_checks) {
+      // These would take a million messages, or a million words to check.
+      const std::string_view name = each.name;
+      if (ranks > 100 && (name == "varying alltoall" || name == "varying reduce_scatter")) continue;
+      comm.observer().reset();
+      each.run(comm, 1, ranks / 3);
       for (const operation_kind way : {operation_kind::send, operation_kind::receive}) {
         const std::uint64_t count = comm.observer().total(way).count;
-        if (count > messages) throw expectation_failed(detail::text({name, " took ", count, " messages"}));
+        if (count > most_messages(each, ranks))
+          throw expectation_failed(detail::text({name, " took ", count, " messages"}));
       }
-      comm.observer().reset();
-    };
-    barrier(comm);
-    EXPECT_EQ(comm.observer().total(operation_kind::send).count, rounds);
-    expect_at_most("barrier", rounds);
-    for (const check& each : all_checks) {
-      const std::string_view name = each.name;
-      if (name == "varying alltoall" && ranks > 100) continue;  // a million messages
-      each.run(comm, 1, ranks / 3);
-      const bool on_tree = name == "broadcast" || name == "reduce" || name == "scan";
-      expect_at_most(each.name, on_tree ? 3 : is_logarithmic(each) ? rounds : static_cast<std::uint64_t>(ranks - 1));
     }
   });
 }
@@ -43,7 +52,7 @@ void count_messages(int ranks) {
 
 TEST_CASE("short collectives take a logarithmic number of messages a rank") { count_messages(100); }
 
-TEST_CASE("on 1,024 ranks the collectives agree with plain loops, in at most 10 messages a rank") {
+TEST_CASE("on 1,024 ranks the collectives agree with plain loops, in about 10 messages a rank") {
   if (__asan_init != nullptr) SKIP("too slow under AddressSanitizer, which has the case of 100 ranks");
   count_messages(1024);
 }
@@ -55,12 +64,13 @@ TEST_CASE("long collectives send each byte a few times, however many ranks there
     const auto sent_by = [&](decltype(check::run) run, std::size_t words) {
       comm.observer().reset();
       run(comm, words, 5);
-      return comm.observer().total(operation_kind::send).bytes;
+      return comm.observer().total(operation_kind::send).bytes / 256 * 256;  // without the stamps
     };
     EXPECT(sent_by(check_broadcast, count) <= 2 * bytes);
     EXPECT(sent_by(check_reduce, count) <= bytes);
     EXPECT(sent_by(check_scan, count) <= 3 * bytes);
     EXPECT_EQ(sent_by(check_allreduce, count), 2 * bytes * 15 / 16);
+    EXPECT_EQ(sent_by(check_reduce_scatter, count / 16), bytes * 15 / 16);
     EXPECT(sent_by(check_scatter, count / 16) <= bytes * 15 / 16);
     EXPECT(sent_by(check_gather, count / 16) <= bytes / 2);
     EXPECT_EQ(sent_by(check_allgather, count / 16), bytes * 15 / 16);

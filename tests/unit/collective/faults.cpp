@@ -10,16 +10,6 @@
 namespace sennit::test::collectives {
 namespace {
 
-// A wrong result still throws.
-errc code_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const error& failure) {
-    return failure.code();
-  }
-  return errc::ok;
-}
-
 // Keeps the survivors' communicators open, so that nobody learns of a failure only through another's exit.
 void stay_for_the_others(testing::network& net, int& finished, int survivors) {
   ++finished;
@@ -27,12 +17,6 @@ void stay_for_the_others(testing::network& net, int& finished, int survivors) {
     EXPECT(naps < 600);
     net.compute(std::chrono::milliseconds(100));
   }
-}
-
-// Every rank receives from every other, so a message of an earlier call would be met.
-void expect_nothing_left_over(counted& comm) {
-  check_alltoall(comm, 1, 0);
-  check_varying_alltoall(comm, 1, 0);
 }
 
 }  // namespace
@@ -77,7 +61,9 @@ TEST_CASE("a death at any step of a collective leaves each rank with the right r
       int finished = 0;
       simulate(net, ranks, [&](counted& comm) {
         if (comm.rank() == victim) net.kill(victim, {.at_step = net.traffic(victim).steps + step});
-        const errc outcome = code_of([&] { each.run(comm, each.parted ? 40 : step == 7 ? 66'001 : 2'100, 1); });
+        const errc outcome = code_of([&] {
+          each.run(in_some_form(comm, step), each.parted ? 40 : step == 7 ? 66'001 : 2'100, 1);
+        });
         if (comm.rank() == victim) return;
         EXPECT(outcome == errc::ok || outcome == errc::peer_lost);
         failures += outcome != errc::ok ? 1 : 0;
@@ -92,13 +78,14 @@ TEST_CASE("sizes that differ are an error, even across algorithms, and later col
   constexpr int ranks = 10;
   for (const check& each : all_checks) {
     const std::string_view name = each.name;
+    if (name == "sparse_alltoall") continue;
     const std::size_t many = each.parted ? 40 : name == "allreduce" ? 2'100 : 33'000;
     for (const auto& counts : {std::array<std::size_t, 2>{2, 3}, {1, many}, {many, 0}, {many, many + 1}}) {
       const int odd_one = counts[0] == 1 ? 3 : counts[1] == 0 ? 7 : 1;
       INFO(name << " of " << counts[0] << " words, but " << counts[1] << " on rank " << odd_one);
       int failures = 0;
       simulate(ranks, [&](counted& comm) {
-        const errc outcome = code_of([&] { each.run(comm, counts[comm.rank() == odd_one ? 1 : 0], 4); });
+        const errc outcome = code_of([&] { each.run(in_some_form(comm), counts[comm.rank() == odd_one ? 1 : 0], 4); });
         EXPECT(outcome == errc::ok || outcome == errc::mismatch);
         failures += outcome != errc::ok ? 1 : 0;
         expect_nothing_left_over(comm);

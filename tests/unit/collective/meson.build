@@ -1,1 +1,1 @@
-suites += {'sources': files('results.cpp', 'costs.cpp', 'faults.cpp')}
+suites += {'sources': files('results.cpp', 'forms.cpp', 'operators.cpp', 'hosts.cpp', 'mismatch.cpp', 'costs.cpp', 'faults.cpp')}

@@ -14,7 +14,7 @@ TEST_CASE("every collective agrees with a plain loop on 1 to 17 ranks, from ever
     INFO(ranks << " ranks");
     simulate(ranks, [&](counted& comm) {
       for (const check& each : all_checks) {
-        for (int root = 0; root < (each.rooted ? ranks : 1); ++root) each.run(comm, 3, root);
+        for (int root = 0; root < (each.rooted ? ranks : 1); ++root) each.run(in_some_form(comm), 3, root);
         each.run(comm, 0, 0);
       }
     });
@@ -27,7 +27,7 @@ TEST_CASE("the algorithms for long data agree with a plain loop on 1 to 17 ranks
     simulate(ranks, [&](counted& comm) {
       for (const check& each : all_checks) {
         const bool several_segments = ranks <= 4 || ranks == 9;
-        each.run(comm, each.parted ? 41 : several_segments ? long_count(each) : 2'051, ranks / 3);
+        each.run(in_some_form(comm, 1), each.parted ? 41 : several_segments ? long_count(each) : 2'051, ranks / 3);
       }
     });
   }
@@ -38,7 +38,8 @@ TEST_CASE("collectives survive delays, refusals and tiny frames") {
     testing::network net{testing::conditions::harsh(seed)};
     const int ranks = 2 + static_cast<int>(seed % 9);
     simulate(net, ranks, [&](counted& comm) {
-      for (const check& each : all_checks) each.run(comm, seed % 2 == 0 ? 1 : each.parted ? 70 : 2'100, ranks - 1);
+      for (const check& each : all_checks)
+        each.run(in_some_form(comm, seed), seed % 2 == 0 ? 1 : each.parted ? 70 : 2'100, ranks - 1);
     });
   }
 }

@@ -24,6 +24,7 @@ namespace sennit::detail {
 
 [[gnu::noinline]] SENNIT_DECL void cancel(core& engine, operation& op) {
   if (op.now == stage::posted) return end_posted(engine, op, errc::cancelled);
+  if (op.now == stage::draining && (op.flags & collective_call) != 0) return op.parent->retire(errc::cancelled);
   if (!op.sending || !op.with_peer() || op.now == stage::closing) return;
   peer& to = *op.other;
   if (&to == engine.self()) {
@@ -110,6 +111,7 @@ namespace sennit::detail {
 }
 
 [[gnu::noinline]] SENNIT_DECL void abandon(core& engine, operation& op, duration patience) {
+  if (op.now == stage::draining && (op.flags & collective_call) != 0) return op.parent->abort();
   if ((op.flags & compound) != 0) cancel(engine, op);
   if ((op.flags & compound) != 0 && op.pending()) {
     for (std::size_t index = 0; index < engine.operations.size(); ++index) {

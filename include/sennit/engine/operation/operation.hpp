@@ -8,6 +8,7 @@
 #include <sennit/transport/region.hpp>
 
 #include <cstdint>
+#include <string>
 
 namespace sennit::detail {
 
@@ -31,16 +32,17 @@ enum class stage : std::uint8_t {
 
 // What completion or release must do beyond the usual.
 enum operation_flag : std::uint16_t {
-  observed = 1,        // the observer gets an event
-  detached = 2,        // no request holds it
-  notifies = 4,        // it joins its completion queue
-  owns_copy = 8,       // its data is a block of the pool
-  persistent = 16,     // it keeps its slot and its registration between starts
-  buffered = 32,       // its copy counts against options::buffered_bytes
-  compound = 64,       // it stands for other operations
-  staged = 128,        // its data is on a device
-  restorable = 256,    // its message may be put back, so its place in the order of arrival is recorded
-  heeds_losses = 512,  // a receive from any rank that the loss of any member ends
+  observed = 1,            // the observer gets an event
+  detached = 2,            // no request holds it
+  notifies = 4,            // it joins its completion queue
+  owns_copy = 8,           // its data is a block of the pool
+  persistent = 16,         // it keeps its slot and its registration between starts
+  buffered = 32,           // its copy counts against options::buffered_bytes
+  compound = 64,           // it stands for other operations
+  staged = 128,            // its data is on a device
+  restorable = 256,        // its message may be put back, so its place in the order of arrival is recorded
+  heeds_losses = 512,      // a receive from any rank that the loss of any member ends
+  collective_call = 1024,  // a compound operation that stands for a collective, and ends through its parts
 };
 
 // The direct path that the next start of a persistent operation may take.
@@ -52,7 +54,7 @@ struct callback {
   void* user_data;
 };
 
-// The logic behind an operation that stands for several: a multi-receive, or a one-sided access in parts.
+// The logic behind an operation that stands for several: a multi-receive, a collective or a one-sided access.
 class compound_operation {
  public:
   compound_operation() = default;
@@ -66,6 +68,14 @@ class compound_operation {
   virtual void retire(errc outcome) noexcept = 0;
   // Completes at once. The parts are done, and their callbacks are dropped.
   virtual void abort() noexcept = 0;
+
+  // The rest is for collectives. advance() goes on once all parts are done, and restart() starts a persistent one.
+  virtual void advance() noexcept {}
+  virtual void restart() {}
+  // Appends what it waits for.
+  virtual void explain(std::string& /*out*/) const {}
+  // Throws its own account of its failure, if it has one.
+  virtual void raise(const char* /*call*/) const {}
 };
 
 // The fields that every message touches come first.

@@ -10,6 +10,7 @@
 #include <sennit/engine/matching/held_message.hpp>
 #include <sennit/engine/operation/operation.hpp>
 #include <sennit/engine/sequencer.hpp>
+#include <sennit/os/host.hpp>
 #include <sennit/transport/limits.hpp>
 
 #include <cstdint>
@@ -62,12 +63,15 @@ class peer : public link {
   [[nodiscard]] const limits& link_limits() const noexcept { return connection_.link; }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] const std::string& host() const noexcept { return host_; }
+  // Stands for the name of the host that it first had, on which ranks agree even if a resume comes between their calls.
+  [[nodiscard]] std::uint64_t first_host() const noexcept { return first_host_; }
   [[nodiscard]] bool added() const noexcept { return added_; }
   [[nodiscard]] peer* next_endpoint() const noexcept { return next_endpoint_; }
 
   void name(std::uint64_t id, const std::string& host) {
     id_ = id;
     host_ = host;
+    if (first_host_ == 0) first_host_ = fnv_hash(host);
   }
   void start_credit(const credit_terms& theirs, credit_pool& mine) noexcept {
     credit = send_credit(theirs);
@@ -244,6 +248,7 @@ class peer : public link {
   std::size_t loss_number_ = 0;
   peer* next_endpoint_ = nullptr;  // of the same rank
   std::uint64_t id_ = 0;
+  std::uint64_t first_host_ = 0;
   std::string host_;
   std::string cause_;
 };

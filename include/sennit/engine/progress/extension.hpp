@@ -13,8 +13,8 @@ class peer;
 struct group;
 
 // An engine has at most one extension of each kind.
-enum class extension_kind : std::uint8_t { membership, one_sided };
-inline constexpr std::size_t extension_kinds = 2;
+enum class extension_kind : std::uint8_t { membership, one_sided, collectives };
+inline constexpr std::size_t extension_kinds = 3;
 
 class extension : public link {
  public:

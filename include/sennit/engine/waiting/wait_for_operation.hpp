@@ -23,7 +23,8 @@ bool wait_for_completion(operation& op, instant deadline = never);
     cancel(engine, op);
     if (op.now == stage::done) note_failure(op, errc::invalid_state, waits_for_itself);
   }
-  if (op.now == stage::draining && !op.sending && engine.completions.in_handler()) {
+  if (op.now == stage::draining && !op.sending && (op.flags & collective_call) == 0 &&
+      engine.completions.in_handler()) {
     fail(errc::invalid_state,
          {"wait: a handler waits for a multi-receive, whose handlers cannot run until it returns"});
   }

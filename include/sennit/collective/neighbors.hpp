@@ -1,0 +1,95 @@
+// An exchange with a few ranks that each rank knows: one round, whatever the size of the job.
+#pragma once
+
+#include <sennit/collective/forms.hpp>
+#include <sennit/collective/parts.hpp>
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+namespace sennit {
+namespace detail::collective {
+
+task neighbor_alltoall(call& current, const division& out, std::span<const int> to, const division& in,
+                       std::span<const int> from);
+
+// Spoils the call if an entry is no rank.
+void check_ranks(call& current, std::span<const int> ranks) noexcept;
+
+#if SENNIT_DEFINITIONS
+
+SENNIT_DECL void check_ranks(call& current, std::span<const int> ranks) noexcept {
+  for (const int rank : ranks) {
+    if (current.log().ranks->is_member(rank)) continue;
+    current.spoil(errc::invalid_argument, {"there is no rank ", rank, "; the ranks are 0 to ", current.size() - 1});
+  }
+}
+
+SENNIT_DECL task neighbor_alltoall(call& current, const division& out, std::span<const int> to, const division& in,
+                                   std::span<const int> from) {
+  check_ranks(current, to);
+  check_ranks(current, from);
+  if (std::count(to.begin(), to.end(), current.rank()) != std::count(from.begin(), from.end(), current.rank())) {
+    current.spoil(errc::invalid_argument, {"this rank is not as often among its destinations as among its sources"});
+  }
+  const shares leaving(current, out, to.size());
+  const shares arriving(current, in, from.size());
+  for (std::size_t at = 0; at < to.size(); ++at) {
+    if (current.log().ranks->is_member(to[at])) current.send(leaving.of(static_cast<int>(at)), to[at]);
+  }
+  for (std::size_t at = 0; at < from.size(); ++at) current.receive(arriving.of(static_cast<int>(at)), from[at]);
+  co_await current.round();
+}
+
+#endif
+
+// A call that does not block keeps a copy of its list of ranks.
+template <use Reading>
+[[nodiscard]] auto keep(std::span<const int> ranks) {
+  if constexpr (Reading == use::read_now) {
+    return ranks;
+  } else {
+    return std::vector<int>(ranks.begin(), ranks.end());
+  }
+}
+
+template <use Reading, class Out, class In>
+[[nodiscard]] auto plan_neighbor_alltoall(Out& out, std::span<const int> to, In& in, std::span<const int> from) {
+  if constexpr (check_parts<Out, Reading>() && check_parts<In, use::write>()) {
+    return plan{kind::neighbor_alltoall, 0,
+                [out = division_of(out), to = keep<Reading>(to), in = division_of(in),
+                 from = keep<Reading>(from)](call& current) { return neighbor_alltoall(current, out, to, in, from); }};
+  } else {
+    return no_plan();
+  }
+}
+
+}  // namespace detail::collective
+
+// Part i of `out` goes to rank to[i], and part i of `in` comes from rank from[i]. The parts between one pair of ranks
+// keep their order.
+template <class Out, class In, detail::collective::nothrow_tag... Nothrow>
+status neighbor_alltoall(any_communicator& comm, Out&& out, std::span<const int> to, In&& in, std::span<const int> from,
+                         Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::run<Nothrow...>(comm, inner::plan_neighbor_alltoall<inner::use::read_now, Out, In>(out, to, in, from));
+}
+
+template <class Out, class In, detail::collective::nothrow_tag... Nothrow>
+request ineighbor_alltoall(any_communicator& comm, Out&& out, std::span<const int> to, In&& in,
+                           std::span<const int> from, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::start<Nothrow...>(comm,
+                                  inner::plan_neighbor_alltoall<inner::use::read_later, Out, In>(out, to, in, from));
+}
+
+template <class Out, class In, detail::collective::nothrow_tag... Nothrow>
+persistent_request neighbor_alltoall_init(any_communicator& comm, Out&& out, std::span<const int> to, In&& in,
+                                          std::span<const int> from, Nothrow... /*no_exceptions*/) {
+  namespace inner = detail::collective;
+  return inner::init<Nothrow...>(comm,
+                                 inner::plan_neighbor_alltoall<inner::use::read_later, Out, In>(out, to, in, from));
+}
+
+}  // namespace sennit
