@@ -10,6 +10,7 @@
 #include <sennit/messaging/calls.hpp>
 #include <sennit/messaging/claimed_message.hpp>
 #include <sennit/messaging/multi_receive.hpp>
+#include <sennit/messaging/posted_probe.hpp>
 #include <sennit/messaging/request_set.hpp>
 #include <sennit/messaging/sendrecv.hpp>
 #include <sennit/messaging/split.hpp>
@@ -180,6 +181,20 @@ class any_communicator {
     if (found.bytes > max_bytes || found.bytes % element != 0) refuse_size(found, max_bytes, element);
     container.resize(found.bytes / element);
     return claimed_message(state_, *ranks_, message, found).recv(container);
+  }
+
+  // The request forms of probe, claim and recv_sized. They meet messages in the order of posting, as receives do, and
+  // their targets must stay until they are complete.
+  request post_probe(selector which = {}) { return detail::post_probe(*ranks_, which); }
+  request iclaim(claimed_message& into, selector which = {}) { return detail::post_claim(state_, into, which); }
+  template <resizable Container>
+  request irecv_sized(Container& container, selector which, std::size_t max_bytes) {
+    const auto resize = [](void* erased, std::size_t count) -> mutable_bytes {
+      static_cast<Container*>(erased)->resize(count);
+      return detail::bytes_of(*static_cast<Container*>(erased));
+    };
+    const detail::container_ref into{&container, resize, sizeof(typename Container::value_type)};
+    return detail::post_sized_receive(*ranks_, into, which, max_bytes);
   }
 
   // Posts one buffer for many messages. The request's status gives the bytes used.

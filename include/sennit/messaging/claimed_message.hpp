@@ -12,6 +12,9 @@
 namespace sennit {
 
 class any_communicator;
+namespace detail {
+class posted_claim;
+}
 
 // It keeps its communicator open. Destroying it unreceived drops the message, and fails a send that waits for it.
 class [[nodiscard]] claimed_message {
@@ -61,6 +64,7 @@ class [[nodiscard]] claimed_message {
 
  private:
   friend any_communicator;
+  friend detail::posted_claim;
 
   claimed_message(std::shared_ptr<detail::communicator_state> state, const detail::group& ranks,
                   detail::held_message& message, const status& summary) noexcept

@@ -45,10 +45,7 @@ class multi_receive final : public compound_operation {
       engine_.unexpected.remove(*message);
       deliver_held(engine_, *message, *part);
     }
-    if (!retired_) end_if_barred(engine_, whole_);
-    if (retired_ || !source_is_lost(engine_, whole_.key)) return;
-    whole_.other = &engine_.peers.by_rank(whole_.key.source);
-    retire(errc::peer_lost);
+    if (!retired_) end_if_futile(engine_, whole_);
   }
 
   operation* make_part(std::size_t bytes) override {

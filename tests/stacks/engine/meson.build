@@ -5,6 +5,7 @@ suites += {
     'handles.cpp',
     'many_peers.cpp',
     'pacing.cpp',
+    'posted_probes.cpp',
     'request_set.cpp',
     'resuming.cpp',
     'sendrecv.cpp',

@@ -68,7 +68,8 @@ void deliver_held(core& engine, held_message& message, operation& op);
       engine.posted.remove(*op);
       return op;
     }
-    if (operation* part = op->parent->make_part(bytes)) return part;
+    if (operation* part = op->parent->match(message, bytes)) return part;
+    if (op->now == stage::posted) break;
   }
   return nullptr;
 }
@@ -103,6 +104,12 @@ void deliver_held(core& engine, held_message& message, operation& op);
   }
 }
 
+// For a held message that take_posted() has just declined, so that a receive which covers it can only be a claim.
+inline void offer_to_claim(core& engine, held_message& message) noexcept {
+  auto* const op = static_cast<operation*>(engine.life.has_claims() ? engine.posted.find(message.key) : nullptr);
+  if (op != nullptr) op->parent->claim(message);
+}
+
 [[gnu::noinline]] SENNIT_DECL held_message* hold(core& engine, match_key key, const envelope& head) noexcept {
   void* const block = engine.pool.take(held_message::block_bytes(head));
   if (block == nullptr) return nullptr;
@@ -111,6 +118,7 @@ void deliver_held(core& engine, held_message& message, operation& op);
   message->head = head;
   engine.peers.at(head.from).budget.hold(head.cost());
   engine.unexpected.push(*message);
+  offer_to_claim(engine, *message);
   return message;
 }
 
@@ -173,6 +181,7 @@ inline void unhold(core& engine, held_message& message) noexcept {
   try {
     if (operation* const next = take_posted(engine, key, head.bytes)) return deliver_held(engine, message, *next);
     engine.unexpected.restore(message);
+    offer_to_claim(engine, message);
   } catch (const std::bad_alloc&) {
     free_held(engine, message);
     throw;

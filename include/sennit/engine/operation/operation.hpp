@@ -15,6 +15,7 @@ namespace sennit::detail {
 class core;
 class peer;
 struct group;
+struct held_message;
 struct operation;
 
 // From `queued` to `closing` an operation is a transfer: it belongs to one peer and is in at most one queue.
@@ -64,6 +65,9 @@ class compound_operation {
 
   // Returns a receive for a matching message, or null if there is no room. With null it is no longer posted.
   virtual operation* make_part(std::size_t bytes) = 0;
+  // The same with the message's key. One that gives null and stays posted wants the message held, and then claim()s it.
+  virtual operation* match(match_key /*message*/, std::size_t bytes) { return make_part(bytes); }
+  virtual void claim(held_message& /*message*/) noexcept {}
   // Takes no more messages, and completes with `outcome` once its parts are done.
   virtual void retire(errc outcome) noexcept = 0;
   // Completes at once. The parts are done, and their callbacks are dropped.

@@ -57,6 +57,14 @@ namespace sennit::detail {
   return rank_is_lost(from);
 }
 
+// For a compound operation that has just been posted, and has found no message.
+[[gnu::cold]] inline void end_if_futile(core& engine, operation& op) {
+  end_if_barred(engine, op);
+  if (op.now != stage::posted || !source_is_lost(engine, op.key)) return;
+  op.other = &engine.peers.by_rank(op.key.source);
+  end_posted(engine, op, errc::peer_lost);
+}
+
 // Needs a push() afterwards.
 [[gnu::noinline]] inline void start_receive(core& engine, operation& op) {
   begin_observing(engine, op);
