@@ -73,6 +73,8 @@ class peer : public link {
     host_ = host;
     if (first_host_ == 0) first_host_ = fnv_hash(host);
   }
+  // For a rank that joins others, which may have moved since they first met.
+  void assume_first_host(std::uint64_t theirs) noexcept { first_host_ = theirs; }
   void start_credit(const credit_terms& theirs, credit_pool& mine) noexcept {
     credit = send_credit(theirs);
     budget = receive_credit(mine);
