@@ -74,7 +74,7 @@ class agreement {
     switch (words.says) {
       case verb::missing: return words.first < size() && (tally_.tickets[words.first] = ballot::lost, true);
       case verb::vote: return count_vote(from, words);
-      case verb::lead: return heard_from(from) = verb::lead, true;
+      case verb::turn: return heard_from(from) = verb::turn, true;
       case verb::run: return from == coordinator_ && extend_draft(words);
       case verb::propose: return from == coordinator_ && take_proposal(words);
       case verb::prepared:
@@ -84,7 +84,10 @@ class agreement {
         stage_ = stage::committed;
         return links_.send(from, {verb::committed}), true;
       case verb::release: return from == coordinator_ && stage_ == stage::committed && (take_release(), true);
-      case verb::decided: return conclude(words.first), true;
+      case verb::decided:
+        // A rank that never had this communicator knows of no decision.
+        if (words.first != notice::none || !links_.is_silent(from)) conclude(words.first);
+        return true;
       default: return false;
     }
   }
@@ -118,6 +121,7 @@ class agreement {
   // Any rank's side.
 
   void send_vote() {
+    if (coordinator_ != 0) links_.send(coordinator_, {verb::turn});
     for (std::uint32_t rank = 0; rank < size(); ++rank) {
       if (vote_.tickets[rank] == ballot::lost) links_.send(coordinator_, {verb::missing, rank});
     }
@@ -151,9 +155,9 @@ class agreement {
   }
 
   void conclude(std::uint32_t author) {
-    stage_ = stage_ != stage::voting && author == proposal_.author ? stage::decided : stage::dismissed;
-    told_all_ = true;
-    tell_all({verb::decided, author});
+    told_all_ = stage_ != stage::voting && author == proposal_.author;
+    stage_ = told_all_ ? stage::decided : stage::dismissed;
+    if (told_all_) tell_all({verb::decided, author});
   }
 
   // The coordinator's side. Votes may come before this rank knows that it leads.
@@ -166,7 +170,7 @@ class agreement {
   }
 
   void take_lead() {
-    if (rank_ != 0) tell_all({verb::lead});
+    if (rank_ != 0) tell_all({verb::turn});
   }
 
   [[nodiscard]] bool all_have_said(verb wanted) {

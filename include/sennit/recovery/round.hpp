@@ -79,6 +79,7 @@ class agreement_round final : agreement::network, condition {
   }
   void send(int rank, notice words) override {
     words.round = faults_.round;
+    if (words.says == verb::turn) words.first = context_of(faults_.users.context);
     if (!faults_.is_silent(rank)) notify(faults_, rank, words);
   }
 

@@ -97,6 +97,13 @@ namespace sennit::detail {
   if (!delivered.met()) wait_until(engine, delivered);
 }
 
+// The wait is short, since a peer that misses its goodbye only words an error less well.
+[[gnu::cold, gnu::noinline]] inline void deliver_goodbyes(core& engine) {
+  condition_of delivered([&] { return !engine.work.has_work() && engine.flushed(); });
+  push_without_throwing(engine);
+  if (!delivered.met()) wait_until(engine, delivered, after(engine.now(), std::chrono::milliseconds(10)));
+}
+
 [[gnu::cold, gnu::noinline]] inline void drop_held(core& engine, bool tell_senders) noexcept {
   while (auto* message = static_cast<held_message*>(engine.unexpected.any())) {
     engine.unexpected.remove(*message);
@@ -120,9 +127,7 @@ namespace sennit::detail {
     end_operations(engine, 0, unwinding);
     if (engine.life.suspended()) return;
     if (!unwinding) deliver_completed_sends(engine);
-    // Nothing waits for it, since a peer that misses it only words its error less well.
-    say_goodbye(engine, unwinding);
-    push_without_throwing(engine);
+    if (say_goodbye(engine, unwinding)) deliver_goodbyes(engine);
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, or a callback threw; the peers see this rank lost
   }
 }

@@ -47,7 +47,7 @@ namespace sennit::detail {
     out = gone.unwound() ? "it closed its communicator while an exception unwound" : "it has closed its communicator";
   } else if (gone.has_spoken()) {
     out = "it died or was cut off without closing its communicator";
-    if (cause != closed_or_died) append(out, {" (", cause, ")"});
+    if (!cause.ends_with(closed_or_died)) append(out, {" (", cause, ")"});
   }
   const int first = engine.peers.first_failure() >= 0 ? engine.peers.first_failure() : gone.first_failure();
   if (first >= 0 && first != gone.rank && !gone.added()) append(out, {"; rank ", first, " of the job failed first"});

@@ -20,8 +20,8 @@ namespace sennit::detail {
 // Meets what this rank owes the other members, and takes the record out of the engine's list.
 [[gnu::cold]] void close_record(fault_record& faults) noexcept;
 
-// Tells the peers that this rank has dealt with that its end is no death.
-[[gnu::cold]] void say_goodbye(core& engine, bool unwinding) noexcept;
+// Tells the peers that this rank has dealt with that its end is no death. False if there are none.
+[[nodiscard, gnu::cold]] bool say_goodbye(core& engine, bool unwinding) noexcept;
 
 }  // namespace sennit::detail
 
@@ -54,13 +54,16 @@ SENNIT_DECL void close_record(fault_record& faults) noexcept {
   faults.unlink();
 }
 
-SENNIT_DECL void say_goodbye(core& engine, bool unwinding) noexcept {
+SENNIT_DECL bool say_goodbye(core& engine, bool unwinding) noexcept {
+  bool any = false;
   for (const auto& each : engine.peers) {
     if (each->route() == no_route || each->gated() || each->said_goodbye() || !each->has_traffic()) continue;
     const int failed = each->added() ? -1 : engine.peers.first_failure();
     const notice words{verb::goodbye, static_cast<std::uint32_t>(failed), unwinding ? 1U : 0U};
     send_control(engine, *each, words.frame_for(0));
+    any = any || !each->lost();
   }
+  return any;
 }
 
 }  // namespace sennit::detail

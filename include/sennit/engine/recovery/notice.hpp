@@ -13,23 +13,23 @@ namespace sennit::detail {
 
 // Ranks are those of the communicator, and UINT32_MAX stands for none.
 enum class verb : std::uint8_t {
-  //            first                      second
-  goodbye,    // first failed rank, of job  1 if an exception unwinds   The sender closes its last communicator.
-  revoked,    // revoker                    first lost rank
-  inquiry,    // sender's context id                                    Asks for `left` once that is true.
-  left,       //                                                        The sender takes no more part.
-  ping,       // sender's context id                                    Asks for `pong` at once.
-  pong,       //
-  missing,    // a lost rank                                            Part of the next `vote`.
-  vote,       // ballot bits                ticket
-  lead,       //                                                        The sender has become coordinator.
-  run,        // first rank of a run        ticket                      Part of the next `propose`.
-  propose,    // ballot bits                the proposal's author
-  prepared,   //
-  commit,     //
-  committed,  //
-  release,    //
-  decided,    // the proposal's author
+  // The numbers, and then what it means.
+  goodbye,    // The job's first failed rank; 1 if an exception unwinds. The sender closes its last communicator.
+  revoked,    // The revoker; the first lost rank that it knew of.
+  inquiry,    // The sender's context id. It asks for `left`, once that is true.
+  left,       // The sender takes no more part in this communicator.
+  ping,       // The sender's context id. It asks for `pong` at once.
+  pong,       // All earlier notices have been heeded.
+  turn,       // The sender's context id. It has lost a coordinator, and now waits for the receiver.
+  missing,    // A lost rank, as part of the next `vote`.
+  vote,       // The ballot's bits; the sender's ticket.
+  run,        // A rank; the ticket of the ranks from that on, as part of the next `propose`.
+  propose,    // The ballot's bits; its author.
+  prepared,   // The answer to `propose`.
+  commit,     // Every live rank holds the proposal.
+  committed,  // The answer to `commit`.
+  release,    // Every live rank has committed.
+  decided,    // The author of the decision, or none if the sender no longer knows.
 };
 
 struct notice {

@@ -47,7 +47,7 @@ namespace sennit::detail {
     faults.mark(rank, knows_revocation);
   } else if (const auto ahead = static_cast<std::int16_t>(words.round - faults.round); ahead == 0 || ahead == 1) {
     return keep_notice(*faults.users.home, faults.inbox, from, words);
-  } else if (ahead < 0 && (words.says == verb::vote || words.says == verb::lead)) {
+  } else if (ahead < 0 && words.says == verb::turn) {
     notify(faults, rank, {verb::decided, ahead == -1 ? faults.last_author : notice::none, 0, words.round});
   }
   return true;
@@ -69,6 +69,10 @@ SENNIT_DECL bool on_notice(core& engine, peer& from, frame_header header) {
   fault_record* const faults = engine.faults.find(context);
   if (faults == nullptr) {
     if (words.says == verb::inquiry && !engine.life.closing()) answer_inquiry(engine, from, words);
+    // The sender would otherwise wait until this rank ends, and then decide alone.
+    if (words.says == verb::turn && !engine.life.closing()) {
+      notify(engine, from, context_label(words.first), {verb::decided, notice::none, 0, words.round});
+    }
     return true;
   }
   try {
