@@ -41,6 +41,25 @@ TEST_CASE("an exception or a signal is printed with its rank") {
                                 ContainsSubstring("rank 3 was killed by signal 9"));
 }
 
+TEST_CASE("a job succeeds when its survivors do, up to the deaths that it tolerates") {
+  // The first ranks die, and the others see that before they end.
+  const auto status_of = [](int tolerated, int deaths, int survivors_status) {
+    const test::outcome result = test::run_captured([=] {
+      return launch(3, {.grace_period = 0ms, .tolerated_deaths = tolerated}, [=](job& job) {
+        if (job.rank() < deaths) test::die();
+        EXPECT_ERROR(errc::peer_lost, "killed", job.all_gather(""));
+        return survivors_status;
+      });
+    });
+    return result.status;
+  };
+  CHECK(status_of(2, 2, 0) == 0);
+  CHECK(status_of(2, 1, 7) == 7);
+  CHECK(status_of(1, 2, 0) == 128 + SIGKILL);
+  CHECK(status_of(9, 3, 0) == 128 + SIGKILL);
+  CHECK(status_of(-1, 0, 0) == 1);
+}
+
 TEST_CASE("buffered output is written exactly once, and the caller's exit handlers do not run in ranks") {
   const test::outcome result = test::run_captured([] {
     std::ios::sync_with_stdio(false);

@@ -13,6 +13,7 @@ libraries += {
     'payloads.cpp',
     'one_sided.cpp',
     'probes.cpp',
+    'recovery.cpp',
     'requests.cpp',
     'suspension.cpp',
   ),
