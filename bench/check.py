@@ -38,9 +38,9 @@ def every_stack_runs_every_message_workload() -> None:
 
 
 def resource_workloads_report_their_figures() -> None:
-    found = results("flood:30000", "flood-isend:30000", "idle:50", "token:3", "crowd:5", "allocations:8")
+    found = results("flood:30000", "flood-isend:30000", "idle:50", "token:3", "crowd:5", "allocations:8", "recover:3")
     units = [r["unit"] for r in found if r["contestant"] == "shm" and r["status"] == "ok"]
-    expect(units == ["MiB", "MiB", "%", "ns", "MiB", "ms", "calls"], f"the units are {units}")
+    expect(units == ["MiB", "MiB", "%", "ns", "MiB", "ms", "calls", "ms"], f"the units are {units}")
 
 
 def scaling_workloads_report_their_figures() -> None:

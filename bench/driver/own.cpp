@@ -20,7 +20,8 @@ contestant from_entries(const std::vector<entry>& column, const sennit::options&
       std::ranges::find(column, one.workload(), &entry::workload)->run(one);
     };
     if (launched != nullptr) as_rank(*launched);
-    if (launched != nullptr || sennit::launch(ranks, as_rank) == 0) ++shared.finished;
+    const int deaths = std::ranges::find(workloads(), shared.assignments[0].workload.view(), &workload::name)->deaths;
+    if (launched != nullptr || sennit::launch(ranks, {.tolerated_deaths = deaths}, as_rank) == 0) ++shared.finished;
   };
   const entry& first = column.front();
   return {first.column, first.baseline ? contestant::role::baseline : contestant::role::sennit, enters, run};

@@ -22,6 +22,7 @@ struct workload {
   bool once = false;       // it records figures in place of timing rounds, and needs one run, in fresh processes
   bool whole_job = false;  // the driver also times it from before the ranks start until they have ended
   bool threads = false;    // several threads call the library, so MPI must start with MPI_THREAD_MULTIPLE
+  int deaths = 0;          // ranks that it kills
 
   static constexpr int size_is_ranks = 0;
 };
