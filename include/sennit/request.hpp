@@ -208,6 +208,7 @@ class [[nodiscard]] persistent_request : public request {
         patience == detail::forever ? detail::never : detail::after(engine.now(), patience);
     if (!detail::wait_for_completion(op, deadline)) {
       reported_ = false;
+      op.note_overdue();
       if (call != nullptr) detail::throw_overdue(call, op);
       return {.error = errc::timed_out};
     }

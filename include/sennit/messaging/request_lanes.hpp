@@ -69,6 +69,12 @@ class request_lane {
     return nullptr;
   }
 
+  void note_overdue() const noexcept {
+    for (const auto& each : entries_) {
+      if (operation* const op = request_access::operation_of(each->handle)) op->note_overdue();
+    }
+  }
+
   void cancel_all() {
     for (const auto& each : entries_) each->handle.cancel();
   }
@@ -143,6 +149,7 @@ class request_lanes final : public condition {
       engines[count++] = &lane.engine();
     });
     if (wait_on_engines({engines.data(), count}, *this, patience)) return;
+    each_in_use([](request_lane& lane) { lane.note_overdue(); });
     each_in_use([](request_lane& lane) {
       if (const operation* const late = lane.any_pending()) throw_overdue("wait_next", *late);
     });

@@ -67,7 +67,14 @@ class range_wait final : public condition {
       }
       engines[count++] = engine;
     }
-    return !pending || wait_on_engines({engines.data(), count}, *this, patience_);
+    if (!pending || wait_on_engines({engines.data(), count}, *this, patience_)) return true;
+    for (Iterator each = first_; each != last_; ++each) {
+      operation* const op = request_access::operation_of(*each);
+      if (op == nullptr) continue;
+      const guard held(*op->home);
+      op->note_overdue();
+    }
+    return false;
   }
 
  private:

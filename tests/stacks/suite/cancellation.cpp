@@ -1,4 +1,6 @@
 // A cancelled or dropped operation ends once, and takes nothing else with it.
+#include <sennit/collective/broadcast.hpp>
+
 #include "stack.hpp"
 
 #include <algorithm>
@@ -122,6 +124,41 @@ TEST_CASE("dropping a receive half-way leaves its buffer alone and the next mess
     comm.recv(next);
     EXPECT_EQ(next, 9);
     EXPECT(in == std::vector<unsigned char>(long_bytes));
+  });
+}
+
+// With a cancel_timeout of an hour, a rank that waited for the stalled one would meet the test's deadline instead.
+TEST_CASE("what has timed out is given up without waiting long for a peer that makes no calls") {
+  const auto patient = [](options& settings) { settings.cancel_timeout = std::chrono::hours(1); };
+  const std::chrono::milliseconds deadline(2);
+  using attempt = std::function<void(any_communicator&, std::vector<unsigned char>&)>;
+  const std::vector<attempt> attempts{
+      [&](auto& comm, auto& data) { comm.isend(data, {.to = 1}).wait_for(deadline); },
+      [&](auto& comm, auto& data) { wait_all(std::array{comm.isend(data, {.to = 1})}, deadline); },
+      [&](auto& comm, auto& data) { wait_any(std::array{comm.isend(data, {.to = 1})}, deadline); },
+      [&](auto& comm, auto& data) { ibroadcast(comm, data, 0).wait_for(deadline); },
+      [&](auto& comm, auto& data) {
+        request_set pending;
+        pending.add(comm.isend(data, {.to = 1}));
+        static_cast<void>(pending.wait_next(deadline));
+      }};
+  on_every_stack({.adjust = patient}, [&](const rank_run& run) {
+    any_communicator first = run.open();
+    std::vector<unsigned char> data(long_bytes);
+    int round = 0;
+    for (const attempt& each : attempts) {
+      any_communicator comm = first.dup();
+      meet(comm, 1 - comm.rank());
+      if (comm.rank() == 1) run.steps.add();
+      run.steps.wait_for(++round);
+      if (comm.rank() == 0) {
+        EXPECT_ERROR(errc::timed_out, "timed out", each(comm, data));
+        run.steps.add();
+      }
+      run.steps.wait_for(++round);
+      meet(comm, 1 - comm.rank());
+      EXPECT(!comm.iprobe({}));
+    }
   });
 }
 

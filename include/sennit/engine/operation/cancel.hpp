@@ -10,6 +10,8 @@
 
 namespace sennit::detail {
 
+inline constexpr duration overdue_patience = std::chrono::milliseconds(10);
+
 // Needs a push() afterwards. A message that has been matched, or whose payload has begun to leave, goes on.
 [[gnu::cold]] void cancel(core& engine, operation& op);
 
@@ -90,6 +92,18 @@ namespace sennit::detail {
   engine.work.schedule(op);
 }
 
+// Tells whether the operation has ended. One that is overdue gets only the time that a peer which is making calls
+// needs, unless the transport holds its buffer: giving up would then cost the peer.
+[[nodiscard, gnu::cold]] inline bool await_answer(core& engine, const operation& op, condition& ended,
+                                                  duration patience) {
+  const instant start = engine.now();
+  if (!engine.waits.hurried()) return wait_until(engine, ended, after(start, patience));
+  if (wait_until(engine, ended, after(start, std::min(patience, overdue_patience)))) return true;
+  condition_of released([&] { return ended.met() || op.in_flight == 0; });
+  if (!released.met()) wait_until(engine, released, after(start, patience));
+  return ended.met();
+}
+
 // Waits for the peer's answer for at most `patience`, and only once for a peer that gives none. A buffer that is open
 // to remote writes is free only on the peer's word or its end, since a stopped peer can resume.
 [[gnu::cold, gnu::noinline]] inline void take_back(core& engine, operation& op, duration patience) {
@@ -102,7 +116,7 @@ namespace sennit::detail {
   const bool copies = op.now == stage::opening && op.in_flight == 0 && !engine.life.closing();
   const bool waits =
       !copies && !engine.life.suspended() && &other != engine.self() && (!other.unresponsive() || op.in_flight != 0);
-  if (waits && wait_until(engine, ended, after(engine.now(), patience))) return;
+  if (waits && await_answer(engine, op, ended, patience)) return;
   if (waits) op.other->set_unresponsive(true);
   condition_of free_to_go([&] { return ended.met() || !op.remote_writes; });
   if (op.remote_writes) wait_until(engine, free_to_go);
@@ -111,6 +125,7 @@ namespace sennit::detail {
 }
 
 [[gnu::noinline]] SENNIT_DECL void abandon(core& engine, operation& op, duration patience) {
+  const waiter::haste for_its_parts_too(engine.waits, (op.flags & overdue) != 0);
   if (op.now == stage::draining && (op.flags & collective_call) != 0) return op.parent->abort();
   if ((op.flags & compound) != 0) cancel(engine, op);
   if ((op.flags & compound) != 0 && op.pending()) {

@@ -67,6 +67,7 @@ inline void finish_both(core& engine, operation& op, errc outcome, const char* w
   }
   if ((op.flags & buffered) != 0) engine.buffered_sends.give_back(op.data.size());
   if ((op.flags & owns_copy) != 0) engine.pool.give_back(op.data.base(), op.data.size());
+  op.clear(overdue);
   op.isolate();
   if ((op.flags & notifies) != 0) {
     engine.gate.close();

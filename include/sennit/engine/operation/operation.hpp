@@ -44,6 +44,7 @@ enum operation_flag : std::uint16_t {
   restorable = 256,        // its message may be put back, so its place in the order of arrival is recorded
   heeds_losses = 512,      // a receive from any rank that the loss of any member ends
   collective_call = 1024,  // a compound operation that stands for a collective, and ends through its parts
+  overdue = 2048,          // a wait for it has timed out, so giving it up waits only briefly for its peer
 };
 
 // The direct path that the next start of a persistent operation may take.
@@ -120,6 +121,9 @@ struct operation : operation_head, transfer {
 
   [[nodiscard]] bool with_peer() const noexcept { return now >= stage::queued && now <= stage::closing; }
   [[nodiscard]] bool pending() const noexcept { return now >= stage::posted && now <= stage::closing; }
+  void note_overdue() noexcept {
+    if (pending()) flags |= overdue;
+  }
   void clear(operation_flag flag) noexcept { flags &= static_cast<std::uint16_t>(~flag); }
 };
 
