@@ -6,9 +6,7 @@
 #include <sennit/membership.hpp>
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include <sys/wait.h>
@@ -25,7 +23,6 @@
 namespace {
 
 namespace asio = boost::asio;
-using namespace asio::experimental::awaitable_operators;
 using namespace std::chrono_literals;
 
 using numbers = std::vector<std::int64_t>;
@@ -36,12 +33,12 @@ class service {
   service(asio::io_context& io, sennit::any_communicator& comm, sennit::membership& clients)
       : comm_(comm), clients_(clients), async_(io, comm) {}
 
-  // A client's first message says that it is there. A pending receive is also what keeps the door open.
+  // A client's first message says that it is there.
   asio::awaitable<void> accept(int count) {
     for (; count != 0; --count) {
       const sennit::selector greetings{.tag = hello_tag};
       const sennit::status hello = co_await async_.async_recv(asio::mutable_buffer(), greetings, asio::use_awaitable);
-      asio::co_spawn(async_.get_executor(), session(hello.source), [](const std::exception_ptr& thrown) {
+      asio::co_spawn(async_.get_executor(), serve(hello.source), [](const std::exception_ptr& thrown) {
         if (thrown) std::rethrow_exception(thrown);
       });
     }
@@ -51,29 +48,23 @@ class service {
   int served = 0, timed_out = 0, lost = 0;  // NOLINT(misc-non-private-member-variables-in-classes)
 
  private:
-  asio::awaitable<void> session(int client) {
-    asio::steady_timer deadline(async_.get_executor(), 2s);
-    const auto first = co_await (serve(client) || deadline.async_wait(asio::use_awaitable));
-    if (first.index() == 0) co_return;
-    ++timed_out;
-    clients_.remove(client);
-  }
-
-  // `||` waits for a success, so a failure is handled in here.
   asio::awaitable<void> serve(int client) {
+    const auto in_time = sennit::within(2s, sennit::explained(asio::use_awaitable));
     const sennit::selector from{.from = client};
     const sennit::destination back{.to = client};
     try {
       sennit::region_key key;
-      co_await async_.async_recv(key, from, asio::use_awaitable);
+      co_await async_.async_recv(key, from, in_time);
       sennit::remote_region theirs{comm_, key};
       numbers data(std::min(theirs.size_bytes(), most_bytes) / sizeof(std::int64_t));
-      co_await async_.async_get(theirs, data, {}, asio::use_awaitable);
+      co_await async_.async_get(theirs, data, {}, in_time);
       const std::int64_t sum = std::accumulate(data.begin(), data.end(), std::int64_t{0});
-      co_await async_.async_send(sum, back, asio::use_awaitable);
+      co_await async_.async_send(sum, back, in_time);
       ++served;
-    } catch (const boost::system::system_error& failure) {
-      if (failure.code() != asio::error::operation_aborted) ++lost;
+    } catch (const sennit::error& failure) {
+      std::printf("%s\n", failure.what());
+      ++(failure.code() == sennit::errc::timed_out ? timed_out : lost);
+      clients_.remove(client);
     }
   }
 

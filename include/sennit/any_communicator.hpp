@@ -189,12 +189,7 @@ class any_communicator {
   request iclaim(claimed_message& into, selector which = {}) { return detail::post_claim(state_, into, which); }
   template <resizable Container>
   request irecv_sized(Container& container, selector which, std::size_t max_bytes) {
-    const auto resize = [](void* erased, std::size_t count) -> mutable_bytes {
-      static_cast<Container*>(erased)->resize(count);
-      return detail::bytes_of(*static_cast<Container*>(erased));
-    };
-    const detail::container_ref into{&container, resize, sizeof(typename Container::value_type)};
-    return detail::post_sized_receive(*ranks_, into, which, max_bytes);
+    return detail::post_sized_receive(*ranks_, detail::ref_to(container), which, max_bytes);
   }
 
   // Posts one buffer for many messages. The request's status gives the bytes used.

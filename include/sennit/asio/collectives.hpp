@@ -24,7 +24,9 @@ template <class Start>
 struct collective_plan {
   collective::plan<Start> what;
 
-  request start(communicator_state& state) { return collective::start_plan(state, std::move(what)); }
+  request start(const std::shared_ptr<communicator_state>& state) {
+    return collective::start_plan(*state, std::move(what));
+  }
 };
 
 // `Async` derives from it, and lets it call initiate().
@@ -109,7 +111,8 @@ class async_collectives {
 
   template <class Token, class Start>
   auto begin(collective::plan<Start> what, Token& token) {
-    return static_cast<Async*>(this)->template initiate<Token>(collective_plan<Start>{std::move(what)}, token);
+    return static_cast<Async*>(this)->template initiate<Token>("an asynchronous collective",
+                                                               collective_plan<Start>{std::move(what)}, token);
   }
 };
 

@@ -10,7 +10,11 @@
 #include <sennit/engine/waiting/thread_monitor.hpp>
 #include <sennit/rma/operations.hpp>
 
+#include <boost/intrusive/set.hpp>
+
 #include <algorithm>
+#include <concepts>
+#include <exception>
 #include <memory>
 #include <utility>
 
@@ -43,14 +47,15 @@ class driver : private follower {
   // The caller of the rest holds the engine's lock.
 
   template <class Task>
-  void start(Task& made, communicator_state* open) {
+  void start(Task& made, const std::shared_ptr<communicator_state>& open) {
     made.home = this;
     idle_.restart();
     try {
       if (open == nullptr) fail(errc::invalid_state, {was_closed});
-      if (made.start(*open)) return watching_.push_back(made);
+      if (made.terms.timeout != forever) look_again(made, after(engine_.now(), made.terms.timeout));
+      if (made.start(open)) return watching_.push_back(made);
     } catch (const error& refused) {
-      return finish(made, refused.code());
+      return finish(made, refused);
     }
     // A wait would flush the bundles; here the next step does, so that sends from one handler travel together.
     const operation* const op = request_access::operation_of(made.handle);
@@ -68,19 +73,16 @@ class driver : private follower {
     one.handle.cancel();
     if (!insist || one.give_up_at != never) return;
     one.give_up_at = after(engine_.now(), engine_.settings.cancel_timeout);
-    one.unlink();
-    cancelling_.push_back(one);
+    look_again(one, one.give_up_at);
   }
 
   // Afterwards no buffer is touched any more.
   void end_all() noexcept {
     while (!watching_.empty()) finish(watching_.front(), errc::cancelled);
-    while (!moving_.empty()) {
-      task& one = moving_.pop_front();
-      cancelling_.push_back(one);
+    moving_.for_each([&](task& one) {
       if (operation& op = *request_access::operation_of(one.handle); op.pending()) detail::cancel(engine_, op);
-    }
-    while (!cancelling_.empty()) give_up(cancelling_.front(), engine_.settings.cancel_timeout);
+    });
+    while (!moving_.empty()) give_up(moving_.front(), engine_.settings.cancel_timeout);
   }
 
   [[nodiscard]] task* take_finished() noexcept { return finished_.empty() ? nullptr : &finished_.pop_front(); }
@@ -100,7 +102,7 @@ class driver : private follower {
     if (serves && slept) service(engine_, engine_.now());
     const bool moved = serves && move();
     look_at_watchers(false);
-    give_up_overdue();
+    meet_deadlines();
     if (moved || !finished_.empty()) return idle_.restart(), next::again;
     if (!has_pending()) return next::stop;
     if (serves && keeps_spinning()) return next::again;
@@ -115,9 +117,7 @@ class driver : private follower {
     return static_cast<thread_monitor<core>&>(*engine_.lock());
   }
 
-  [[nodiscard]] bool has_pending() const noexcept {
-    return !moving_.empty() || !cancelling_.empty() || !watching_.empty();
-  }
+  [[nodiscard]] bool has_pending() const noexcept { return !moving_.empty() || !watching_.empty(); }
 
   void wake() noexcept override { alarm_.ring(); }
 
@@ -128,11 +128,29 @@ class driver : private follower {
 
   void collect(task& one) {
     one.result = request_access::wait(one.handle, nullptr);
+    if (one.result.error != errc::ok && !(one.expired && one.result.error == errc::cancelled)) {
+      keep_explanation(one, [&] { request_access::wait(one.handle, one.terms.call); });
+    }
     finish(one, one.result.error);
   }
 
+  template <std::invocable Throw>
+  static void keep_explanation(task& one, Throw explain) noexcept {
+    try {
+      if (one.terms.explains) explain();
+    } catch (...) {
+      one.explanation = std::current_exception();
+    }
+  }
+
+  void finish(task& one, const error& failure) noexcept {
+    keep_explanation(one, [&] { throw error(failure); });
+    finish(one, failure.code());
+  }
+
   void finish(task& one, errc outcome) noexcept {
-    one.result.error = outcome;
+    one.result.error = one.expired && outcome == errc::cancelled ? errc::timed_out : outcome;
+    one.deadline_hook::unlink();
     one.finished = true;
     one.handle = {};
     one.retire();
@@ -144,24 +162,49 @@ class driver : private follower {
     operation& op = *request_access::operation_of(one.handle);
     one.finished = true;
     one.unlink();
+    one.deadline_hook::unlink();
     silence(&op);
     if (op.now != stage::done) abandon(engine_, op, patience);
-    if (op.now == stage::done) one.result = op.result;
-    finish(one, op.now == stage::done ? op.result.error : errc::cancelled);
+    if (op.now != stage::done) return finish(one, errc::cancelled);
+    one.result = op.result;
+    if (op.result.error != errc::ok && op.result.error != errc::cancelled) {
+      keep_explanation(one, [&] { throw_failure(one.terms.call, op); });
+    }
+    finish(one, op.result.error);
   }
 
-  // A buffer that is open to remote writes cannot be given up, so it waits for the peer's word or its end.
-  void give_up_overdue() noexcept {
-    while (!cancelling_.empty() && cancelling_.front().give_up_at <= engine_.now()) {
-      task& one = cancelling_.front();
-      if (!request_access::operation_of(one.handle)->remote_writes) {
-        give_up(one, duration::zero());
+  void look_again(task& one, instant when) noexcept {
+    one.deadline_hook::unlink();
+    one.due = when;
+    deadlines_.insert(one);
+  }
+
+  // A buffer that is open to remote writes cannot be given up, so it waits for the peer's word or its end. Taking one
+  // from the transport costs the peer, so that waits for the whole of options::cancel_timeout.
+  void meet_deadlines() {
+    if (deadlines_.empty()) return;
+    for (const instant now = engine_.now(); !deadlines_.empty() && deadlines_.begin()->due <= now;) {
+      task& one = *deadlines_.begin();
+      const operation* const op = request_access::operation_of(one.handle);
+      if (one.give_up_at == never) {
+        expire(one, now);
+      } else if (op->remote_writes || (op->in_flight != 0 && now < one.give_up_at)) {
+        look_again(one, now + overdue_patience);
       } else {
-        one.unlink();
-        one.give_up_at = after(engine_.now(), std::max<duration>(engine_.settings.cancel_timeout, patience_step));
-        cancelling_.push_back(one);
+        give_up(one, duration::zero());
       }
     }
+  }
+
+  void expire(task& one, instant now) {
+    one.expired = true;
+    operation* const op = request_access::operation_of(one.handle);
+    if (op != nullptr && op->pending()) {
+      keep_explanation(one, [&] { throw_overdue(one.terms.call, *op, "timed out: "); });
+      op->note_overdue();
+    }
+    cancel(one, true);
+    if (!one.finished) look_again(one, std::min(one.give_up_at, now + overdue_patience));
   }
 
   bool move() {
@@ -178,7 +221,7 @@ class driver : private follower {
         if (stalled) one.stalled();
         if (one.look()) finish(one, errc::ok);
       } catch (const error& hopeless) {
-        finish(one, hopeless.code());
+        finish(one, hopeless);
       }
     });
   }
@@ -204,7 +247,7 @@ class driver : private follower {
   [[nodiscard]] bool prepare_to_sleep(bool serves) {
     if (!engine_.life.suspended()) fail_hopeless_tasks();
     asleep_ = true;
-    instant deadline = cancelling_.empty() ? never : cancelling_.front().give_up_at;
+    instant deadline = deadlines_.empty() ? never : deadlines_.begin()->due;
     if (serves) {
       const instant now = engine_.now();
       deadline = std::min(deadline, alarm_.watch(engine_, now));
@@ -217,17 +260,20 @@ class driver : private follower {
     return true;
   }
 
-  static constexpr std::chrono::milliseconds patience_step{1};
+  struct sooner {
+    bool operator()(const task& one, const task& other) const noexcept { return one.due < other.due; }
+  };
 
   std::weak_ptr<communicator_state> state_;
   core& engine_;
   backoff idle_;
   request anchor_;
   loop_alarm alarm_;
-  list<task> moving_;      // each has a request, whose callback will finish it
-  list<task> cancelling_;  // the same, but cancelled for good, in the order of their deadlines
-  list<task> watching_;    // each must be looked at
+  list<task> moving_;    // each has a request, whose callback will finish it
+  list<task> watching_;  // each must be looked at
   list<task> finished_;
+  boost::intrusive::multiset<task, boost::intrusive::compare<sooner>, boost::intrusive::constant_time_size<false>>
+      deadlines_;
   bool asleep_ = false;
 };
 

@@ -12,10 +12,20 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/recycling_allocator.hpp>
 
+#include <exception>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace sennit::detail {
+
+// Null if the task went well.
+[[nodiscard]] inline std::exception_ptr explain(const task& ended) {
+  if (ended.result.error == errc::ok) return nullptr;
+  if (ended.explanation) return ended.explanation;
+  return std::make_exception_ptr(
+      error(ended.result.error, text({ended.terms.call, ": ", to_string(ended.result.error)})));
+}
 
 // A cancelled operation has no effect or ends as it would have, which meets every type of cancellation.
 class cancel_task {
@@ -33,7 +43,8 @@ class cancel_task {
   task* target_;
 };
 
-template <class Plan, class Handler>
+// `Outcome` is the type of the handler's first argument.
+template <class Plan, class Handler, class Outcome = boost::system::error_code>
 class handler_task final : public planned_task<Plan> {
   using executor_type = boost::asio::any_io_executor;
   using handler_allocator = boost::asio::associated_allocator_t<Handler, boost::asio::recycling_allocator<void>>;
@@ -46,7 +57,8 @@ class handler_task final : public planned_task<Plan> {
         work_(boost::asio::get_associated_executor(handler, fallback)),
         handler_(std::move(handler)) {}
 
-  static void launch(const std::shared_ptr<pump>& home, const executor_type& fallback, Plan plan, Handler handler) {
+  static void launch(const std::shared_ptr<pump>& home, const executor_type& fallback, Plan plan, Handler handler,
+                     const char* call = "async_communicator", duration timeout = forever) {
     auto slot = boost::asio::get_associated_cancellation_slot(handler);
     own_allocator allocator(allocator_of(handler));
     handler_task* const made = traits::allocate(allocator, 1);
@@ -56,6 +68,7 @@ class handler_task final : public planned_task<Plan> {
       traits::deallocate(allocator, made, 1);
       throw;
     }
+    made->terms = {call, timeout, explains};
     // Once it is launched, another thread may complete it.
     owner unlaunched(made);
     if (slot.is_connected()) slot.template emplace<cancel_task>(home, *made);
@@ -76,6 +89,8 @@ class handler_task final : public planned_task<Plan> {
   void destroy() noexcept override { static_cast<void>(dismantle()); }
 
  private:
+  static constexpr bool explains = std::is_same_v<Outcome, std::exception_ptr>;
+
   struct destroyer {
     void operator()(handler_task* one) const noexcept { one->destroy(); }
   };
@@ -94,7 +109,12 @@ class handler_task final : public planned_task<Plan> {
       auto slot = boost::asio::get_associated_cancellation_slot(done_->handler_);
       if (slot.is_connected()) slot.clear();
       const status outcome = done_->result;
-      done_.release()->dismantle()(make_error_code(outcome.error), outcome);
+      if constexpr (explains) {
+        const std::exception_ptr failure = explain(*done_);
+        done_.release()->dismantle()(failure, outcome);
+      } else {
+        done_.release()->dismantle()(make_error_code(outcome.error), outcome);
+      }
     }
 
    private:

@@ -36,7 +36,7 @@ class pump final : public driver, public std::enable_shared_from_this<pump> {
     try {
       if (!loop_) fail(errc::invalid_state, {"async_communicator: its execution context was destroyed"});
       if (!running_) schedule(next::again);
-      start(made, open.get());
+      start(made, open);
     } catch (...) {
       made.handle = {};
       made.retire();

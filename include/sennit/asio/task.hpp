@@ -7,6 +7,9 @@
 #include <sennit/rma/key_owner.hpp>
 #include <sennit/rma/remote_memory.hpp>
 
+#include <boost/intrusive/set_hook.hpp>
+
+#include <exception>
 #include <optional>
 #include <utility>
 
@@ -14,9 +17,20 @@ namespace sennit::detail {
 
 class driver;
 
+// What a task's token asks for.
+struct task_terms {
+  const char* call;
+  duration timeout;
+  bool explains;
+};
+
+using deadline_hook = boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
 // NOLINTBEGIN(misc-non-private-member-variables-in-classes): the driver moves a task through its life.
-class task : public link {
+class task : public link, public deadline_hook {
  public:
+  using link::unlink;
+
   task() noexcept : link{this, this} {}
   task(const task&) = delete;
   task& operator=(const task&) = delete;
@@ -34,7 +48,11 @@ class task : public link {
   driver* home = nullptr;
   request handle;
   status result;
-  instant give_up_at = never;
+  task_terms terms{};
+  std::exception_ptr explanation;  // of a failure, if the terms ask for one
+  instant due = never;             // when the driver must look at it, while it is among the deadlines
+  instant give_up_at = never;      // set once it is cancelled for good
+  bool expired = false;
   bool finished = false;
 
  protected:
@@ -78,6 +96,21 @@ struct receive_plan {
   }
 };
 
+struct claim_plan {
+  claimed_message* into;
+  selector which;
+
+  request start(const std::shared_ptr<communicator_state>& state) const { return post_claim(state, *into, which); }
+};
+
+struct sized_receive_plan {
+  container_ref into;
+  selector which;
+  std::size_t max_bytes;
+
+  request start(const group& ranks) const { return post_sized_receive(ranks, into, which, max_bytes); }
+};
+
 struct access_plan {
   remote_memory* memory;
   access_verb verb;
@@ -110,6 +143,16 @@ struct probe_plan {
    private:
     probe_search search_;
     bool has_others_;
+  };
+};
+
+// It only keeps the loop at work on the communicator.
+struct serve_plan {
+  struct watch {
+    watch(const serve_plan& /*plan*/, const group& /*ranks*/) noexcept {}
+
+    [[nodiscard]] static std::optional<status> look() noexcept { return {}; }
+    static void stalled() noexcept {}
   };
 };
 
@@ -156,11 +199,11 @@ class planned_task : public task {
   explicit planned_task(Plan plan) noexcept : plan_(std::move(plan)) {}
 
   // Tells whether it must be looked at, having no request.
-  bool start(communicator_state& state) {
+  bool start(const std::shared_ptr<communicator_state>& state) {
     if constexpr (requires { plan_.start(state); }) {
       handle = plan_.start(state);
     } else {
-      handle = plan_.start(state.users());
+      handle = plan_.start(state->users());
     }
     return false;
   }
@@ -178,7 +221,7 @@ class planned_task<Plan> : public task {
  public:
   explicit planned_task(Plan plan) noexcept : plan_(std::move(plan)) {}
 
-  bool start(const communicator_state& state) { return watch_.emplace(plan_, state.users()), true; }
+  bool start(const std::shared_ptr<communicator_state>& state) { return watch_.emplace(plan_, state->users()), true; }
 
   [[nodiscard]] bool look() override {
     const std::optional<status> found = watch_ ? watch_->look() : std::nullopt;

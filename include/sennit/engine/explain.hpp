@@ -15,7 +15,8 @@ namespace sennit::detail {
 // Ranks in the headings are those of the job.
 [[nodiscard, gnu::cold]] std::string dump(core& engine);
 
-[[noreturn, gnu::cold]] void throw_overdue(const char* call, const operation& op);
+[[noreturn, gnu::cold]] void throw_overdue(const char* call, const operation& op,
+                                           const char* lead = "timed out, and left pending ");
 
 }  // namespace sennit::detail
 
@@ -144,14 +145,17 @@ namespace sennit::detail {
     if (each.agreeing)
       append(out, {"communicator ", context_of(each.users.context) / 2, ": in round ", each.round, " of agreement\n"});
   });
+  if (const std::size_t dropped = engine.peers.dropped_messages(); dropped != 0) {
+    append(out, {dropped, " unreceived messages of departed peers were dropped at options::unexpected_bytes\n"});
+  }
   describe_waiting(out, engine, nullptr);
   for (const auto& each : engine.peers) describe_peer(out, engine, *each);
   return out;
 }
 
-[[gnu::noinline]] SENNIT_DECL void throw_overdue(const char* call, const operation& op) {
+[[gnu::noinline]] SENNIT_DECL void throw_overdue(const char* call, const operation& op, const char* lead) {
   core& engine = *op.home;
-  std::string out = text({call, ": timed out, and left pending "});
+  std::string out = text({call, ": ", lead});
   describe_pending(out, engine, op);
   if (op.now == stage::posted && op.key.source == any_source) {
     for (const auto& each : engine.peers) {

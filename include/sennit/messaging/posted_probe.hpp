@@ -18,6 +18,15 @@ struct container_ref {
   std::size_t element_bytes;
 };
 
+template <class Container>
+[[nodiscard]] container_ref ref_to(Container& container) noexcept {
+  const auto resize = [](void* erased, std::size_t count) -> mutable_bytes {
+    static_cast<Container*>(erased)->resize(count);
+    return bytes_of(*static_cast<Container*>(erased));
+  };
+  return {&container, resize, sizeof(typename Container::value_type)};
+}
+
 [[nodiscard]] request post_probe(const group& ranks, selector which);
 
 [[nodiscard]] request post_claim(const std::shared_ptr<communicator_state>& state, claimed_message& into,

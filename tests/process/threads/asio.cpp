@@ -1,7 +1,5 @@
 // async_communicator: tokens, associated objects, cancellation, sleeping and lifetimes.
-#include <sennit/asio.hpp>
-
-#include "fixtures.hpp"
+#include "loop.hpp"
 
 #include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
@@ -9,7 +7,6 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/deferred.hpp>
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -21,42 +18,7 @@
 namespace sennit::test {
 namespace {
 
-namespace asio = boost::asio;
-using boost::system::error_code;
 using namespace std::chrono_literals;
-
-// Remembers how one operation ended.
-struct outcome {
-  int calls = 0;
-  error_code code;
-  status result;
-
-  auto handler() {
-    return [this](error_code given, status what) { ++calls, code = given, result = what; };
-  }
-  [[nodiscard]] bool is(errc expected) const { return calls == 1 && code == expected && result.error == expected; }
-};
-
-void rethrow(const std::exception_ptr& thrown) {
-  if (thrown) std::rethrow_exception(thrown);
-}
-
-std::vector<named_stack> loop_stacks() {
-  std::vector<named_stack> all = plain_stacks();
-  all.push_back({"shm with a progress thread", progressing_stacks()[0].open});
-  return all;
-}
-
-using loop_body = std::function<void(asio::io_context&, async_communicator&, any_communicator&)>;
-
-void in_a_loop(int ranks, const options& settings, const loop_body& body, const rank_options& processes = {}) {
-  const auto run = [&](any_communicator& comm) {
-    asio::io_context io;
-    async_communicator async{io, comm};
-    body(io, async, comm);
-  };
-  on_stacks(loop_stacks(), ranks, settings, run, processes);
-}
 
 asio::awaitable<void> bounce(async_communicator& async, int rank, int tag) {
   for (int round = 0; round < 30; ++round) {
