@@ -46,7 +46,6 @@ class core : public route_set {
   [[gnu::cold]] ~core() override;
 
   [[nodiscard]] peer* self() const noexcept { return peers.self(); }
-  [[nodiscard]] bool may_hold_bundles() const noexcept { return work.unflushed(); }
   [[nodiscard]] bool has_callbacks(callbacks which = callbacks::all) const noexcept {
     return completions.has_due(which) && life.runs_callbacks();
   }

@@ -4,6 +4,7 @@
 #include <sennit/base/settings.hpp>
 #include <sennit/engine/lifecycle/connect.hpp>
 #include <sennit/engine/lifecycle/handshake.hpp>
+#include <sennit/membership/departure.hpp>
 
 #include <climits>
 #include <string>
@@ -23,7 +24,11 @@ struct introduction {
 };
 
 [[nodiscard]] inline std::string write_introduction(const core& engine, std::string_view listener_address) {
-  return record_writer().string(write_hello(engine, 1, {})).string(engine.local.cards).string(listener_address).bytes();
+  return record_writer()
+      .string(write_hello(engine, 1, {}, {}))
+      .string(engine.local.cards)
+      .string(listener_address)
+      .bytes();
 }
 
 [[noreturn]] inline void fail_not_an_address() {
@@ -39,7 +44,7 @@ struct introduction {
   const std::string_view listener_address = in.string();
   if (!in.finished()) fail_not_an_address();
   introduction read{read_hello(greeting, who), {}, listener_address};
-  check_compatible(read_hello(write_hello(engine, 1, {}), who), read.said, who);
+  check_compatible(read_hello(write_hello(engine, 1, {}, {}), who), read.said, who);
   read.transports = read_card(cards, engine.facts.routes, who);
   read.said.who.id = read.transports.id;
   return read;
@@ -82,46 +87,12 @@ inline constexpr std::string_view hex_digits = "0123456789abcdef";
   return nullptr;
 }
 
-// This many departed peers keep their slots, and with them the causes of their loss.
-inline constexpr std::size_t remembered_departures = 64;
-
-// A lost peer keeps its share of the budgets until its messages are received or removed.
-[[nodiscard]] inline bool shares_budget(const peer& each) noexcept {
-  return each.added() && (!each.lost() || !each.budget.held().empty());
-}
-
-// Frees the slot of the peer that departed first, unless there are few. Its operations then name a stand-in that is
-// lost.
-inline bool retire_departed(core& engine) {
-  peer* oldest = nullptr;
-  std::size_t count = 0;
-  for (const auto& each : engine.peers) {
-    if (!each->added() || !each->cut() || shares_budget(*each) || each->pinned()) continue;
-    if (count++ == 0 || each->loss_number() < oldest->loss_number()) oldest = each.get();
-  }
-  std::size_t slot = 0;
-  const auto still_uses = [&](const operation& op) {
-    const bool awaits_callback = op.now == stage::done && (op.flags & notifies) != 0;
-    return ((op.with_peer() || awaits_callback) && op.other == oldest) || (op.exposed && op.exposed_to == oldest);
-  };
-  if (count <= remembered_departures || !engine.operations.none_of(slot, still_uses)) return false;
-  peer& stand_in = engine.peers.departed();
-  for (slot = 0; slot < engine.operations.size(); ++slot) {
-    if (engine.operations[slot].other == oldest) engine.operations[slot].other = &stand_in;
-  }
-  engine.peers.retire(*oldest, engine.facts.reuses_numbers);
-  return true;
-}
-
 // Gives it the next rank.
 inline peer& add_peer(core& engine, const introduction& newcomer) {
-  std::size_t sharers = 0;
-  for (const auto& each : engine.peers) sharers += shares_budget(*each) ? 1U : 0U;
-  if (sharers >= engine.settings.max_added_peers) {
-    fail(errc::limit_exceeded, {"add: this rank has ", sharers, " added peers, which is options::max_added_peers"});
+  if (const std::size_t present = sweep_departed(engine); present >= engine.settings.max_added_peers) {
+    fail(errc::limit_exceeded, {"add: this rank has ", present, " added peers, which is options::max_added_peers"});
   }
   if (engine.peers.ranks() == INT_MAX) fail(errc::limit_exceeded, {"add: this rank has used all ", INT_MAX, " ranks"});
-  if (retire_departed(engine)) retire_departed(engine);
   record_reader own(engine.local.cards);
   const card mine = read_card(own, engine.facts.routes, "this rank");
   peer& other = engine.peers.add();

@@ -2,7 +2,8 @@
 // and waits until nobody is inside. A holder that is computing is not inside, so it holds nothing up.
 //
 // Each side writes its own word and then reads the other's, all sequentially consistent, so one of them sees the other.
-// A gate serves one peer for ever, because a holder of a stale key still steps in before it finds the gate closed.
+// A gate serves one peer until that ends, because a holder of a stale key still steps in before it finds the gate
+// closed.
 #pragma once
 
 #include <sennit/base/bytes.hpp>

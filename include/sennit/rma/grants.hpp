@@ -21,7 +21,7 @@ namespace sennit::detail {
 struct grant {
   gate private_gate{};                // for a holder that cannot map one
   gate* access_gate = &private_gate;  // else in the shared heap, which never gets it back
-  peer* holder = nullptr;             // stays the same when the slot is used again
+  peer* holder = nullptr;             // stays the same when the slot is used again, until it is lost
   grant* next_free = nullptr;
   std::uint32_t index = 0;
   open_memory memory;
@@ -68,14 +68,16 @@ class grant_table {
     }
     if (ended.key.direct_rights != 0) conceal(ended, ended.exposed_memory);
     if (ended.key.gated != 0) conceal(ended, ended.exposed_gate);
-    if (!ended.holder->cut())
-      ended.next_free = std::exchange(free_[static_cast<std::size_t>(ended.holder->index)], &ended);
     ended.holder->unpin();
+    if (ended.holder->cut()) return vacate(ended);
+    ended.next_free = std::exchange(free_[static_cast<std::size_t>(ended.holder->index)], &ended);
   }
 
-  // Its number may go to a new peer, which must not get the gates that this one could still step into.
   void forget(const peer& gone) noexcept {
-    if (static_cast<std::size_t>(gone.index) < free_.size()) free_[static_cast<std::size_t>(gone.index)] = nullptr;
+    if (static_cast<std::size_t>(gone.index) >= free_.size()) return;
+    for (grant* each = std::exchange(free_[static_cast<std::size_t>(gone.index)], nullptr); each != nullptr;) {
+      vacate(*std::exchange(each, each->next_free));
+    }
   }
 
   // Null unless the key is live, and was made for this peer.
@@ -92,13 +94,25 @@ class grant_table {
     if (free_.size() < engine_.peers.numbers()) free_.resize(engine_.peers.numbers());
     grant*& first = free_[static_cast<std::size_t>(holder.index)];
     if (first != nullptr) return *std::exchange(first, first->next_free);
-    auto made = std::make_unique<grant>();
-    made->holder = &holder;
-    made->index = static_cast<std::uint32_t>(slots_.size());
-    if (ask_transport(engine_, holder, {memory_call::verb::maps})) {
-      made->access_gate = new (shared_heap::of(*engine_.local.heap).allocate(sizeof(gate)).data()) gate{};
+    const bool maps = ask_transport(engine_, holder, {memory_call::verb::maps});
+    grant*& vacant = maps && vacant_with_gate_ != nullptr ? vacant_with_gate_ : vacant_;
+    if (vacant == nullptr) {
+      vacant = slots_.emplace_back(std::make_unique<grant>()).get();
+      vacant->index = static_cast<std::uint32_t>(slots_.size() - 1);
     }
-    return *slots_.emplace_back(std::move(made));
+    if (maps && vacant->access_gate == &vacant->private_gate) {
+      vacant->access_gate = new (shared_heap::of(*engine_.local.heap).allocate(sizeof(gate)).data()) gate{};
+    }
+    vacant->holder = &holder;
+    return *std::exchange(vacant, vacant->next_free);
+  }
+
+  // The slot of a lost holder serves any other. Its gate does too, unless that holder could still step into it.
+  void vacate(grant& slot) noexcept {
+    if (!slot.holder->ended()) slot.access_gate = &slot.private_gate;
+    slot.holder = nullptr;
+    slot.access_gate->inside.store(0);
+    slot.next_free = std::exchange(slot.access_gate != &slot.private_gate ? vacant_with_gate_ : vacant_, &slot);
   }
 
   // Gives the holder as much as can be taken back without its word. The rest goes by messages.
@@ -148,6 +162,8 @@ class grant_table {
   label context_;
   std::vector<std::unique_ptr<grant>> slots_;
   std::vector<grant*> free_;  // by peer
+  grant* vacant_ = nullptr;
+  grant* vacant_with_gate_ = nullptr;
   std::uint64_t last_serial_ = 0;
 };
 

@@ -59,6 +59,32 @@ TEST_CASE("dead peers do not use up the operations of the living") {
   });
 }
 
+TEST_CASE("a new peer takes the number of one that died or was cut off, and hears nothing that was meant for it") {
+  for (const char* provider : {"efa", native_tcp()}) {
+    in_a_process([&] {
+      ofi_node hub(on_provider(provider));
+      std::deque<ofi_node> peers;
+      for (int turn = 0; turn < 6; ++turn) {
+        ofi_node& peer = peers.emplace_back(hub.settings);
+        hub.meet(1, peer);
+        peer.meet(0, hub);
+        hub.wire->watch(1);
+        deliver({&hub, &peer}, hub, 0, peer, 1, "yours");
+        deliver({&hub, &peer}, peer, 1, hub, 0, "mine");
+        if (turn >= 2) peers[peers.size() - 2].wire.reset();
+        deliver({&hub, &peer}, peer, 1, hub, 0, "still mine");
+        EXPECT(peer.heard[0].size() == 1 && peer.lost.empty() && hub.lost.empty());
+        EXPECT(hub.offer(1, "never read") == post::done);
+        if (turn % 2 == 0) {
+          peer.wire.reset();
+          run_until({&hub}, [&] { return hub.lost.erase(1) != 0; });
+        }
+        hub.wire->abort(1);
+      }
+    });
+  }
+}
+
 TEST_CASE("a peer that makes no calls leaves room for the others") {
   for (const char* provider : {"efa", native_tcp(), "tcp;ofi_rxm", "shm", "udp;ofi_rxd"}) {
     in_a_process([&] {

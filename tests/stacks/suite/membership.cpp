@@ -2,9 +2,13 @@
 #include <sennit/membership.hpp>
 
 #include "stack.hpp"
+#include "support/descriptors.hpp"
+
+#include <malloc.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 
 namespace sennit::test {
 namespace {
@@ -86,6 +90,88 @@ TEST_CASE("a damaged address, or a server that is full, is a clear error") {
                    }
                    progress_until(comm, [&] { return run.steps.value() == 2; });
                  });
+}
+
+// Rank 0 serves. Rank 1 is one client after another, and each leaves when its visit returns. `steps` counts
+// those that the server has seen leave.
+void serve_in_turn(const rank_run& run, int clients, const std::function<void(any_communicator&, int)>& visit,
+                   const std::function<void(any_communicator&)>& serve) {
+  if (run.ranks.rank() == 0) {
+    suite_communicator comm = run.open_alone();
+    membership peers{comm};
+    peers.on_lost([&](int /*rank*/, std::string_view /*cause*/) { run.steps.add(); });
+    static_cast<void>(run.ranks.all_gather(peers.address()));
+    return serve(comm);
+  }
+  const std::string address = run.ranks.all_gather("")[0];
+  for (int client = 0; client < clients; ++client) {
+    run.steps.wait_for(client + 1 - static_cast<int>(run.settings.max_added_peers));
+    suite_communicator comm = run.open_alone();
+    membership peers{comm};
+    peers.add(address);
+    visit(comm, client);
+  }
+}
+
+TEST_CASE("departed clients do not count as added peers, and the newest messages that they left can be received") {
+  constexpr int clients = 8;
+  constexpr std::size_t bytes = 1000;
+  constexpr int kept = 6;
+  const auto small = [](options& settings) {
+    settings.max_added_peers = 1;
+    settings.unexpected_bytes = (kept - 1) * (bytes + detail::message_charge);  // and the last client's own
+  };
+  on_every_stack({.adjust = small, .one_context = true}, [&](const rank_run& run) {
+    const auto leave_message = [&](any_communicator& comm, int client) {
+      comm.send(marked(bytes, static_cast<std::size_t>(client)), {.to = 1, .tag = client});
+    };
+    serve_in_turn(run, clients, leave_message, [&](any_communicator& comm) {
+      progress_until(comm, [&] { return run.steps.value() == clients; });
+      EXPECT(comm.dump().find("2 unreceived messages of departed peers were dropped") != std::string::npos);
+      std::vector<unsigned char> in(bytes);
+      EXPECT_ERROR(errc::peer_lost, "rank 1", comm.recv(in, {.from = 1}));
+      for (int client = clients - kept; client < clients; ++client) {
+        const status got = client % 2 == 0 ? comm.recv(in) : comm.irecv(in, {.from = client + 1}).wait();
+        EXPECT(got.source == client + 1 && got.tag == client && in == marked(bytes, static_cast<std::size_t>(client)));
+      }
+    });
+  });
+}
+
+// Each client reads a region, is answered, and leaves a message behind. SENNIT_TEST_CLIENTS sets their number.
+TEST_CASE("a server's heap and descriptors stay flat while clients come and go", "[.long]") {
+  const std::string_view typed = detail::setting("SENNIT_TEST_CLIENTS");
+  const int clients = typed.empty() ? 4000 : std::stoi(std::string(typed));
+  const auto small = [](options& settings) { settings.unexpected_bytes = 128 << 10, settings.max_added_peers = 128; };
+  const scenario how{
+      .adjust = small, .processes = {.deadline = std::chrono::hours(8)}, .one_context = true, .many_peers = true};
+  on_every_stack(how, [&](const rank_run& run) {
+    const auto visit = [](any_communicator& comm, int client) {
+      region_key key;
+      comm.send(client, {.to = 1, .tag = 9});
+      comm.sendrecv(client, {.to = 1}, key, {.from = 1});
+      int value = -1;
+      remote_region(comm, key).get(value, {});
+      comm.send(value, {.to = 1, .tag = 1, .mode = send_mode::synchronous});
+    };
+    serve_in_turn(run, clients, visit, [&](any_communicator& comm) {
+      const auto heap_bytes = [] { return ::mallinfo2().uordblks + ::mallinfo2().hblkhd; };
+      std::size_t warm_heap = 0;
+      int warm_descriptors = 0;
+      for (int client = 0; client < clients; ++client) {
+        if (client == 1500) warm_heap = heap_bytes(), warm_descriptors = open_descriptors();
+        int value = -1;
+        const int rank = comm.recv(value, {.tag = 0}).source;
+        const exposed_region region{comm, value, {.to = rank}};
+        comm.send(region.key(), {.to = rank});
+        int echoed = -1;
+        comm.recv(echoed, {.from = rank, .tag = 1});
+        EXPECT_EQ(echoed, client);
+      }
+      std::printf("%s: the heap went from %zu to %zu bytes\n", run.stack.name.c_str(), warm_heap, heap_bytes());
+      EXPECT(heap_bytes() < warm_heap + (64 << 10) && open_descriptors() < warm_descriptors + 32);
+    });
+  });
 }
 
 }  // namespace

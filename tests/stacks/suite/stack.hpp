@@ -41,6 +41,8 @@ struct stack_under_test {
   bool shared = false;
   // A rank that is killed inside a call can hang its peers, through no fault of sennit's.
   bool fragile = false;
+  // The library under it keeps something of every peer that it has met.
+  bool hoards_peers = false;
 };
 
 template <class Communicator>
@@ -69,6 +71,7 @@ struct scenario {
   rank_options processes{};
   bool one_context = false;     // for what a rank with several contexts cannot do
   bool kills_in_calls = false;  // leaves out the fragile stacks
+  bool many_peers = false;      // leaves out those that hoard peers
 };
 
 // One rank's part in one run.
@@ -92,6 +95,7 @@ inline void on_every_stack(const scenario& how, const std::function<void(const r
   bool ran = false;
   for (const stack_under_test& stack : stacks()) {
     if ((stack.payloads_only && !how.moves_payload) || (stack.fragile && how.kills_in_calls)) continue;
+    if (stack.hoards_peers && how.many_peers) continue;
     for (const forced protocol : how.protocols) {
       INFO(stack.name << (protocol == forced::nothing ? "" : protocol == forced::eager ? ", eager" : ", rendezvous"));
       options settings = stack.settings;

@@ -173,7 +173,8 @@ struct topology {
     append(complaint, {"options::contexts is ", first.settings.contexts, ", but the stack allows ", engines.size(),
                        ". Give it a scalable<N> with a larger N."});
   }
-  const std::vector<std::string> hellos = ranks.all_gather(write_hello(first, engines.size(), complaint));
+  const std::vector<std::string> hellos =
+      ranks.all_gather(write_hello(first, engines.size(), complaint, this_cpu_quota()));
   if (!complaint.empty()) fail(errc::invalid_argument, {"communicator: ", complaint});
   const topology all = read_topology(hellos, read_hello(hellos[static_cast<std::size_t>(ranks.rank())], "this rank"),
                                      static_cast<std::size_t>(ranks.rank()));

@@ -31,7 +31,8 @@ struct hello {
   identity who;  // with no id
 };
 
-[[nodiscard, gnu::cold]] std::string write_hello(const core& engine, std::size_t endpoints, std::string_view complaint);
+[[nodiscard, gnu::cold]] std::string write_hello(const core& engine, std::size_t endpoints, std::string_view complaint,
+                                                 const cpu_quota& quota);
 
 // `who` names the sender in errors.
 [[nodiscard, gnu::cold]] hello read_hello(std::string_view bytes, phrase who);
@@ -61,7 +62,7 @@ SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 [[gnu::noinline]] SENNIT_DECL std::string write_hello(const core& engine, std::size_t endpoints,
-                                                      std::string_view complaint) {
+                                                      std::string_view complaint, const cpu_quota& quota) {
   cpu_set_t cpus{};
   std::string_view mask(reinterpret_cast<const char*>(&cpus),
                         ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? sizeof cpus : 0);
@@ -75,7 +76,6 @@ namespace sennit::detail {
       .number(engine.local.who.secret[0])
       .number(engine.local.who.secret[1]);
   out.string(where.host_name).number(where.kernel).number(where.network_space).number(where.process_space);
-  const cpu_quota quota = this_cpu_quota();
   return out.number(where.process).number(where.user).number(quota.millicores).number(quota.cgroup).bytes();
 }
 

@@ -5,6 +5,7 @@
 #include <sennit/engine/flow/flow_control.hpp>
 #include <sennit/engine/operation/completion.hpp>
 #include <sennit/engine/peer/loss.hpp>
+#include <sennit/protocol/eager.hpp>
 
 #include <new>
 
@@ -87,7 +88,9 @@ void deliver_held(core& engine, held_message& message, operation& op);
   op.plain = head.plain;
   op.opening_bytes = head.opening;
   if ((op.flags & observed) != 0)
-    op.method = &from == engine.self() ? "self" : engine.protocol_name(from.route(), op.protocol);
+    op.method = &from == engine.self()     ? "self"
+                : from.route() == no_route ? eager::name
+                                           : engine.protocol_name(from.route(), op.protocol);
   if (head.broken || (from.lost() && !head.carries)) return complete_with(engine, op, errc::peer_lost, nullptr);
   op.moved = op.data.write(payload.data(), payload.size());
   if (head.carries && payload.size() < head.bytes) {

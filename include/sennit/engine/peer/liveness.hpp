@@ -55,6 +55,7 @@ namespace sennit::detail {
 }
 
 [[gnu::noinline]] SENNIT_DECL void lose_to_its_end(core& engine, peer& gone, std::string_view cause) noexcept {
+  gone.note_ended();
   try {
     lose(engine, gone, explain_end(engine, gone, cause));
   } catch (const std::bad_alloc&) {

@@ -131,6 +131,9 @@ class peer : public link {
     unwound_ = unwinding;
     reported_failure_ = failed;
   }
+  // The transport has reported its end, so it does not touch what it had mapped again.
+  void note_ended() noexcept { ended_ = true; }
+  [[nodiscard]] bool ended() const noexcept { return ended_; }
   [[nodiscard]] bool said_goodbye() const noexcept { return said_goodbye_; }
   [[nodiscard]] bool unwound() const noexcept { return unwound_; }
   // The rank to which its loss goes back, which may be its own. -1 if it closed with nothing amiss.
@@ -243,6 +246,7 @@ class peer : public link {
   bool addressed_ = false;
   bool said_goodbye_ = false;
   bool unwound_ = false;
+  bool ended_ = false;
   std::uint8_t marker_ = 0;
   int reported_failure_ = -1;
   label known_revocation_ = unmatched_context;

@@ -50,8 +50,12 @@ class peer_table {
   // Undoes add() for a peer that no transport has taken.
   [[gnu::cold]] void take_back_last() noexcept;
 
-  // Stands for every peer whose slot has gone.
+  // Stands for every peer whose slot has gone, and holds the messages that departed peers have left. No transport knows
+  // its number.
   [[nodiscard, gnu::cold]] peer& departed();
+  // Those of them for which there was no room.
+  [[nodiscard]] std::size_t dropped_messages() const noexcept { return dropped_messages_; }
+  void count_dropped_message() noexcept { ++dropped_messages_; }
 
   // Deletes an added peer that is cut, and that nothing points at.
   [[gnu::cold]] void retire(peer& gone, bool reuses_number);
@@ -101,6 +105,7 @@ class peer_table {
   std::vector<peer*> to_watch_;
   instant watch_at_ = never;
   std::size_t losses_ = 0;
+  std::size_t dropped_messages_ = 0;
   int first_failure_ = -1;
   credit_pool job_pool_;
   credit_pool added_pool_;
@@ -139,7 +144,9 @@ SENNIT_DECL void peer_table::take_back_last() noexcept {
 
 SENNIT_DECL peer& peer_table::departed() {
   if (!departed_) {
-    departed_ = std::make_unique<peer>(-1, -1, true);
+    auto made = std::make_unique<peer>(static_cast<int>(by_index_.size()), -1, true);
+    by_index_.push_back(made.get());
+    departed_ = std::move(made);
     departed_->name(0, "its host");
     departed_->mark_lost("it left or was removed some time ago", 0);
   }

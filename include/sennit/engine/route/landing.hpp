@@ -80,8 +80,9 @@ SENNIT_DECL pinned_place pin_rest(core& engine, peer& from) {
 
 SENNIT_DECL void on_pinned(core& engine, peer& from, transfer_token token, std::size_t bytes) {
   operation* const op = engine.operations.find(static_cast<std::uint64_t>(token));
-  if (op != nullptr && op->in_flight != 0 && --op->in_flight == 0 && op->now == stage::closing) {
-    engine.work.schedule(*op);
+  if (op != nullptr && op->in_flight != 0) {
+    --op->in_flight;
+    if (op->now == stage::closing) engine.work.schedule(*op);
   }
   on_landed(engine, from, bytes);
 }

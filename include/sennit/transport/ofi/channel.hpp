@@ -24,6 +24,7 @@ class ofi_channel {
  public:
   // Even FI_ORDER_SAS does not order completions.
   static constexpr bool ordered = false;
+  static constexpr bool reuses_numbers = true;
 
   [[gnu::cold, gnu::noinline]] ofi_channel(const transport_setup& setup, const ofi_profile& profile,
                                            std::size_t rail = 0)
@@ -62,6 +63,7 @@ class ofi_channel {
     }
     if (const std::string why = refusal(card); !why.empty()) fail(errc::unreachable, {"libfabric ", why});
     if (port_.is_shut() || !lifeline_) fail(errc::invalid_state, {"libfabric: the endpoint has been closed"});
+    roster_.vacate(peer);
     lifeline_->learn(peer, card.who, other->lifeline);
     const limits bounds = ofi_limits(port_.domain(), profile_, own_, *other);
     std::string shared_file = ofi_shared_file(*other, card.who.where.process);

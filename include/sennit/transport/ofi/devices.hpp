@@ -3,15 +3,13 @@
 #pragma once
 
 #include <sennit/base/settings.hpp>
-#include <sennit/os/descriptor.hpp>
+#include <sennit/os/cpu_quota.hpp>
 #include <sennit/os/interfaces.hpp>
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -80,10 +78,8 @@ class device_choice {
 // Whether the device in this folder of sysfs shares a NUMA node with a CPU that the thread may run on. True if unknown.
 [[nodiscard, gnu::cold]] inline bool is_near_device(const std::string& folder) {
   cpu_set_t own;
-  std::array<char, 4096> list{};
-  const descriptor file(::open((folder + "/local_cpulist").c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || ::read(file.get(), list.data(), list.size() - 1) <= 0) return true;
-  return ::sched_getaffinity(0, sizeof own, &own) != 0 || lists_any_cpu(list.data(), own);
+  const std::string list = read_small_file(folder + "/local_cpulist");
+  return list.empty() || ::sched_getaffinity(0, sizeof own, &own) != 0 || lists_any_cpu(list, own);
 }
 
 struct device_facts {

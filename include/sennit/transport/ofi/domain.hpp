@@ -129,7 +129,6 @@ class ofi_domain {
     return told && bytes != 0 ? bytes : info_->ep_attr->max_msg_size;
   }
 
-  // Entries are never removed: providers may still have traffic that refers to them.
   [[nodiscard, gnu::cold, gnu::noinline]] fi_addr_t resolve(const std::string& name, std::size_t lane) {
     const std::lock_guard lock(mutex_);
     auto known = entries_.find(name);
@@ -139,9 +138,22 @@ class ofi_domain {
       padded.resize(name.size() + 256);
       const int count = fi_av_insert(addresses_.get(), padded.data(), 1, &entry, 0, nullptr);
       if (count != 1) ofi_check(count < 0 ? count : -FI_EADDRNOTAVAIL, "fi_av_insert");
-      known = entries_.emplace(name, entry).first;
+      known = entries_.emplace(name, table_entry{entry, 0}).first;
     }
-    return context_bits() == 0 ? known->second : fi_rx_addr(known->second, static_cast<int>(lane), context_bits());
+    ++known->second.users;
+    const fi_addr_t address = known->second.address;
+    return context_bits() == 0 ? address : fi_rx_addr(address, static_cast<int>(lane), context_bits());
+  }
+
+  // Undoes resolve() for a peer that has ended. Most providers may still have traffic that refers to the entry, and
+  // keep it.
+  [[gnu::cold, gnu::noinline]] void forget(fi_addr_t address) {
+    if (!habits_.forgets_addresses) return;
+    const std::lock_guard lock(mutex_);
+    const auto known = std::find_if(entries_.begin(), entries_.end(),
+                                    [&](const auto& each) { return each.second.address == address; });
+    if (known == entries_.end() || --known->second.users != 0) return;
+    if (fi_av_remove(addresses_.get(), &address, 1, 0) == 0) entries_.erase(known);
   }
 
   // Every registration goes through here. The result is libfabric's.
@@ -207,6 +219,11 @@ class ofi_domain {
   }
 
  private:
+  struct table_entry {
+    fi_addr_t address;
+    std::size_t users;
+  };
+
   [[nodiscard]] int context_bits() const noexcept {
     return (info_->caps & FI_NAMED_RX_CTX) != 0 ? static_cast<int>(std::bit_width(info_->domain_attr->max_ep_rx_ctx))
                                                 : 0;
@@ -317,7 +334,7 @@ class ofi_domain {
   bool cache_is_sound_ = false;
   std::atomic<std::uint64_t> last_key_{random_word()};
   std::mutex mutex_;
-  std::unordered_map<std::string, fi_addr_t> entries_;
+  std::unordered_map<std::string, table_entry> entries_;
 };
 
 }  // namespace sennit::detail

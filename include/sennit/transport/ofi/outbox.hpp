@@ -86,6 +86,7 @@ class ofi_outbox {
     ofi_operation& work = pool_.take();
     ++held_;
     work.what = kind::body_in;
+    work.peer = -1;
     work.orphaned = true;
     work.bytes = ofi_long_frame::max_bytes;
     work.tag = ticket;
@@ -189,6 +190,15 @@ class ofi_outbox {
     }
     lost.operations = lost.borrowers = 0;
     news_ = true;
+  }
+
+  // Afterwards nothing here names the link. Tells whether the provider holds nothing for it either.
+  [[gnu::cold, gnu::noinline]] bool erase(ofi_link& gone) {
+    withdraw(gone);
+    disown(gone);
+    std::erase(listed_, gone.peer);
+    return std::none_of(pool_.all().begin(), pool_.all().end(),
+                        [&](const ofi_operation* work) { return work->what != kind::idle && work->peer == gone.peer; });
   }
 
   // Closes the endpoint, and so loses every peer.

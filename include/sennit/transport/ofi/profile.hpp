@@ -38,6 +38,8 @@ struct ofi_habits {
   // A gathered frame of this size or more is sent as a head and a tagged body, which lands in the user's buffer. That
   // takes a provider that keeps all of a peer's messages in order.
   std::size_t long_from = unlimited;
+  // An address whose connection has ended can be removed from the table.
+  bool forgets_addresses = false;
   // Its connections are this process's TCP sockets.
   bool severable = false;
   // A message for which no receive is posted waits at little cost.
@@ -91,7 +93,8 @@ struct ofi_habits {
     // tagged message out of turn.
     if (setting("FI_TCP_MAX_SAVED_SIZE").empty()) habits.long_from = 128 * kib;
     habits.wakes_by_domain = name == "tcp";
-    habits.severable = habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
+    habits.severable = habits.forgets_addresses = true;
+    habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
   } else if (name.ends_with(";ofi_rxm")) {
     // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
     habits.packet_bytes = 16 * kib;

@@ -29,6 +29,16 @@ class ofi_roster {
              duration patience)
       : port_(port), links_(links), outbox_(outbox), lifeline_(line), patience_(patience) {}
 
+  // Ends what is left of the peer that had this number, if any did. It was cut off long ago.
+  [[gnu::cold, gnu::noinline]] void vacate(int peer) {
+    if (static_cast<std::size_t>(peer) >= links_.size() || link(peer).peer != peer) return;
+    ofi_link& former = link(peer);
+    if (lifeline_) lifeline_->forget(peer);
+    const bool idle = outbox_.erase(former);
+    if (former.ended && idle) port_.domain().forget(former.address);
+    former = {};
+  }
+
   [[gnu::cold]] void add(ofi_link&& fresh) {
     const auto index = static_cast<std::size_t>(fresh.peer);
     if (index >= links_.size()) links_.resize(index + 1);
