@@ -31,6 +31,13 @@ if libfabric_dep.found()
   meson.override_dependency('sennit-ofi', ofi_dep)
 endif
 
+# cereal is headers alone, and has no pkg-config file.
+serialize_dep = missing_dep
+if cpp.has_header('cereal/cereal.hpp')
+  serialize_dep = declare_dependency(dependencies: sennit_dep)
+  meson.override_dependency('sennit-serialize', serialize_dep)
+endif
+
 subdir('packaging')
 
 # A project that wraps sennit gets the headers alone, unless it asks for more.

@@ -1,7 +1,8 @@
 # Each .cpp file in this folder is a program, and a test that it exits with 0. Its includes tell what it depends on.
 # An example that needs more has a folder with a meson.build of its own, which is found and entered.
 needs = {'<sennit/transport/tcp.hpp>': asio_dep, '<sennit/asio.hpp>': asio_dep,
-         '<sennit/transport/ofi.hpp>': ofi_dep, '<sennit/transport/efa.hpp>': ofi_dep}
+         '<sennit/transport/ofi.hpp>': ofi_dep, '<sennit/transport/efa.hpp>': ofi_dep,
+         '<sennit/serialize.hpp>': serialize_dep}
 
 foreach source : run_command('ls', meson.current_source_dir(), check: true).stdout().split()
   if not source.endswith('.cpp')

@@ -8,6 +8,7 @@ packages = {
   'sennit': {'description': 'Header-only C++20 communication toolkit', 'libraries': ['-pthread', '-ldl']},
   'sennit-asio': {'description': 'sennit with TCP and Boost.Asio', 'requires': ['sennit']},
   'sennit-ofi': {'description': 'sennit with libfabric', 'requires': ['sennit', 'libfabric >= 1.17']},
+  'sennit-serialize': {'description': 'sennit with cereal', 'requires': ['sennit']},
 }
 foreach name, details : packages
   pkgconfig.generate(name: name, install_dir: get_option('datadir') / 'pkgconfig', kwargs: details)

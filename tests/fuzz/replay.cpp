@@ -69,6 +69,8 @@ TEST_CASE("no typed setting breaks its parser") { survives("settings", sennit::f
 TEST_CASE("no address breaks its parser") { survives("addresses", sennit::fuzz::addresses, 3000); }
 TEST_CASE("no libfabric address or packet breaks its parser") { survives("ofi_wire", sennit::fuzz::ofi_wire, 2000); }
 TEST_CASE("no frame breaks the engine") { survives("dispatch", sennit::fuzz::dispatch, 2000); }
+TEST_CASE("no call or reply breaks an rpc") { survives("calls", sennit::fuzz::calls, 1000); }
+TEST_CASE("no serialized value breaks its reader") { survives("serialized", sennit::fuzz::serialized, 2000); }
 TEST_CASE("no PMI reply breaks the client") { survives("pmi", sennit::fuzz::pmi, 1000); }
 TEST_CASE("no ring record leads outside the ring") { survives("ring", sennit::fuzz::ring, 2000); }
 TEST_CASE("no TCP stream breaks the framing") { survives("tcp_framing", sennit::fuzz::tcp_framing, 1000); }

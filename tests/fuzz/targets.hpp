@@ -58,10 +58,12 @@ auto unless_refused(Parse parse) -> std::optional<decltype(parse())> {
 }
 
 void addresses(std::string_view bytes);
+void calls(std::string_view bytes);
 void dispatch(std::string_view bytes);
 void ofi_wire(std::string_view bytes);
 void pmi(std::string_view bytes);
 void ring(std::string_view bytes);
+void serialized(std::string_view bytes);
 void settings(std::string_view bytes);
 void star(std::string_view bytes);
 void tcp_answers(std::string_view bytes);

@@ -2,10 +2,10 @@
 """Includes point down the layers only, and each outside library stays in its own corner."""
 from script import INCLUDE, closure, conclude, expect, includes_in, library_headers
 
-UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "membership.hpp", "testing.hpp", "src.hpp"]
+UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "membership.hpp", "rpc.hpp", "serialize.hpp", "testing.hpp", "src.hpp"]
 TOP = "messaging/ and the headers beside communicator.hpp"
 LAYERS = [["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
-          ["engine"], [TOP, "recovery"], ["asio", "file", "collective", "membership", "rma"], ["membership.hpp"], ["testing"],
+          ["engine"], [TOP, "recovery"], ["asio", "file", "collective", "membership", "rma", "rpc", "serialize"], ["membership.hpp"], ["testing"],
           [name for name in UMBRELLAS if name != "membership.hpp"]]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 
@@ -13,6 +13,7 @@ TRANSPORTS = {"shm": "shm", "tcp": "tcp", "ofi": "ofi", "efa": "ofi", "scif": "s
 CORNERS = {
     "boost/": ("sennit/transport/tcp", "sennit/asio"),
     "rdma/": ("sennit/transport/ofi", "sennit/transport/efa"),
+    "cereal/": ("sennit/serialize",),
     "cuda": ("sennit/iov/device/cuda",),
     "scif.h": ("sennit/transport/scif",),
     "ime_native.h": ("sennit/file/ime",),

@@ -10,8 +10,9 @@ from pathlib import Path
 from script import ROOT, Compiler, Skipped, attempt, conclude, expect, run
 
 CONSUMER = Path(__file__).parent / "consumer"
-PACKAGES = {"core": "sennit", "asio": "sennit-asio", "ofi": "sennit-ofi"}
-HEADERS = {"core": "sennit/sennit.hpp", "asio": "sennit/transport/tcp.hpp", "ofi": "sennit/transport/ofi.hpp"}
+PACKAGES = {"core": "sennit", "asio": "sennit-asio", "ofi": "sennit-ofi", "serialize": "sennit-serialize"}
+HEADERS = {"core": "sennit/sennit.hpp", "asio": "sennit/transport/tcp.hpp", "ofi": "sennit/transport/ofi.hpp",
+           "serialize": "sennit/serialize.hpp"}
 
 
 def require(program: str) -> None:

@@ -23,6 +23,7 @@ enum class errc : std::uint8_t {
   corrupted,         // a protocol found the payload damaged
   io_error,          // the operating system or a library below refused
   revoked,           // a rank has revoked the communicator
+  remote_error,      // the handler of a remote call failed
 };
 
 [[nodiscard]] constexpr std::string_view to_string(errc code) noexcept {
@@ -42,6 +43,7 @@ enum class errc : std::uint8_t {
     case errc::corrupted: return "corrupted";
     case errc::io_error: return "io_error";
     case errc::revoked: return "revoked";
+    case errc::remote_error: return "remote_error";
   }
   return "unknown";
 }

@@ -24,8 +24,14 @@ namespace sennit::detail {
 SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
+[[nodiscard]] inline const char* purpose_of(label what) noexcept {
+  return (what & call_bit) != 0 ? " (of a remote call)" : context_of(what) % 2 != 0 ? " (of a collective)" : "";
+}
+
 // "the receive from any rank with tag 7"
 [[gnu::cold, gnu::noinline]] inline void name_operation(std::string& out, const operation& op) {
+  if ((op.flags & compound) != 0 && (op.key.what & call_bit) != 0)
+    return append(out, {"the call of \"", op.method, "\" to rank ", op.result.source});
   if (op.sending && tag_of(op.key.what) == any_tag)
     return append(out, {"the one-sided access to rank ", op.result.source});
   const int tag =
@@ -40,7 +46,7 @@ namespace sennit::detail {
   std::string out = text({call, ": "});
   name_operation(out, op);
   const errc outcome = op.result.error;
-  if (outcome == errc::truncated) {
+  if (outcome == errc::truncated && (op.flags & compound) == 0) {
     append(out, {" was truncated: the message has ", op.message_bytes, " bytes and the buffer holds ", op.result.bytes,
                  ". The rest was dropped."});
   } else if (outcome == errc::revoked && op.why == nullptr) {
@@ -58,8 +64,8 @@ namespace sennit::detail {
 [[gnu::cold, gnu::noinline]] inline void describe_pending(std::string& out, const core& engine, const operation& op) {
   if ((op.flags & collective_call) != 0) return op.parent->explain(out);
   name_operation(out, op);
-  if (context_of(op.key.what) % 2 != 0) append(out, {" (of a collective)"});
-  append(out, {", ", op.data.size(), " bytes: "});
+  if ((op.flags & compound) != 0 && (op.key.what & call_bit) != 0) return append(out, {": no reply has come\n"});
+  append(out, {purpose_of(op.key.what), ", ", op.data.size(), " bytes: "});
   if (op.now == stage::posted) return append(out, {"no message has matched it\n"});
   if (op.now == stage::draining)
     return append(out, {op.sending ? "waits for that rank\n" : "waits for the messages that it has taken\n"});
@@ -94,7 +100,7 @@ namespace sennit::detail {
     const envelope& head = static_cast<const held_message&>(node).head;
     if (head.from != other->index || ++held > shown) return;
     append(out, {"  unexpected: tag ", tag_of(node.key.what), ", ", head.bytes, " bytes",
-                 head.carries ? "" : ", offered", context_of(node.key.what) % 2 != 0 ? " (of a collective)\n" : "\n"});
+                 head.carries ? "" : ", offered", purpose_of(node.key.what), "\n"});
   });
   if (held > shown) append(out, {"  and ", held - shown, " more unexpected messages\n"});
 }

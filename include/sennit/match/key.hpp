@@ -3,6 +3,7 @@
 
 #include <sennit/base/status.hpp>
 
+#include <array>
 #include <cstdint>
 
 namespace sennit::detail {
@@ -20,6 +21,19 @@ using label = std::uint64_t;
 
 // No communicator has this context id.
 inline constexpr label unmatched_context = context_label(UINT32_MAX);
+
+// A communicator's remote calls need no agreement on ids: they use its own pair with the top bit set. Calls that the
+// receiver has put off wait under a third id, which never goes on the wire.
+inline constexpr label call_bit = context_label(1U << 31);
+inline constexpr label parked_bit = context_label(1U << 30);
+[[nodiscard]] constexpr label calls_context(label users) noexcept { return users | call_bit; }
+[[nodiscard]] constexpr label replies_context(label users) noexcept { return users | call_bit | context_label(1); }
+[[nodiscard]] constexpr label parked_context(label users) noexcept { return users | call_bit | parked_bit; }
+
+// Every id under which a communicator holds messages.
+[[nodiscard]] constexpr std::array<label, 5> all_contexts(label users) noexcept {
+  return {users, users + context_label(1), calls_context(users), replies_context(users), parked_context(users)};
+}
 
 // Which fields of a key are wildcards.
 inline constexpr unsigned wild_tag = 1;

@@ -106,12 +106,18 @@ status receive_by_operation(const group& ranks, const cursor& data, selector whi
   return request_for(engine.facts.bundles ? &operation_for_taken(engine, result) : nullptr, result);
 }
 
+// Data that makes or reads its own bytes, as serialized() gives.
+template <class Data>
+concept encoded = requires { typename std::remove_cvref_t<Data>::encoded_message; };
+
 // These sort data by kind. Wrong data gets its sentence and nothing else.
 
 template <class Data, std::derived_from<core> Engine>
 [[gnu::always_inline]] inline status send(Engine& engine, const group& ranks, Data& data, destination where,
                                           const char* call) {
-  if constexpr (!check_sendable<Data>()) {
+  if constexpr (encoded<Data>) {
+    return data.send(ranks, where, call);
+  } else if constexpr (!check_sendable<Data>()) {
     return {};
   } else if constexpr (flat<Data>) {
     return send_bytes(engine, ranks, bytes_of(data), where, call);
@@ -122,7 +128,9 @@ template <class Data, std::derived_from<core> Engine>
 
 template <class Data, std::derived_from<core> Engine>
 [[gnu::always_inline]] inline request isend(Engine& engine, const group& ranks, Data& data, destination where) {
-  if constexpr (!check_sendable<Data>() || !check_borrowed<Data>()) {
+  if constexpr (encoded<Data>) {
+    return data.isend(ranks, where);
+  } else if constexpr (!check_sendable<Data>() || !check_borrowed<Data>()) {
     return {};
   } else if constexpr (flat<Data>) {
     return isend_bytes(engine, ranks, bytes_of(data), where);
@@ -134,7 +142,9 @@ template <class Data, std::derived_from<core> Engine>
 template <class Data, std::derived_from<core> Engine>
 [[gnu::always_inline]] inline status receive(Engine& engine, const group& ranks, Data& data, selector which,
                                              const char* call) {
-  if constexpr (!check_receivable<Data>()) {
+  if constexpr (encoded<Data>) {
+    return data.receive(ranks, which, call);
+  } else if constexpr (!check_receivable<Data>()) {
     return {};
   } else if constexpr (flat<Data>) {
     return receive_bytes(engine, ranks, bytes_of(data), which, call);
@@ -145,7 +155,9 @@ template <class Data, std::derived_from<core> Engine>
 
 template <class Data, std::derived_from<core> Engine>
 [[gnu::always_inline]] inline request irecv(Engine& engine, const group& ranks, Data& data, selector which) {
-  if constexpr (!check_receivable<Data>()) {
+  if constexpr (encoded<Data>) {
+    return data.irecv(ranks, which);
+  } else if constexpr (!check_receivable<Data>()) {
     return {};
   } else if constexpr (flat<Data>) {
     return irecv_bytes(engine, ranks, bytes_of(data), which);

@@ -6,6 +6,8 @@ suites += {
     'many_peers.cpp',
     'pacing.cpp',
     'posted_probes.cpp',
+    'remote_call_faults.cpp',
+    'remote_calls.cpp',
     'request_set.cpp',
     'resuming.cpp',
     'sendrecv.cpp',

@@ -91,11 +91,14 @@ SENNIT_COLD_BEGIN
     return messages < most_messages &&
            most.covers(cost.offers == 0 ? allowance{total.bytes, 0} : allowance{0, total.offers});
   };
-  engine.unexpected.visit_covered({with_tag(context, any_tag), from.rank}, [&](const unexpected_node& each) {
+  const auto count = [&](const unexpected_node& each) {
     total += static_cast<const held_message&>(each).head.cost();
     ++messages;
     return fits();
-  });
+  };
+  engine.unexpected.visit_covered({with_tag(context, any_tag), from.rank}, count);
+  if ((context & call_bit) != 0)
+    engine.unexpected.visit_covered({with_tag(parked_context(context), any_tag), from.rank}, count);
   return fits();
 }
 

@@ -76,7 +76,7 @@ namespace sennit::detail {
   close_record(faults);
   for (const member& each : faults.users.members) each.endpoint->unpin();
   try {
-    for (const label each : {context, context + context_label(1)}) {
+    for (const label each : all_contexts(context)) {
       while (unexpected_node* message = engine.unexpected.find({with_tag(each, any_tag), any_source})) {
         engine.unexpected.remove(*message);
         discard_held(engine, static_cast<held_message&>(*message));

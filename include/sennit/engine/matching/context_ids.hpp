@@ -10,19 +10,20 @@
 
 namespace sennit::detail {
 
-inline constexpr const char* too_many_communicators = "this rank has made 2^31 communicators";
+inline constexpr const char* too_many_communicators = "this rank has made 2^29 communicators";
 
 class context_ids {
  public:
-  [[nodiscard]] bool exhausted() const noexcept { return pairs_ == context_of(unmatched_context) / 2; }
+  [[nodiscard]] bool exhausted() const noexcept { return pairs_ == context_of(parked_bit) / 2; }
   [[nodiscard]] std::size_t live_count() const noexcept { return 2 * live_pairs_; }
 
   [[nodiscard, gnu::always_inline]] bool is_live(label what) const noexcept {
-    const std::size_t pair = context_of(what) / 2;
+    if (context_of(what) / 2 == 0) return first_live_;
+    const std::size_t pair = pair_of(what);
     return pair == 0 ? first_live_ : pair < pairs_ && (live_[pair / 32] >> pair % 32 & 1) != 0;
   }
 
-  [[nodiscard]] bool was_opened(label context) const noexcept { return context_of(context) / 2 < pairs_; }
+  [[nodiscard]] bool was_opened(label context) const noexcept { return pair_of(context) < pairs_; }
 
   // Returns the even id of a new pair.
   [[nodiscard]] label open() {
@@ -41,6 +42,8 @@ class context_ids {
   }
 
  private:
+  [[nodiscard]] static constexpr std::size_t pair_of(label what) noexcept { return context_of(what & ~call_bit) / 2; }
+
   bool first_live_ = true;
   std::size_t pairs_ = 1;
   std::size_t live_pairs_ = 1;

@@ -12,9 +12,9 @@ namespace sennit::detail {
 class peer;
 struct group;
 
-// An engine has at most one extension of each kind.
-enum class extension_kind : std::uint8_t { membership, one_sided, collectives };
-inline constexpr std::size_t extension_kinds = 3;
+// An engine has at most one extension of each kind, but for remote calls, which have one for each communicator.
+enum class extension_kind : std::uint8_t { membership, calls, one_sided, collectives };
+inline constexpr std::size_t extension_kinds = 4;
 
 class extension : public link {
  public:

@@ -89,7 +89,7 @@ inline void announce_revocation(fault_record& faults) noexcept {
 
 // A peer hears of the revocation before it hears that a transfer has ended, so that it can name the cause.
 inline void sweep_revoked(core& engine, fault_record& faults) {
-  for (const label context : {faults.users.context, faults.users.context + context_label(1)}) {
+  for (const label context : all_contexts(faults.users.context)) {
     while (auto* message =
                static_cast<held_message*>(engine.unexpected.find({with_tag(context, any_tag), any_source}))) {
       engine.unexpected.remove(*message);

@@ -1,0 +1,53 @@
+// Remote calls on real transports. tests/stacks/engine has the rest, on the simulated network.
+#include <sennit/membership.hpp>
+#include <sennit/rpc.hpp>
+
+#include "stack.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+
+namespace sennit::test {
+namespace {
+
+TEST_CASE("a server answers added peers, and keeps no reply for one that has timed out or died") {
+  using bytes = std::vector<unsigned char>;
+  static constexpr procedure<bytes(bytes)> echo{"echo"};
+  static constexpr procedure<bytes(int)> fetch_at_step{"fetch at step"};
+  on_every_stack({.ranks = 3, .processes = {.killed = {2}}, .one_context = true}, [](const rank_run& run) {
+    suite_communicator comm = run.open_alone();
+    membership peers{comm};
+    rpc calls{comm};
+    const std::string address = run.ranks.all_gather(peers.address())[0];
+    const auto bulk = std::make_shared<const bytes>(marked(long_bytes));
+    if (run.ranks.rank() == 0) {
+      std::vector<reply<bytes>> owed;
+      calls.define(echo, [](bytes data) { return data; });
+      calls.define(fetch_at_step, [&](reply<bytes> answer, int /*step*/) { owed.push_back(std::move(answer)); });
+      calls.serve_until([&] { return owed.size() == 2; });
+      run.steps.add();
+      run.steps.wait_for(3);
+      for (reply<bytes>& each : owed) each.send(bulk);
+      calls.serve_until([&] { return bulk.use_count() == 1; });
+      run.steps.add();
+      return;
+    }
+    const int server = peers.add(address);
+    for (const std::size_t size : {std::size_t{8}, std::size_t{8192}, long_bytes}) {
+      const bytes data(bulk->begin(), bulk->begin() + static_cast<std::ptrdiff_t>(size));
+      EXPECT(calls.call(echo, {.to = server}, data) == data);
+    }
+    request late = calls.icall(fetch_at_step, {.to = server}, 3);
+    progress_until(comm, [&] { return run.steps.value() >= 1; });
+    if (run.ranks.rank() == 2) run.steps.add(), die();
+    const call_destination impatient{.to = server, .timeout = std::chrono::milliseconds(1)};
+    EXPECT_ERROR(errc::timed_out, "\"echo\" to rank 1", calls.call(echo, impatient, *bulk));
+    late.cancel();
+    run.steps.add();
+    progress_until(comm, [&] { return run.steps.value() == 4; });
+  });
+}
+
+}  // namespace
+}  // namespace sennit::test

@@ -1,0 +1,1 @@
+suites += {'sources': files('serialized.cpp'), 'deps': [serialize_dep]}
