@@ -206,6 +206,7 @@ class initiator {
 
   void complete_job(access_job& job) noexcept {
     ledger& account = *std::exchange(job.account, nullptr);
+    if (job.failure != errc::ok) job.segment->trace_refusal(job.failure, job.why);
     const bool unheard = job.handle == nullptr || (job.handle->flags & detached) != 0;
     if (job.failure != errc::ok && unheard && account.failure == errc::ok) {
       account = {account.unsettled + 1, job.failure, job.why, job.segment};

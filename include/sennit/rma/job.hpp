@@ -29,8 +29,6 @@ struct access_scope : link {
   std::size_t* direct_segments;
 };
 
-inline constexpr const char* communicator_revoked = "its communicator was revoked";
-
 // One get or put of the transport, or one request with its answer. It is in its job's list, or among the spares.
 struct access_part : link {
   access_job* job;

@@ -107,6 +107,7 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   const guard held(engine_);
   remote_segment& segment = segments_[static_cast<std::size_t>(rank - first_)];
   segment.rank = rank;
+  if (unnamed_ == INT_MIN) segment.window_faults = user_.ranks().faults;
   user_.ranks().at(rank).endpoint->pin();
   segment.open(engine_, service_.grants, *user_.ranks().at(rank).endpoint, key);
 }
@@ -138,9 +139,13 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
   if (mapped || segment.owner == engine_.self()) {
     if (!segment.owner->watched()) want_watched(engine_, *segment.owner);
-    const errc outcome = segment.perform(engine_, order);
+    errc outcome = segment.perform(engine_, order);
     if (outcome == errc::ok) return request_access::done(result);
-    return failed(segment, outcome, outcome == errc::io_error ? device_copy_failed : was_revoked);
+    const char* why = outcome == errc::io_error ? device_copy_failed : was_revoked;
+    // The owner has said why before it closed the gate.
+    catch_up(engine_, callbacks::library, true);
+    segment.trace_refusal(outcome, why);
+    return failed(segment, outcome, why);
   }
   operation* const handle = brief ? nullptr : &make_handle(segment, order.near.size());
   request made = brief ? request_access::done(result) : request_access::pending(*handle);

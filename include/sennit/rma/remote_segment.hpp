@@ -20,6 +20,7 @@ class open_memory;
 struct grant;
 
 inline constexpr const char* was_revoked = "its key has been revoked, or its window closed";
+inline constexpr const char* communicator_revoked = "its communicator was revoked";
 
 // One access, checked against its key.
 struct access_order {
@@ -48,7 +49,8 @@ struct remote_segment {
   std::uint8_t direct_rights = 0;
   int rank = 0;
   key_fields key{};
-  const open_memory* own_device = nullptr;  // if it is this rank's own, and on a device
+  const fault_record* window_faults = nullptr;  // null in a remote region
+  const open_memory* own_device = nullptr;      // if it is this rank's own, and on a device
 
   [[gnu::cold]] void open(core& engine, const grant_table& own, peer& other, const key_fields& given);
 
@@ -84,6 +86,18 @@ struct remote_segment {
   // The whole of an access to mapped memory, or to this rank's own. It gives access_denied if the gate was closed
   // before its end, and io_error if a device's copy has failed.
   [[nodiscard]] errc perform(core& engine, access_order& order) const;
+
+  // A window that a fault has made its owner close early refuses an access with that fault.
+  [[gnu::cold]] void trace_refusal(errc& outcome, const char*& why) const noexcept {
+    if (outcome != errc::access_denied || window_faults == nullptr) return;
+    if (window_faults->users.revoked) {
+      outcome = errc::revoked;
+      why = communicator_revoked;
+    } else if (window_faults->is_marked(rank, abandons_windows)) {
+      outcome = errc::peer_lost;
+      why = "that rank has given the window up, having lost another member";
+    }
+  }
 
   // After an atomic. Pairs with the owner's store of the flag, after which it reads the word once more.
   [[nodiscard, gnu::always_inline]] bool owner_sleeps() const noexcept {

@@ -3,6 +3,9 @@
 
 #include <sennit/rma/key_owner.hpp>
 #include <sennit/rma/remote_memory.hpp>
+#if SENNIT_DEFINITIONS
+#include <sennit/rma/window_release.hpp>
+#endif
 
 #include <algorithm>
 #include <chrono>
@@ -34,7 +37,8 @@ class window : public remote_memory {
 
   // Collective: it completes this rank's accesses, and serves the others' until each has come here too or is lost.
   // On a revoked communicator it waits only until each has heard of that, since none accesses the window afterwards.
-  // While an exception unwinds it waits for no rank, and their later accesses to this one are refused.
+  // While an exception unwinds it waits for no rank, and their later accesses to this one are refused: with
+  // errc::peer_lost or errc::revoked if it knew of such a fault.
   ~window() { close(); }
 
   // Returns the signal's value. The data of every put that it counts can then be read.
@@ -146,30 +150,9 @@ SENNIT_DECL std::vector<region_key> window::exchange(any_communicator& comm, con
     detail::start_receive(engine, notice(*segment.owner, owner_->key_of(rank), false));
     detail::enqueue(engine, notice(*segment.owner, segment.key, true));
   }
+  if (!waits) detail::tell_why_window_ends(*user.ranks().faults);
   detail::send_what_waits(engine);
-  // A rank that left without waiting may begin to suspend with its message still queued.
-  const auto over = [](const request& each) {
-    const detail::operation& op = *detail::request_access::operation_of(each);
-    return op.now == detail::stage::done || op.other->marker() != 0;
-  };
-  const auto rank_of = [&](const request& each) {
-    return user.ranks().rank_of(detail::request_access::operation_of(each)->other->rank);
-  };
-  const auto wait_for_each = [&](auto excused) {
-    for (const request& each : notices) {
-      detail::condition_of ended([&] { return over(each) || excused(rank_of(each)); });
-      if (!ended.met()) detail::wait_until(engine, ended);
-    }
-  };
-  detail::fault_record& faults = *user.ranks().faults;
-  if (waits) wait_for_each([&](int rank) { return user.ranks().revoked || faults.is_silent(rank); });
-  if (waits && user.ranks().revoked) {
-    for (const request& each : notices) {
-      if (!over(each)) detail::confirm_revoked(faults, rank_of(each));
-    }
-    detail::send_what_waits(engine);
-    wait_for_each([&](int rank) { return faults.is_marked(rank, detail::knows_revocation) || faults.is_silent(rank); });
-  }
+  if (waits) detail::await_releases(*user.ranks().faults, notices);
   for (request& each : notices) each.detach();
 }
 

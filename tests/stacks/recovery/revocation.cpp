@@ -179,8 +179,10 @@ TEST_CASE("after a death, a window stays open for as long as a live rank may acc
   run_seeds(60, 4, [&](any_communicator& comm, testing::network& net, std::uint64_t seed) {
     if (comm.rank() == 3) kill_after(net, 3, seed);
     std::array<std::int64_t, 1> counter{};
+    bool opened = false;
     try {
       window memory{comm, counter};
+      opened = !net.over();
       if (comm.rank() == 3) net.kill(3);
       // Rank 0 sees the death and closes its window while the others still add to it.
       if (comm.rank() == 0) EXPECT(comm.probe({.from = 3}, std::nothrow).error != errc::ok);
@@ -190,7 +192,8 @@ TEST_CASE("after a death, a window stays open for as long as a live rank may acc
         memory.fetch_add(1, {.to = 0});
       }
     } catch (const error& failure) {
-      EXPECT(failure.code() == errc::revoked || mentions(failure.what(), "no key came from rank 3"));
+      EXPECT(failure.code() == errc::revoked || failure.code() == errc::peer_lost);
+      EXPECT(!opened || failure.code() == errc::revoked || mentions(failure.what(), "given the window up"));
       comm.revoke();
     }
     static_cast<void>(agree(comm, true));

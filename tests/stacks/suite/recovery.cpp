@@ -91,6 +91,23 @@ TEST_CASE("revoking ends long transfers and accesses under way, and other commun
   });
 }
 
+TEST_CASE("a window that a death unwinds fails the others' accesses with that cause", "[recovery]") {
+  on_every_stack({.ranks = 3, .processes = {.killed = {2}}}, [](const rank_run& run) {
+    suite_communicator comm = run.open();
+    auto counter = comm.allocate<std::int64_t>(1);
+    const auto use_window = [&] {
+      window memory{comm, counter};
+      run.steps.add();
+      progress_until(comm, [&] { return run.steps.value() == 3; });
+      if (comm.rank() == 2) die();
+      if (comm.rank() == 0) comm.probe({.from = 2});
+      for (;;) memory.fetch_add(1, {.to = 0});
+    };
+    EXPECT_ERROR(errc::peer_lost, comm.rank() == 0 ? "rank 2" : "given the window up", use_window());
+    EXPECT(!agree(comm, true));
+  });
+}
+
 TEST_CASE("spares take the places of killed ranks, and errors tell a death from a close", "[recovery]") {
   static constexpr int workers = 3;
   on_every_stack({.ranks = workers + 2, .processes = {.killed = {0, 2}}, .one_context = true}, [](const rank_run& run) {

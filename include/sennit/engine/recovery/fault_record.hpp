@@ -15,6 +15,7 @@ enum member_mark : std::uint8_t {
   agreed_lost = 1,       // an agreement found it lost, perhaps before this rank's transport has
   has_left = 2,          // it has closed this communicator, or never got it
   knows_revocation = 4,  // it has confirmed that the communicator is revoked
+  abandons_windows = 8,  // it has closed a window early, because of a loss
 };
 
 struct received_notice {
@@ -39,7 +40,7 @@ struct fault_record : link {
   void mark(int rank, member_mark what) {
     marks.resize(static_cast<std::size_t>(users.size));
     marks[static_cast<std::size_t>(rank)] |= what;
-    if (what == knows_revocation) return;
+    if (what != agreed_lost && what != has_left) return;
     users.note_trouble();
     collectives.note_trouble();
   }

@@ -18,6 +18,7 @@ enum class verb : std::uint8_t {
   revoked,    // The revoker; the first lost rank that it knew of.
   inquiry,    // The sender's context id. It asks for `left`, once that is true.
   left,       // The sender takes no more part in this communicator.
+  abandons,   // The sender closes a window of this communicator early, having lost a member.
   ping,       // The sender's context id. It asks for `pong` at once.
   pong,       // All earlier notices have been heeded.
   turn,       // The sender's context id. It has lost a coordinator, and now waits for the receiver.

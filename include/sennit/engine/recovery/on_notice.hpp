@@ -43,8 +43,8 @@ namespace sennit::detail {
   } else if (words.says == verb::left) {
     faults.mark(rank, has_left);
     plan_sweep(faults);
-  } else if (words.says == verb::pong) {
-    faults.mark(rank, knows_revocation);
+  } else if (words.says == verb::pong || words.says == verb::abandons) {
+    faults.mark(rank, words.says == verb::pong ? knows_revocation : abandons_windows);
   } else if (const auto ahead = static_cast<std::int16_t>(words.round - faults.round); ahead == 0 || ahead == 1) {
     return keep_notice(*faults.users.home, faults.inbox, from, words);
   } else if (ahead < 0 && words.says == verb::turn) {

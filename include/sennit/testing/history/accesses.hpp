@@ -130,9 +130,9 @@ class random_accesses {
     made.pop_back();
   }
 
-  // A rank that could not open its window refuses accesses to it.
+  // A rank that could not open its window refuses accesses to it, with the loss behind that if it knows of one.
   void accept(errc outcome, bool may_be_lost) const {
-    witness::require(outcome == errc::ok || (may_be_lost && outcome == errc::peer_lost) ||
+    witness::require(outcome == errc::ok || ((may_be_lost || model_.incomplete) && outcome == errc::peer_lost) ||
                          (outcome == errc::access_denied && model_.incomplete),
                      {"a one-sided access ended as ", to_string(outcome)});
   }
