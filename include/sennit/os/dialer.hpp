@@ -142,7 +142,7 @@ class dialer {
   }
 
   [[nodiscard, gnu::cold, gnu::noinline]] std::string failure() const {
-    if (give_up_ != never) return text({"it has exited or closed its communicator (", account(), ")"});
+    if (give_up_ != never) return text({closed_or_died, " (", account(), ")"});
     return text({"no connection could be made (", account(), ")",
                  short_of_descriptors_ ? "" : ". SENNIT_INTERFACE chooses the addresses that a rank offers"});
   }
