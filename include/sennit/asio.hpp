@@ -2,5 +2,6 @@
 #pragma once
 
 #include <sennit/asio/async_communicator.hpp>
+#include <sennit/asio/calls.hpp>
 #include <sennit/asio/error_code.hpp>
 #include <sennit/sennit.hpp>

@@ -8,6 +8,7 @@
 #include <sennit/asio/handler_task.hpp>
 #include <sennit/rma/region.hpp>
 #include <sennit/rma/window.hpp>
+#include <sennit/rpc/event_loop.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/async_result.hpp>
@@ -109,6 +110,8 @@ class async_communicator : public detail::async_collectives<async_communicator> 
 
  private:
   friend detail::async_collectives<async_communicator>;
+  template <class Dependent>
+  friend struct detail::call_loop;
 
   // It may be kept for later, and outlive the async_communicator.
   template <class Outcome>

@@ -108,12 +108,13 @@ class handler_task final : public planned_task<Plan> {
     void operator()() {
       auto slot = boost::asio::get_associated_cancellation_slot(done_->handler_);
       if (slot.is_connected()) slot.clear();
-      const status outcome = done_->result;
+      const errc code = done_->result.error;
+      auto value = done_->take_value();
       if constexpr (explains) {
         const std::exception_ptr failure = explain(*done_);
-        done_.release()->dismantle()(failure, outcome);
+        done_.release()->dismantle()(failure, std::move(value));
       } else {
-        done_.release()->dismantle()(make_error_code(outcome.error), outcome);
+        done_.release()->dismantle()(make_error_code(code), std::move(value));
       }
     }
 

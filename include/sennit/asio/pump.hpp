@@ -28,6 +28,9 @@ class pump final : public driver, public std::enable_shared_from_this<pump> {
   pump& operator=(const pump&) = delete;
   ~pump() { shut_down(); }
 
+  // False once its execution context has gone.
+  [[nodiscard]] bool has_loop() const noexcept { return loop_.has_value(); }
+
   // Takes the task over, whatever happens.
   template <class Task>
   void launch(Task& made) {

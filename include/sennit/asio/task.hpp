@@ -208,6 +208,15 @@ class planned_task : public task {
     return false;
   }
 
+  // The handler's second argument.
+  [[nodiscard]] auto take_value() {
+    if constexpr (requires { plan_.result; }) {
+      return std::move(plan_.result);
+    } else {
+      return result;
+    }
+  }
+
  protected:
   ~planned_task() = default;
 
@@ -232,6 +241,7 @@ class planned_task<Plan> : public task {
     if (watch_) watch_->stalled();
   }
   void retire() noexcept override { watch_.reset(); }
+  [[nodiscard]] status take_value() const noexcept { return result; }
 
  protected:
   ~planned_task() = default;

@@ -10,7 +10,7 @@
 
 namespace sennit::detail {
 
-class definition {
+class definition : public std::enable_shared_from_this<definition> {
  public:
   definition() = default;
   definition(const definition&) = delete;
@@ -24,7 +24,7 @@ class definition {
 
 class definition_table {
  public:
-  [[gnu::cold]] void add(std::string_view name, std::uint64_t key, std::unique_ptr<definition> made) {
+  [[gnu::cold]] void add(std::string_view name, std::uint64_t key, std::shared_ptr<definition> made) {
     if (has_name(key)) fail(errc::invalid_argument, {"define: \"", name, "\" is defined already"});
     entries_.insert(first_from(key), {key, std::move(made)});
   }
@@ -42,7 +42,7 @@ class definition_table {
  private:
   struct entry {
     std::uint64_t key;
-    std::unique_ptr<definition> handler;
+    std::shared_ptr<definition> handler;
   };
 
   [[nodiscard, gnu::always_inline]] std::vector<entry>::const_iterator first_from(std::uint64_t key) const noexcept {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/rpc/definitions.hpp>
+#include <sennit/rpc/event_loop.hpp>
 #include <sennit/rpc/parameters.hpp>
 #include <sennit/rpc/reply.hpp>
 
@@ -63,9 +64,31 @@ class typed_definition final : public definition {
                                                                     std::declval<incoming_call&>()))::type...>;
   using slots = decltype(slots_at(positions{}));
 
+  template <class... Slots>
+  static constexpr bool returns_awaitable(std::tuple<Slots...>* /*slots*/) noexcept {
+    return requires(Handler& handler, const incoming_call& call, Slots&... each) {
+      requires is_awaitable<decltype(handler(each.take(call)...))>;
+    };
+  }
+  template <class... Slots>
+  static constexpr bool borrows_from_call(std::tuple<Slots...>* /*slots*/) noexcept {
+    return ((plain_view<Parameters> && std::same_as<Slots, slot<Parameters>>) || ...);
+  }
+
  public:
+  static constexpr bool is_coroutine = returns_awaitable(static_cast<slots*>(nullptr));
+
   typed_definition(const std::shared_ptr<communicator_state>& state, Handler handler, Place place)
       : state_(state), handler_(std::move(handler)), place_(std::move(place)) {}
+
+  void run_on(const std::shared_ptr<void>& loop) {
+    static_assert(!borrows_from_call(static_cast<slots*>(nullptr)),
+                  "sennit: a coroutine outlasts the memory that a view among its arguments points to. Name a container "
+                  "in the server's signature, which callers cannot tell from a view.");
+    if (!call_loop<Handler>::is_chosen(loop))
+      fail(errc::invalid_state, {"define: a coroutine needs an rpc that was made from an async_communicator"});
+    loop_ = loop;
+  }
 
   std::unique_ptr<landing> start(incoming_call& call, bytes_view head) override {
     return start(call, reader(head), positions{});
@@ -143,7 +166,10 @@ class typed_definition final : public definition {
   template <class... Values>
   [[gnu::always_inline]] void run_handler(incoming_call& call, Values&&... values) {
     call.enter_handler();
-    if constexpr (std::invocable<Handler&, Values...>) {
+    if constexpr (is_coroutine) {
+      call_loop<Handler>::spawn(loop_, std::shared_ptr<Handler>(shared_from_this(), &handler_),
+                                reply<Result>(state_.lock(), call.open()), std::forward<Values>(values)...);
+    } else if constexpr (std::invocable<Handler&, Values...>) {
       if constexpr (std::is_void_v<Result>) {
         std::invoke(handler_, std::forward<Values>(values)...);
         call.reply({});
@@ -159,6 +185,7 @@ class typed_definition final : public definition {
   }
 
   std::weak_ptr<communicator_state> state_;
+  std::shared_ptr<void> loop_;
   Handler handler_;
   [[no_unique_address]] Place place_;
 };

@@ -12,6 +12,7 @@
 namespace sennit::detail {
 
 [[nodiscard, gnu::cold]] inline std::string describe_exception(const std::exception_ptr& thrown) {
+  if (!thrown) return "its handler failed";
   try {
     std::rethrow_exception(thrown);
   } catch (const std::exception& failure) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <sennit/messaging/state.hpp>
-#include <sennit/rpc/open_call.hpp>
+#include <sennit/rpc/incoming_call.hpp>
 #include <sennit/rpc/values.hpp>
 
+#include <exception>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -82,6 +83,7 @@ class reply_base {
   void fail(std::string_view why) {
     answer([&](open_call& call) { call.fail(errc::remote_error, why); });
   }
+  void fail(const std::exception_ptr& thrown) { fail(describe_exception(thrown)); }
 
  protected:
   template <class Send>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
+#include <sennit/rpc/call_plan.hpp>
 #include <sennit/rpc/handler.hpp>
 #include <sennit/rpc/service.hpp>
 
@@ -14,19 +15,26 @@
 
 namespace sennit {
 
+class async_communicator;
+
 // At most one for a communicator at a time, which it keeps open. Making it is not collective: calls that come first
 // wait for it. Destroying it cancels its own pending calls; replies that are under way still leave.
 class rpc {
  public:
   explicit rpc(const any_communicator& comm, const rpc_options& limits = {})
-      : state_(detail::communicator_access::state(comm)),
-        service_(detail::call_service::attach(state_->users(), limits)) {}
+      : comm_(comm), service_(detail::call_service::attach(detail::communicator_access::ranks(comm), limits)) {}
+  // Its asynchronous calls and its coroutine handlers then run on that loop.
+  template <std::same_as<async_communicator> Async>
+  explicit rpc(const Async& async, const rpc_options& limits = {})
+      : rpc(detail::call_loop<Async>::communicator_of(async), limits) {
+    loop_ = detail::call_loop<Async>::link_to(async);
+  }
   rpc(const rpc&) = delete;
   rpc& operator=(const rpc&) = delete;
   ~rpc() { service_.detach(); }
 
-  // The handler takes the arguments and returns the result, or takes a reply<Result> before them. It runs during any
-  // wait or progress on the communicator, and never inside another handler.
+  // The handler takes the arguments and returns the result, or an asio::awaitable of it, or it takes a reply<Result>
+  // before them. It runs during any wait or progress on the communicator, and never inside another handler.
   // `place`, given the number of elements in the last argument, returns the range that they land in and that the
   // handler gets.
   template <class Result, class... Parameters, std::move_constructible Handler,
@@ -34,8 +42,10 @@ class rpc {
   void define(const procedure<Result(Parameters...)>& what, Handler handler, Place place = {}) {
     if constexpr (can_travel<Result, Parameters...>) {
       using definition = detail::typed_definition<Handler, Place, Result, std::remove_cvref_t<Parameters>...>;
-      auto made = std::make_unique<definition>(state_, std::move(handler), std::move(place));
+      auto made =
+          std::make_shared<definition>(detail::communicator_access::state(comm_), std::move(handler), std::move(place));
       const detail::guard held(service_.engine());
+      if constexpr (definition::is_coroutine) made->run_on(loop_);
       service_.server.definitions().add(what.name(), what.key(), std::move(made));
     }
   }
@@ -84,6 +94,19 @@ class rpc {
   template <class Result, class... Parameters, class... Given>
   request icall(const procedure<Result(Parameters...)>& what, call_destination where, Given&&... given) {
     return start("icall", what, where, {}, std::forward<Given>(given)...);
+  }
+
+  // Needs <sennit/asio.hpp>. After the arguments comes a completion token, whose signature is void(error_code, Result),
+  // or void(error_code, status) for void and with into(). What must stay is as for icall.
+  template <class Result, class... Parameters, class... Given>
+  auto async_call(const procedure<Result(Parameters...)>& what, call_destination where, Given&&... given) {
+    using value = std::conditional_t<std::is_void_v<Result>, status, Result>;
+    return initiate<value>(what, where, std::tuple<>(), std::forward<Given>(given)...);
+  }
+  template <class Result, class... Parameters, class Place, class... Given>
+  auto async_call(const procedure<Result(Parameters...)>& what, call_destination where,
+                  detail::result_place<Place> result, Given&&... given) {
+    return initiate<status>(what, where, std::tuple(result), std::forward<Given>(given)...);
   }
 
   // Like a send, it returns once the arguments have left. Neither the result nor a failure at the server comes back.
@@ -160,8 +183,34 @@ class rpc {
     return {};
   }
 
-  std::shared_ptr<detail::communicator_state> state_;
+  // The handler gets a `Value`, which is the result unless that is void or has a place.
+  template <class Value, class Result, class... Parameters, class... Place, class... Given>
+  auto initiate(const procedure<Result(Parameters...)>& what, call_destination where, std::tuple<Place...> place,
+                Given&&... given) {
+    static_assert(sizeof...(Given) == sizeof...(Parameters) + 1,
+                  "sennit: async_call takes the procedure's arguments, and then a completion token.");
+    using loop = detail::call_loop<Value>;
+    static_assert(requires { sizeof(loop); }, "sennit: async_call needs <sennit/asio.hpp>.");
+    std::tuple<Given&&...> all(std::forward<Given>(given)...);
+    const auto make_plan = [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+      using called = procedure<Result(Parameters...)>;
+      using types = std::tuple<Given...>;
+      using plan = detail::call_plan<rpc, called, Place...,
+                                     detail::kept_argument<Parameters, std::tuple_element_t<Position, types>>...>;
+      plan made{this, what, where, {std::get<Place>(place)..., std::get<Position>(std::move(all))...}};
+      if constexpr (std::is_void_v<Result> || sizeof...(Place) != 0) {
+        return made;
+      } else {
+        return detail::returning_plan<Result, plan>{std::move(made)};
+      }
+    };
+    return loop::template initiate<Value>(loop_, comm_, make_plan(std::index_sequence_for<Parameters...>{}),
+                                          std::get<sizeof...(Parameters)>(std::move(all)));
+  }
+
+  any_communicator comm_;
   detail::call_service& service_;
+  std::shared_ptr<void> loop_;  // call_loop knows its type
 };
 
 }  // namespace sennit

@@ -6,6 +6,7 @@ suites += {
     'load.cpp',
     'memory.cpp',
     'observers.cpp',
+    'remote_calls.cpp',
     'rig.cpp',
     'sleep.cpp',
     'strangers.cpp',
