@@ -50,6 +50,11 @@ def scaling_workloads_report_their_figures() -> None:
     expect(units == ["ns", "bytes"] * 3, f"the units are {units}")
 
 
+def call_workloads_report_their_figures() -> None:
+    found = [(r["contestant"], r["value"] > 0) for r in results("call", "call-bytes:9000", "call-window:5", "call-clients:4")]
+    expect(found == [("shm", True), ("shm-messages", True)] + [("shm", True)] * 5, f"the figures are {found}")
+
+
 def routes_tell_what_each_rank_chose() -> None:
     if "ofi" not in STACKS:
         raise Skipped("this build has no libfabric")
@@ -124,7 +129,7 @@ def it_joins_a_launchers_job() -> None:
     expect([r["contestant"] for r in json.loads(output)["results"] if r["value"] > 0] == ["shm", "shm"], output)
 
 
-CASES = [every_stack_runs_every_message_workload, resource_workloads_report_their_figures,
+CASES = [call_workloads_report_their_figures, every_stack_runs_every_message_workload, resource_workloads_report_their_figures,
          scaling_workloads_report_their_figures, sizes_are_read_as_typed, formats_agree_on_the_cases,
          bad_arguments_are_named, a_failed_case_gives_no_figure_and_spares_the_rest, options_reach_the_communicator,
          routes_tell_what_each_rank_chose, a_sweep_is_drawn, tune_ends_with_advice, peers_run_beside_sennit,

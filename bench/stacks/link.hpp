@@ -3,6 +3,7 @@
 
 #include <sennit/sennit.hpp>
 
+#include "calls/entries.hpp"
 #include "workloads/entries.hpp"
 
 namespace bench {
@@ -31,6 +32,18 @@ class sennit_link {
   Communicator comm_;
 };
 
+// What a remote call is compared with: a message each way.
+template <class Link>
+void round_trip(trial& run, Link& link) {
+  std::uint64_t word = 0;
+  run.measure(1, sizeof word, [&] {
+    if (run.rank() == 0) link.send(bytes_of(word), 1, data_tag);
+    link.recv(bytes_of(word), 1 - run.rank(), data_tag);
+    word += static_cast<std::uint64_t>(run.rank());
+    if (run.rank() == 1) link.send(bytes_of(word), 0, data_tag);
+  });
+}
+
 // Every two-sided workload on one stack, which --stack then knows by `name`.
 template <class Communicator>
 std::vector<entry> stack_entries(const char* name) {
@@ -38,6 +51,14 @@ std::vector<entry> stack_entries(const char* name) {
   const entry like{.column = name, .stack = name};
   std::vector<entry> all = all_entries<link>(like);
   all.push_back(entry_for<link, allocations>("allocations", like));
+  all.push_back(
+      entry_for<link, round_trip>("call", {.column = like.column + "-messages", .stack = name, .baseline = true}));
+  const auto call = [](trial& run) {
+    calls::run_on_sennit(run, [](sennit::job& ranks, const sennit::options& settings) -> sennit::any_communicator {
+      return Communicator(ranks, settings);
+    });
+  };
+  for (const entry& one : calls::entries({.column = name, .stack = name, .run = call})) all.push_back(one);
   route_tellers()[name] = [](sennit::job& ranks, const sennit::options& settings) {
     return Communicator(ranks, settings).dump();
   };
