@@ -30,6 +30,11 @@ inline constexpr label parked_bit = context_label(1U << 30);
 [[nodiscard]] constexpr label replies_context(label users) noexcept { return users | call_bit | context_label(1); }
 [[nodiscard]] constexpr label parked_context(label users) noexcept { return users | call_bit | parked_bit; }
 
+// The even context id of the communicator that a label on the wire is for.
+[[nodiscard]] constexpr label communicator_of(label what) noexcept {
+  return without_tag(what) & ~(call_bit | context_label(1));
+}
+
 // Every id under which a communicator holds messages.
 [[nodiscard]] constexpr std::array<label, 5> all_contexts(label users) noexcept {
   return {users, users + context_label(1), calls_context(users), replies_context(users), parked_context(users)};

@@ -65,9 +65,13 @@ class agreement_round final : agreement::network, condition {
     if (engine_.work.unflushed()) engine_.flush();
   }
 
-  [[nodiscard]] bool notices_have_left() const noexcept {
-    return !engine_.work.has_work() || std::all_of(faults_.users.members.begin(), faults_.users.members.end(),
-                                                   [](const member& each) { return each.endpoint->control.empty(); });
+  // A lost rank may take none for a while, until this one's transport has found that out too.
+  [[nodiscard]] bool notices_have_left() noexcept {
+    const std::vector<std::uint32_t>& tickets = machine_.decision().tickets;
+    for (std::size_t rank = 0; rank < tickets.size() && engine_.work.has_work(); ++rank) {
+      if (tickets[rank] != ballot::lost && !faults_.users.members[rank].endpoint->control.empty()) return false;
+    }
+    return true;
   }
 
   [[nodiscard]] bool met() override { return faults_.inbox.size() != read_ || faults_.is_silent(awaited_); }

@@ -218,6 +218,27 @@ TEST_CASE("a peer's death ends the operations that wait for it") {
   in_a_loop(2, {}, body, {.killed = {1}});
 }
 
+TEST_CASE("revoking ends every kind of operation, in the revoker's loop and in one that sleeps") {
+  in_a_loop(2, {.spin_time = 0us}, [](asio::io_context& io, async_communicator& async, any_communicator& comm) {
+    std::array<std::int64_t, 1> signal{};
+    window win{comm, signal};
+    const std::vector<int> unwanted(many_ints * 8);
+    std::array<outcome, 5> ends;
+    int value = 0;
+    async.async_recv(value, {.tag = 1}, ends[0].handler());
+    async.async_probe({.tag = 1}, ends[1].handler());
+    async.async_send(unwanted, {.to = 1 - comm.rank(), .mode = send_mode::synchronous}, ends[2].handler());
+    async.async_wait_signal(win, {}, ends[3].handler());
+    asio::steady_timer timer(io, 10ms);
+    comm.rank() == 0 ? async.async_barrier(ends[4].handler()) : timer.async_wait([&](error_code /*code*/) {
+      comm.revoke();
+      async.async_barrier(ends[4].handler());
+    });
+    io.run();
+    for (const outcome& each : ends) EXPECT(each.is(errc::revoked));
+  });
+}
+
 TEST_CASE("terminal cancellation ends a send to a peer that answers nothing") {
   for (const named_stack& stack : plain_stacks()) {
     const shared_flag ended;

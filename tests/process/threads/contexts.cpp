@@ -90,6 +90,19 @@ TEST_CASE("requests of every context are cancelled by closing, and outlive it") 
   });
 }
 
+TEST_CASE("a revocation from any context reaches each context of every rank") {
+  on_stacks(scalable_stacks(), 2, {.contexts = 3}, [](any_communicator& comm) {
+    in_threads(3, [&](int index) {
+      any_communicator own = comm.context(index);
+      if (comm.rank() == 1 && index == 2) own.revoke();
+      int value = 0;
+      EXPECT_ERROR(errc::revoked, "rank 1 revoked", own.recv(value));
+      if (index != 0) EXPECT_ERROR(errc::invalid_state, "context 0 only", own.shrink());
+    });
+    EXPECT_EQ(comm.shrink().contexts(), 1);
+  });
+}
+
 TEST_CASE("a rank's death reaches each context of its peer") {
   on_stacks(scalable_stacks(), 2, {.contexts = 3},
             [](any_communicator& comm) {

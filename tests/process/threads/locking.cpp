@@ -103,6 +103,18 @@ TEST_CASE("every waiting thread hears of a peer's death") {
             {.killed = {1}});
 }
 
+TEST_CASE("one thread's revocation ends the waits of others, while one more agrees") {
+  on_stacks(shared_stacks(), 2, {}, [](any_communicator& comm) {
+    in_threads(4, [&](int index) {
+      int value = 0;
+      if (index < 2) EXPECT_ERROR(errc::revoked, "revoked", index == 0 ? comm.probe() : comm.recv(value));
+      if (index == 2 && comm.rank() == 0) comm.revoke();
+      while (index == 3 && agree(comm, !comm.revoked())) ++value;
+    });
+    EXPECT_EQ(comm.shrink().size(), 2);
+  });
+}
+
 TEST_CASE("closing ends the waits of other threads") {
   for (const named_stack& stack : shared_stacks()) {
     run_ranks(1, [&](job& ranks) {

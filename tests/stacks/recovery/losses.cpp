@@ -94,6 +94,35 @@ TEST_CASE("when a link between two live ranks breaks, the others agree, and a ra
   CHECK(left_out > 10);
 }
 
+TEST_CASE("whatever notices come, an agreement addresses only its ranks, and decides for exactly those") {
+  static constexpr int size = 4;
+  // NOLINTNEXTLINE(*-virtual-class-destructor)
+  struct babbling_ranks final : detail::agreement::network {
+    bool is_silent(int rank) override { return EXPECT(rank >= 0 && rank < size), (silent >> rank & 1) != 0; }
+    bool awaits(int rank) override { return !is_silent(rank); }
+    void send(int rank, detail::notice /*words*/) override { static_cast<void>(is_silent(rank)); }
+    unsigned silent = 0;  // NOLINT(misc-non-private-member-variables-in-classes)
+  };
+  int refused = 0;
+  int decided = 0;
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    testing::dice dice(seed);
+    babbling_ranks others;
+    const int self = dice.below(size);
+    detail::agreement machine(others, self, {0, std::vector<std::uint32_t>(size, 1)});
+    for (int turn = 0; turn < 300 && (machine.advance(), !machine.finished()); ++turn) {
+      const int from = (self + dice.between(1, size - 1)) % size;
+      const auto number = [&] { return dice.pick<std::uint32_t>({0, 0, 1, size - 1, size, UINT32_MAX}); };
+      refused += machine.receive(from, {static_cast<detail::verb>(dice.below(16)), number(), number()}) ? 0 : 1;
+      if (dice.chance(0.01)) others.silent |= 1U << from;
+    }
+    if (!machine.finished() || machine.dismissed()) continue;
+    REQUIRE(machine.decision().tickets.size() == size);
+    ++decided;
+  }
+  CHECK((refused > 1000 && decided > 100));
+}
+
 TEST_CASE("ranks that make different calls of recovery are all told so, and can go on") {
   run_seeds(2, 3, [](any_communicator& comm, testing::network& /*net*/, std::uint64_t /*seed*/) {
     if (comm.rank() == 1) {

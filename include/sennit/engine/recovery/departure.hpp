@@ -40,7 +40,7 @@ SENNIT_DECL void answer_inquiry(core& engine, peer& from, const notice& inquiry)
   for (std::size_t index = 0; index < engine.operations.size() && engine.operations.transfers() != 0; ++index) {
     const operation& op = engine.operations[index];
     const bool unsent = op.with_peer() && op.sending && op.other == &from && !op.announced && op.now != stage::closing;
-    if (unsent && context_of(op.key.what) / 2 == inquiry.first / 2) return;
+    if (unsent && communicator_of(op.key.what) == context_label(inquiry.first)) return;
   }
   notify(engine, from, context_label(inquiry.first), {verb::left});
 }

@@ -76,10 +76,10 @@ class fault_records {
  public:
   void add(fault_record& record) noexcept { all_.push_front(record); }
 
-  // By either of its context ids. Null if it is closed.
+  // By any of its context ids. Null if it is closed.
   [[nodiscard, gnu::cold]] fault_record* find(label context) noexcept {
-    fault_record* const found = all_.find_if(
-        [&](const fault_record& each) { return context_of(each.users.context) / 2 == context_of(context) / 2; });
+    fault_record* const found =
+        all_.find_if([&](const fault_record& each) { return each.users.context == communicator_of(context); });
     if (found != nullptr) found->unlink(), add(*found);
     return found;
   }

@@ -62,7 +62,8 @@ namespace sennit::detail {
 SENNIT_DECL bool on_notice(core& engine, peer& from, frame_header header) {
   const notice words = notice::in(header);
   const label context = notice::context_in(header);
-  if (words.says > verb::decided || context_of(context) % 2 != 0 || !engine.contexts.was_opened(context)) return false;
+  if (words.says > verb::decided || context != communicator_of(context) || !engine.contexts.was_opened(context))
+    return false;
   from.note_heard();
   if (words.says == verb::goodbye) return on_goodbye(engine, from, words);
   if (words.says == verb::ping) return notify(engine, from, context_label(words.first), {verb::pong}), true;
