@@ -24,6 +24,13 @@ if boost_dep.found()
   meson.override_dependency('sennit-asio', asio_dep)
 endif
 
+tls_dep = missing_dep
+openssl_dep = dependency('openssl', version: '>=3.0', include_type: 'system', required: false)
+if asio_dep.found() and openssl_dep.found()
+  tls_dep = declare_dependency(dependencies: [asio_dep, openssl_dep])
+  meson.override_dependency('sennit-tls', tls_dep)
+endif
+
 ofi_dep = missing_dep
 libfabric_dep = dependency('libfabric', version: '>=1.17', include_type: 'system', required: false)
 if libfabric_dep.found()

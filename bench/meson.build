@@ -18,6 +18,9 @@ parts = {
   'shm-stream': [{'sources': files('stacks/shm_stream.cpp')}],
   'tcp': [{'sources': files('stacks/tcp.cpp'), 'deps': [asio_dep]}],
   'ofi': [{'sources': files('stacks/ofi.cpp'), 'deps': [ofi_dep]}],
+  'tls': [{'sources': files('stacks/tls.cpp'), 'deps': [tls_dep]}],
+  'resilient-tcp': [{'sources': files('stacks/resilient_tcp.cpp'), 'deps': [asio_dep]}],
+  'resilient-ofi': [{'sources': files('stacks/resilient_ofi.cpp'), 'deps': [ofi_dep]}],
   'mixed': [{'sources': files('stacks/mixed.cpp'), 'deps': [asio_dep, ofi_dep]}],
 }
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()

@@ -1,4 +1,4 @@
-# Installs the headers and the package files. All three packages are installed whatever this machine has, since a
+# Installs the headers and the package files. All the packages are installed whatever this machine has, since a
 # header-only library meets its dependencies where it is used. The tree may be moved as a whole.
 install_subdir('../include/sennit', install_dir: get_option('includedir'))
 install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses' / 'sennit')
@@ -7,6 +7,7 @@ pkgconfig = import('pkgconfig')
 packages = {
   'sennit': {'description': 'Header-only C++20 communication toolkit', 'libraries': ['-pthread', '-ldl']},
   'sennit-asio': {'description': 'sennit with TCP and Boost.Asio', 'requires': ['sennit']},
+  'sennit-tls': {'description': 'sennit with TLS', 'requires': ['sennit-asio', 'openssl >= 3.0']},
   'sennit-ofi': {'description': 'sennit with libfabric', 'requires': ['sennit', 'libfabric >= 1.17']},
   'sennit-serialize': {'description': 'sennit with cereal', 'requires': ['sennit']},
 }

@@ -1,16 +1,13 @@
 // What the machine allows with no library: no matching, no errors, no sleep, and both sides know every size.
 #include <linux/futex.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-
-#include <sennit/os/descriptor.hpp>
 
 #include <bit>
 #include <cerrno>
 #include <cstring>
 
+#include "stacks/loopback.hpp"
 #include "workloads/entries.hpp"
 
 namespace bench {
@@ -79,23 +76,7 @@ class bare_ring {
 // One loopback connection, polled without sleeping.
 class bare_socket {
  public:
-  explicit bare_socket(trial& run) : run_(run), socket_(::socket(AF_INET, SOCK_STREAM, 0)) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
-    auto* const generic = reinterpret_cast<sockaddr*>(&address);
-    socklen_t length = sizeof address;
-    if (run.rank() == 0) {
-      run.check(bind(socket_.get(), generic, length) == 0 && listen(socket_.get(), 1) == 0 &&
-                    getsockname(socket_.get(), generic, &length) == 0,
-                "cannot listen on loopback");
-      run.agree(address.sin_port);
-      socket_ = sennit::detail::descriptor(accept(socket_.get(), nullptr, nullptr));
-    } else {
-      address.sin_port = static_cast<in_port_t>(run.agree());
-      run.check(connect(socket_.get(), generic, length) == 0, "cannot connect over loopback");
-    }
-    const int on = 1;
-    run.check(setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0, "cannot set TCP_NODELAY");
-  }
+  explicit bare_socket(trial& run) : run_(run), socket_(connect_over_loopback(run)) {}
 
   void send(bytes data, int, int) {
     move(data,

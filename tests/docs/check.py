@@ -15,8 +15,9 @@ def compiles_and_runs(compiler: Compiler, page: Path, line: int, code: str, core
     headers = includes_in(code)
     if missing := compiler.lacks(headers):
         raise Skipped(f"needs <{missing[0]}>")
-    uses_libfabric = any(name.startswith("rdma/") for header in headers for name in closure(header))
-    libraries = compiler.libfabric("--libs") if uses_libfabric else []
+    folders = {name.split("/")[0] for header in headers for name in closure(header)}
+    libraries = compiler.libfabric("--libs") if "rdma" in folders else []
+    libraries += ["-lssl", "-lcrypto"] if "openssl" in folders else []
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "program"
         run([*compiler.command, *WARNINGS, *(core if CORE in headers else []), "-xc++", "-", "-o", program, *libraries],

@@ -58,10 +58,7 @@ void sennit::fuzz::tcp_handshake(std::string_view bytes) {
   }
 
   std::size_t deserving = 0;
-  for (const fuzzed_caller& one : callers) {
-    const bool greeted = one.said.starts_with(right.substr(0, offsetof(detail::greeting, caller)));
-    deserving += greeted && one.said.size() >= right.size() ? 1U : 0U;
-  }
+  for (const fuzzed_caller& one : callers) deserving += one.said.starts_with(right) ? 1U : 0U;
   for (pollfd ready{events.fd(), POLLIN, 0}; admitted < deserving && ::poll(&ready, 1, 10'000) == 1;) answer();
   require(admitted == deserving, "every right greeting is admitted, whatever the others do");
 }

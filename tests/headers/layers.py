@@ -9,9 +9,10 @@ LAYERS = [["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["trans
           [name for name in UMBRELLAS if name != "membership.hpp"]]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
 
-TRANSPORTS = {"shm": "shm", "tcp": "tcp", "ofi": "ofi", "efa": "ofi", "scif": "scif", "sim": "sim"}
+TRANSPORTS = {"shm": "shm", "tcp": "tcp", "tls": "tcp", "ofi": "ofi", "efa": "ofi", "scif": "scif", "sim": "sim"}
 CORNERS = {
     "boost/": ("sennit/transport/tcp", "sennit/asio"),
+    "openssl/": ("sennit/transport/tls",),
     "rdma/": ("sennit/transport/ofi", "sennit/transport/efa"),
     "cereal/": ("sennit/serialize",),
     "cuda": ("sennit/iov/device/cuda",),

@@ -10,9 +10,10 @@ from pathlib import Path
 from script import ROOT, Compiler, Skipped, attempt, conclude, expect, run
 
 CONSUMER = Path(__file__).parent / "consumer"
-PACKAGES = {"core": "sennit", "asio": "sennit-asio", "ofi": "sennit-ofi", "serialize": "sennit-serialize"}
+PACKAGES = {"core": "sennit", "asio": "sennit-asio", "ofi": "sennit-ofi", "serialize": "sennit-serialize",
+            "tls": "sennit-tls"}
 HEADERS = {"core": "sennit/sennit.hpp", "asio": "sennit/transport/tcp.hpp", "ofi": "sennit/transport/ofi.hpp",
-           "serialize": "sennit/serialize.hpp"}
+           "serialize": "sennit/serialize.hpp", "tls": "sennit/transport/tls.hpp"}
 
 
 def require(program: str) -> None:

@@ -112,7 +112,7 @@ class Compiler:
     def lacks(self, headers: Iterable[str]) -> list[str]:
         """The headers of optional packages that these need and this machine does not have."""
         needed = {name for header in headers for name in closure(header)}
-        optional = re.compile(r"boost/|cereal/|rdma/|scif|ime_|im_client|cuda|mpi\.h")
+        optional = re.compile(r"boost/|cereal/|openssl/|rdma/|scif|ime_|im_client|cuda|mpi\.h")
         return sorted(name for name in needed if optional.match(name) and not self.has(name))
 
     def precompiled(self, header: str, flags: list[str]) -> list:

@@ -3,9 +3,11 @@
 
 #include <sennit/base/bytes.hpp>
 #include <sennit/base/options/ofi.hpp>
+#include <sennit/base/options/resilient.hpp>
 #include <sennit/base/options/scif.hpp>
 #include <sennit/base/options/shm.hpp>
 #include <sennit/base/options/tcp.hpp>
+#include <sennit/base/options/tls.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -52,6 +54,8 @@ struct options {
   tcp_options tcp{};
   ofi_options ofi{};
   scif_options scif{};
+  tls_options tls{};
+  resilient_options resilient{};
 };
 
 }  // namespace sennit

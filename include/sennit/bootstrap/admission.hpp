@@ -3,7 +3,7 @@
 #pragma once
 
 #include <sennit/base/cold.hpp>
-#include <sennit/bootstrap/siphash.hpp>
+#include <sennit/base/siphash.hpp>
 #include <sennit/wire/little_endian.hpp>
 
 #include <cstdint>
@@ -48,7 +48,7 @@ template <class Message>
 
 class job_secret {
  public:
-  explicit job_secret(std::string_view typed) noexcept : key_{siphash::of({0, 0}, typed), siphash::of({0, 1}, typed)} {}
+  explicit job_secret(std::string_view typed) noexcept : key_(siphash::key_of(typed)) {}
 
   [[nodiscard]] claim make_claim(std::uint64_t root_nonce, int rank, int size, std::uint64_t nonce) const noexcept {
     claim made{static_cast<std::uint32_t>(rank), static_cast<std::uint32_t>(size), nonce, 0};

@@ -4,6 +4,7 @@
 
 #include <sennit/base/compilation.hpp>
 #include <sennit/base/error.hpp>
+#include <sennit/bootstrap/secret.hpp>
 
 #include <concepts>
 #include <memory>
@@ -95,12 +96,16 @@ class job {
     }
   }
 
+  // For the library's own use.
+  [[nodiscard]] friend const detail::typed_secret& secret_of(const job& ranks) noexcept { return ranks.secret_; }
+
  private:
   [[noreturn]] static void fail_moved_from() {
     detail::fail(errc::invalid_state, {"all_gather: this job has been moved from"});
   }
 
   std::unique_ptr<detail::exchange> exchange_;  // null in a job of one rank
+  detail::typed_secret secret_;
   void* environment_ = nullptr;
   int rank_;
   int size_;

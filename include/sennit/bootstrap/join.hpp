@@ -17,8 +17,6 @@ namespace detail {
 // torchrun's own store is on MASTER_PORT, and people give the next few ports to their next few jobs.
 inline constexpr int torchrun_port_offset = 137;
 
-[[nodiscard, gnu::cold, gnu::noinline]] inline bool is_set(const char* name) noexcept { return !setting(name).empty(); }
-
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::string_view required_setting(const char* name) {
   if (!is_set(name)) {
     fail(errc::invalid_argument, {"join: the environment describes part of a job, but ", name,
@@ -97,7 +95,7 @@ class lone_exchange final : public process_exchange {
   const duration timeout = join_timeout();
   const instant deadline = after(clock::now(), timeout);
   const bool by_hand = is_set("SENNIT_RANK") || is_set("SENNIT_SIZE");
-  const bool torchrun = is_set("TORCHELASTIC_RUN_ID") || (is_set("RANK") && is_set("WORLD_SIZE"));
+  const bool torchrun = under_torchrun();
   const bool pmix = is_set("PMIX_NAMESPACE") || is_set("PMIX_RANK");
   if (by_hand || torchrun) return join_star(!by_hand, timeout);
   if (is_set("PMI_FD") && !(pmix && is_set("OMPI_COMM_WORLD_SIZE"))) return join_pmi(deadline);

@@ -29,10 +29,13 @@
 
 namespace sennit::detail {
 
+class keyring;
+
 // What connect() found out about this endpoint. Nothing else writes it.
 struct local_endpoint {
   identity who;
   std::shared_ptr<chunk_table> heap;
+  std::shared_ptr<const keyring> keys;  // of a route that encrypts
   std::string cards;
   std::string route_failures;       // why routes that are missing here could not open
   std::uint64_t first_arrival = 0;  // messages with an earlier number came over transports that a suspend has closed

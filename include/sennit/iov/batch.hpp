@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 namespace sennit {
 
@@ -65,6 +66,14 @@ class batch {
     entries_[count_++] = {piece.data(), piece.size()};
     bouncing_ = false;
     take(piece.size());
+  }
+
+  // For a transport that has put a header of its own here: build() sees a batch with no bytes yet.
+  template <class Build>
+  void nest(Build&& build) {
+    const std::size_t before = std::exchange(bytes_, 0);
+    build(*this);
+    bytes_ += before;
   }
 
  private:

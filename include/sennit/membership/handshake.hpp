@@ -22,7 +22,9 @@ class peer_handshake {
  public:
   // `admit` gets a caller's introduction, and throws to turn it away.
   peer_handshake(core& engine, std::function<void(const introduction&)> admit)
-      : engine_(engine), liveness_(engine.settings.peer_timeout), admit_(std::move(admit)) {}
+      : engine_(engine), liveness_(engine.settings.peer_timeout), admit_(std::move(admit)), keys_(engine.local.keys) {
+    if (engine.facts.encrypts && !keys_) fail(errc::unsupported, {"membership: ", engine.local.route_failures});
+  }
 
   [[nodiscard]] int fd() const noexcept { return events_.fd(); }
 
@@ -31,6 +33,8 @@ class peer_handshake {
     if (!listener_) {
       listener_.emplace(events_, 0, credentials{engine_.local.who.id, engine_.local.who.secret}, liveness_,
                         !engine_.settings.accept_remote_peers);
+      if (keys_)
+        listener_->encrypt(*keys_, engine_.settings.max_added_peers, saturated(engine_.settings.connect_timeout));
     }
     return listener_->address();
   }
@@ -40,7 +44,8 @@ class peer_handshake {
     const identity& who = its.said.who;
     const contact where{
         {who.id, who.secret}, std::string(its.listener_address), who.where.same_host(engine_.local.who.where)};
-    const dialer::settings with{engine_.local.who.id, liveness_, saturated(engine_.settings.connect_timeout)};
+    const dialer::settings with{engine_.local.who.id, liveness_, saturated(engine_.settings.connect_timeout),
+                                keys_.get()};
     outbound_.emplace_back(callee, record_writer().string(write_introduction(engine_, {})).bytes(), events_, with,
                            where);
     callee.set_gated(true);
@@ -113,8 +118,8 @@ class peer_handshake {
 
   // True once the connection has been dealt with.
   bool read_introduction_of(inbound& one) {
-    std::array<char, 4096> part;  // NOLINT(*-member-init): filled by the kernel
-    const ssize_t count = ::recv(one.caller.socket.get(), part.data(), part.size(), MSG_DONTWAIT);
+    std::array<char, 16 * kib> part;  // NOLINT(*-member-init): filled by the read, with up to a whole TLS record
+    const ssize_t count = one.caller.socket.receive(part.data(), part.size());
     if (count < 0 && errno == EAGAIN) return false;
     if (count > 0) one.heard.append(part.data(), static_cast<std::size_t>(count));
     record_reader in(one.heard);
@@ -139,6 +144,7 @@ class peer_handshake {
   core& engine_;
   keepalive liveness_;
   std::function<void(const introduction&)> admit_;
+  std::shared_ptr<const keyring> keys_;  // null for plain text
   epoll_set events_;
   std::optional<listener> listener_;
   std::list<outbound> outbound_;

@@ -8,8 +8,6 @@
 #include <sennit/base/bytes.hpp>
 #include <sennit/os/listener.hpp>
 
-#include <sys/uio.h>
-
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,12 +44,19 @@ class dialer {
     std::uint64_t caller;
     keepalive liveness;
     duration connect_timeout;
+    const keyring* keys = nullptr;  // null for plain text
+    std::uint64_t generation = 0;
+    instant start{};  // nothing is tried before it
   };
 
   // Its sockets join `events` under `label`, edge-triggered. `own` holds this host's addresses.
   [[gnu::cold, gnu::noinline]] dialer(epoll_set& events, std::uint64_t label, const settings& with,
                                       const contact& callee, std::span<const interface_address> own)
-      : events_(events), label_(label), with_(with), hello_(greeting::to(callee.who, with.caller)) {
+      : events_(events),
+        label_(label),
+        with_(with),
+        secret_(callee.who.secret),
+        hello_(greeting::to(callee.who, with.caller, with.generation)) {
     std::uint16_t port = 0;
     std::memcpy(&port, callee.address.data(), sizeof port);
     for (const reach wanted : {reach::this_host, reach::same_subnet, reach::routed, reach::doubtful}) {
@@ -59,7 +64,7 @@ class dialer {
         ip_endpoint where{.port = ntohs(port)};
         std::memcpy(where.address.bytes.data(), &callee.address[at], sizeof(ip_address));
         if (reach_of(where.address, callee.same_host, own) != wanted) continue;
-        attempts_.push_back({.where = where, .near = wanted <= reach::same_subnet});
+        attempts_.push_back({.where = where, .way = wanted});
       }
     }
     // One address is enough on this host, where all lead to the same listener.
@@ -74,9 +79,9 @@ class dialer {
   // Call it on an event, at due(), and when `early` has grown. `early` follows the greeting, and only ever grows.
   [[gnu::cold, gnu::noinline]] outcome step(bytes_view early = {}) {
     const instant now = clock::now();
+    due_ = now < with_.start ? with_.start : never;
+    if (due_ != never) return outcome::trying;
     bool open = false;
-    bool connected = false;
-    due_ = never;
     for (attempt& one : attempts_) {
       if (one.calls == 0) {
         if (open && now < next_start_ && give_up_ == never) {
@@ -90,15 +95,25 @@ class dialer {
       if (winner_ != nullptr) return outcome::welcomed;
       if (!one.socket) continue;
       open = true;
-      connected |= one.sent != 0;
-      due_ = std::min(due_, one.sent != 0 ? now + with_.liveness.period() : one.deadline);
+      due_ = std::min(due_, one.connected() ? now + with_.liveness.period() : one.deadline);
     }
-    if (!open || (!connected && now >= give_up_)) return outcome::failed;
-    if (!connected) due_ = std::min(due_, give_up_);
+    if (!open || (!connected() && now >= give_up_)) return outcome::failed;
+    if (!connected()) due_ = std::min(due_, give_up_);
     return outcome::trying;
   }
 
   [[nodiscard]] instant due() const noexcept { return due_; }
+
+  // Whether some host's kernel has answered.
+  [[nodiscard]] bool connected() const noexcept {
+    for (const attempt& one : attempts_) {
+      if (one.connected()) return true;
+    }
+    return false;
+  }
+
+  // After `failed`: whether the peer is gone or will not have this rank, so that another search would be in vain.
+  [[nodiscard]] bool conclusive() const noexcept { return refused_ || attempts_.empty(); }
 
   // Whether the peer may ever have been greeted. If not, it knows nothing of this search.
   [[nodiscard]] bool has_greeted() const noexcept { return greeted_; }
@@ -116,7 +131,7 @@ class dialer {
   [[nodiscard]] bool has_delivered(std::size_t early_bytes) const noexcept {
     for (const attempt& one : attempts_) {
       if (one.calls == 0) return false;
-      if (!one.socket || (one.sent == 0 && clock::now() >= next_start_)) continue;
+      if (!one.socket || (!one.connected() && clock::now() >= next_start_)) continue;
       if (one.sent != sizeof hello_ + early_bytes || unacknowledged_bytes(one.socket.get()) != 0) return false;
     }
     return has_written(early_bytes);
@@ -124,7 +139,7 @@ class dialer {
 
   // After `welcomed`: how many early bytes the chosen connection has taken, and the connection, out of `events`.
   [[nodiscard]] std::size_t early_bytes_sent() const noexcept { return winner_->sent - sizeof hello_; }
-  [[nodiscard]] descriptor take() noexcept {
+  [[nodiscard]] cipher_socket take() noexcept {
     events_.remove(winner_->socket.get());
     return std::move(winner_->socket);
   }
@@ -134,7 +149,7 @@ class dialer {
     if (attempts_.empty()) return "it listens only on the loopback interface of another host";
     std::string words;
     for (const attempt& one : attempts_) {
-      const char* state = one.calls == 0 ? "not tried" : one.sent != 0 ? "connected, not yet welcomed" : "no answer";
+      const char* state = one.calls == 0 ? "not tried" : one.connected() ? "connected, not yet welcomed" : "no answer";
       append(words, {words.empty() ? "tried " : "; ", one.where.to_string(), ": ",
                      one.socket || one.calls == 0 ? state : one.fate.c_str()});
     }
@@ -144,7 +159,7 @@ class dialer {
   [[nodiscard, gnu::cold, gnu::noinline]] std::string failure() const {
     if (give_up_ != never) return text({closed_or_died, " (", account(), ")"});
     return text({"no connection could be made (", account(), ")",
-                 short_of_descriptors_ ? "" : ". SENNIT_INTERFACE chooses the addresses that a rank offers"});
+                 cause_is_known_ ? "" : ". SENNIT_INTERFACE chooses the addresses that a rank offers"});
   }
 
  private:
@@ -159,14 +174,18 @@ class dialer {
 
   struct attempt {
     ip_endpoint where{};
-    bool near = false;  // a refusal from it almost surely comes from the peer's host
-    descriptor socket{};
+    reach way = reach::none;
+    cipher_socket socket{};
     int calls = 0;
     instant deadline = never;
     std::size_t sent = 0;
     std::uint64_t reply = 0;
     std::size_t reply_bytes = 0;
     std::string fate{};
+
+    [[nodiscard]] bool connected() const noexcept {
+      return socket && (sent != 0 || (socket.encrypted() != nullptr && socket.encrypted()->has_spoken()));
+    }
   };
 
   // An address that both hosts have, such as a container bridge's, leads back here.
@@ -185,7 +204,8 @@ class dialer {
     ++one.calls;
     one.sent = one.reply_bytes = 0;
     one.deadline = after(now, with_.connect_timeout);
-    one.socket.reset(::socket(one.where.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    descriptor socket(::socket(one.where.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    one.socket = cipher_socket(std::move(socket), with_.keys, call_side::caller, secret_);
     if (one.socket) with_.liveness.apply(one.socket.get());
     if (!one.socket || (one.where.apply(::connect, one.socket.get()) != 0 && errno != EINPROGRESS) ||
         !events_.add(one.socket.get(), EPOLLIN | EPOLLOUT | EPOLLET, label_)) {
@@ -197,8 +217,8 @@ class dialer {
   bool advance(attempt& one, bytes_view early, instant now) {
     int error = 0;
     while (error == 0 && one.reply_bytes < sizeof one.reply) {
-      const ssize_t count = ::recv(one.socket.get(), reinterpret_cast<char*>(&one.reply) + one.reply_bytes,
-                                   sizeof one.reply - one.reply_bytes, 0);
+      const ssize_t count =
+          one.socket.receive(reinterpret_cast<char*>(&one.reply) + one.reply_bytes, sizeof one.reply - one.reply_bytes);
       if (count > 0) one.reply_bytes += static_cast<std::size_t>(count);
       if (count <= 0) error = count == 0 ? ECONNRESET : errno;
     }
@@ -209,25 +229,23 @@ class dialer {
     if (error == EAGAIN) error = write(one, early);
     // A reset may have overtaken an answer. The next event reads whatever is there.
     if (error == EPIPE) return true;
+    // The listener gave up on a handshake that this rank, being busy, left waiting.
+    if (error == ECONNRESET && with_.keys != nullptr && now >= one.deadline) one.calls = 1;
     if (error == ECONNRESET && one.calls < max_calls) return false;
     if (error != 0) {
       end(one, error, now);
-    } else if (one.sent == 0 ? now >= one.deadline : with_.liveness.silent(one.socket.get())) {
+    } else if (!one.connected() ? now >= one.deadline : with_.liveness.silent(one.socket.get())) {
       end(one, ETIMEDOUT, now);
     }
     return true;
   }
 
-  int write(attempt& one, bytes_view early) noexcept {
+  int write(attempt& one, bytes_view early) {
     const std::size_t greeted = std::min(one.sent, sizeof hello_);
     early = early.subspan(one.sent - greeted);
     if (greeted == sizeof hello_ && early.empty()) return 0;
-    std::array<iovec, 2> parts{{{reinterpret_cast<char*>(&hello_) + greeted, sizeof hello_ - greeted},
-                                {const_cast<std::byte*>(early.data()), early.size()}}};
-    msghdr message{};
-    message.msg_iov = parts.data();
-    message.msg_iovlen = parts.size();
-    const ssize_t count = ::sendmsg(one.socket.get(), &message, MSG_NOSIGNAL);
+    const std::array parts{entry_for(std::as_bytes(std::span(&hello_, 1)).subspan(greeted)), entry_for(early)};
+    const ssize_t count = one.socket.send(parts);
     if (count < 0) return errno == EAGAIN ? 0 : errno == ECONNRESET ? EPIPE : errno;
     one.sent += static_cast<std::size_t>(count);
     greeted_ = true;
@@ -240,19 +258,31 @@ class dialer {
       winner_ = &one;
       return;
     }
-    short_of_descriptors_ |= is(answer::exhausted);
+    cause_is_known_ |= is(answer::exhausted);
+    if (!is(answer::outdated)) note_refusal(one);
     one.fate = is(answer::stranger)    ? "another rank or job listens there"
                : is(answer::unwanted)  ? "it turned the connection away"
+               : is(answer::outdated)  ? "it has a newer connection"
                : is(answer::exhausted) ? "it has reached its descriptor limit; raise it with ulimit -n"
                                        : "something else listens there";
     close(one);
   }
 
   void end(attempt& one, int error, instant now) {
-    if (error == ECONNREFUSED && one.near && give_up_ == never) give_up_ = now + refusal_grace;
-    short_of_descriptors_ |= is_shortage(error);
-    one.fate = error == ETIMEDOUT ? "no answer" : system_message(error);
+    // A refusal from so near almost surely comes from the peer's host.
+    if (error == ECONNREFUSED && one.way <= reach::same_subnet && give_up_ == never) give_up_ = now + refusal_grace;
+    const bool mistrusted = error == EPROTO && one.socket.encrypted() != nullptr;
+    cause_is_known_ |= mistrusted || is_shortage(error);
+    if (mistrusted || error == ECONNREFUSED || is_shortage(error)) note_refusal(one);
+    one.fate = mistrusted           ? one.socket.encrypted()->failure()
+               : error == ETIMEDOUT ? "no answer"
+                                    : system_message(error);
     close(one);
+  }
+
+  // What a doubtful address says may be this host's own word, unless there is no better one.
+  void note_refusal(const attempt& one) noexcept {
+    refused_ |= one.way != reach::doubtful || attempts_.front().way == reach::doubtful;
   }
 
   // A forked child may hold a copy of the socket, so closing it would not be enough.
@@ -267,6 +297,7 @@ class dialer {
   epoll_set& events_;
   std::uint64_t label_;
   settings with_;
+  siphash_key secret_;
   greeting hello_;
   std::vector<attempt> attempts_;
   attempt* winner_ = nullptr;
@@ -274,7 +305,8 @@ class dialer {
   instant give_up_ = never;
   instant due_{};
   bool greeted_ = false;
-  bool short_of_descriptors_ = false;
+  bool refused_ = false;
+  bool cause_is_known_ = false;  // and it is not the choice of addresses
   pid_t process_ = ::getpid();
 };
 

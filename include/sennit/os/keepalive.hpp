@@ -49,12 +49,15 @@ class keepalive {
   // How often to ask silent().
   [[nodiscard]] duration period() const noexcept { return std::chrono::milliseconds(seconds_ * 1000 / 16); }
 
+  // Whether the kernel ends a connection with this errno when its probes go unanswered.
+  [[nodiscard]] static bool is_silence(int error) noexcept {
+    return error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
+  }
+
   // Why a connection ended with this errno, continuing the words "rank 3 is lost: ". 0 is the end of the stream.
   [[nodiscard, gnu::cold, gnu::noinline]] std::string cause_of(int error) const {
     if (error == 0 || error == ECONNRESET || error == EPIPE) return closed_or_died;
-    if (error != ETIMEDOUT && error != EHOSTUNREACH && error != ENETUNREACH) {
-      return text({"its connection failed: ", system_message(error)});
-    }
+    if (!is_silence(error)) return text({"its connection failed: ", system_message(error)});
     return text({"its host has not answered for ", seconds_, " s (options.peer_timeout)"});
   }
 

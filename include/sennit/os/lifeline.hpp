@@ -6,7 +6,7 @@
 #pragma once
 
 #include <sennit/base/options.hpp>
-#include <sennit/os/dialer.hpp>
+#include <sennit/os/redial.hpp>
 
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -24,6 +24,7 @@ class lifeline {
   // lifeline(setup.settings, setup.self, setup.loopback_only)
   lifeline(const options& settings, const identity_like auto& self, bool loopback_only)
       : with_{self.id, keepalive(settings.peer_timeout), saturated(settings.connect_timeout)},
+        patience_(saturated(settings.peer_timeout)),
         here_(self.where),
         listener_(events_, label(source::listener, 0), {self.id, self.secret}, with_.liveness, loopback_only),
         timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) {
@@ -35,10 +36,13 @@ class lifeline {
   // Every watcher reports this rank as lost.
   ~lifeline() {
     if (::getpid() != process_) return;
-    for (const descriptor& watcher : watchers_) ::shutdown(watcher.get(), SHUT_RDWR);
+    for (const cipher_socket& watcher : watchers_) ::shutdown(watcher.get(), SHUT_RDWR);
   }
 
   [[nodiscard]] const std::string& describe() const noexcept { return listener_.address(); }
+
+  // From now on a connection that is reset is made again, and only a refusal or a long silence is the peer's end.
+  void keep_mending() noexcept { mends_ = true; }
 
   // Opens nothing. Throws if `address` is not what a describe() gave.
   void learn(int peer, const identity_like auto& who, std::string_view address) {
@@ -55,9 +59,7 @@ class lifeline {
       if (!to->pidfd && errno == ESRCH) return lose(peer, exited);
       if (to->pidfd) events_.add(to->pidfd.get(), EPOLLIN, label(source::process, peer));
     }
-    to->dial =
-        std::make_unique<dialer>(events_, label(source::socket, peer), with_, to->callee, listener_.interfaces());
-    check_socket(peer);
+    dial(peer, with_);
   }
 
   // The peer is never reported after this. It does not see this rank as lost.
@@ -89,6 +91,7 @@ class lifeline {
 
  private:
   static constexpr const char* exited = "its process has ended";
+  static constexpr std::chrono::seconds longest_attempt{2};
 
   enum class source : std::uint8_t { listener, timer, watcher, socket, process };
 
@@ -97,8 +100,11 @@ class lifeline {
     std::uint32_t process = 0;  // 0 if it cannot be seen from here
     bool watched = false;
     std::unique_ptr<dialer> dial{};
-    descriptor socket{};
+    instant dialed{};
+    cipher_socket socket{};
     descriptor pidfd{};
+    redial_pace pace{};
+    duration silence{};   // what the attempts since its connection broke have taken
     std::string cause{};  // set once it is lost
   };
 
@@ -157,13 +163,34 @@ class lifeline {
     }
   }
 
+  [[gnu::cold]] void dial(int peer, const dialer::settings& with) {
+    line& to = *find(peer);
+    release(to.socket);
+    to.dial = std::make_unique<dialer>(events_, label(source::socket, peer), with, to.callee, listener_.interfaces());
+    to.dialed = clock::now();
+    mends_ ? wake_by(to.dialed) : check_socket(peer);
+  }
+
+  // Tells whether it is worth another attempt. The time that this rank spent computing is no silence of the peer's.
+  [[gnu::cold]] bool redial(int peer, bool was_connected) {
+    line& to = *find(peer);
+    to.silence =
+        was_connected ? duration() : to.silence + std::min<duration>(clock::now() - to.dialed, longest_attempt);
+    if (!mends_ || to.silence >= patience_) return false;
+    to.pace.note_end(was_connected);
+    dial(peer, to.pace.next(with_));
+    return true;
+  }
+
   [[gnu::cold]] void check_socket(int peer) {
     line* to = find(peer);
     if (to == nullptr || !to->cause.empty()) return;
     if (to->dial) {
       switch (to->dial->step()) {
         case dialer::outcome::trying: return wake_by(to->dial->due());
-        case dialer::outcome::failed: return lose(peer, to->dial->failure());
+        case dialer::outcome::failed:
+          if (to->dial->conclusive() || !redial(peer, false)) lose(peer, to->dial->failure());
+          return;
         case dialer::outcome::welcomed: break;
       }
       to->socket = to->dial->take();
@@ -174,7 +201,8 @@ class lifeline {
     }
     char byte = 0;
     const int error = ::recv(to->socket.get(), &byte, 1, 0) < 0 ? errno : ECONNRESET;
-    if (error != EAGAIN) lose(peer, with_.liveness.cause_of(error));
+    if (error != EAGAIN && (keepalive::is_silence(error) || !redial(peer, true)))
+      lose(peer, with_.liveness.cause_of(error));
   }
 
   [[gnu::cold]] void lose(int peer, std::string cause) {
@@ -192,7 +220,8 @@ class lifeline {
     release(to.pidfd);
   }
 
-  void release(descriptor& held) noexcept {
+  template <class Descriptor>
+  void release(Descriptor& held) noexcept {
     if (held) events_.remove(held.get());
     held.reset();
   }
@@ -206,13 +235,15 @@ class lifeline {
   }
 
   dialer::settings with_;
+  duration patience_;
   location here_;
   epoll_set events_;
   listener listener_;
   descriptor timer_;
   instant alarm_ = never;
   std::vector<std::unique_ptr<line>> lines_;
-  std::vector<descriptor> watchers_;
+  std::vector<cipher_socket> watchers_;
+  bool mends_ = false;
   bool has_news_ = false;
   pid_t process_ = ::getpid();
 };

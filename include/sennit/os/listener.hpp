@@ -1,10 +1,12 @@
 // Listens for other ranks, and hands over only connections that have greeted properly.
 //
 // No deadline applies to a greeting, since its caller may be computing. Instead few connections may wait for theirs,
-// and a new one displaces the oldest, whose dialer calls again.
+// and a new one displaces the oldest, whose dialer calls again. A handshake holds more memory than a greeting, so
+// under a cipher they also have a deadline.
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/os/cipher.hpp>
 #include <sennit/os/epoll_set.hpp>
 #include <sennit/os/greeting.hpp>
 #include <sennit/os/interfaces.hpp>
@@ -21,15 +23,17 @@ namespace sennit::detail {
 
 // A connection that has greeted. Its new owner answers it.
 struct visitor {
-  descriptor socket{};
+  cipher_socket socket{};
   greeting heard{};
   bool exhausted = false;  // it has the last descriptor, and must be turned away
 
   [[nodiscard]] std::uint64_t caller() const noexcept { return le64toh(heard.caller); }
+  [[nodiscard]] std::uint64_t generation() const noexcept { return le64toh(heard.generation); }
 
-  void reply(answer kind) const noexcept {
-    const std::uint64_t word = answer_word(heard, kind);
-    ::send(socket.get(), &word, sizeof word, MSG_NOSIGNAL | MSG_DONTWAIT);  // an empty socket has room
+  void reply(answer kind) const {
+    std::uint64_t word = answer_word(heard, kind);
+    const iovec entry{&word, sizeof word};
+    socket.send({&entry, 1});  // an empty socket has room
   }
 };
 
@@ -37,6 +41,7 @@ class listener {
  public:
   static constexpr std::size_t max_addresses = 32;
   static constexpr std::size_t max_strangers = 16;
+  static constexpr std::size_t max_handshakes = 1024;
 
   // An empty `choice` of interfaces defers to SENNIT_INTERFACE. Its descriptors join `events` under `label`.
   [[gnu::cold, gnu::noinline]] listener(epoll_set& events, std::uint64_t label, const credentials& self,
@@ -80,12 +85,20 @@ class listener {
     for (const stranger& one : strangers_) ::shutdown(one.socket.get(), SHUT_RDWR);
   }
 
+  // Callers must now greet under a cipher, within `patience`. That takes several turns, so there is room for all the
+  // `callers` that may come at once.
+  void encrypt(const keyring& keys, std::size_t callers, duration patience) {
+    keys_ = &keys;
+    patience_ = patience;
+    strangers_.resize(max_strangers + std::min(callers, max_handshakes));
+  }
+
   // The port in network order, then 16 bytes for each address, best first.
   [[nodiscard]] const std::string& address() const noexcept { return address_; }
   [[nodiscard]] const std::vector<interface_address>& interfaces() const noexcept { return interfaces_; }
 
   // When next() should be called even without an event.
-  [[nodiscard]] instant due() const noexcept { return resume_; }
+  [[nodiscard]] instant due() const noexcept { return std::min(resume_, expiry_); }
 
   // Call it until the socket is empty. It may stop early in a flood, and `events` then stays ready.
   [[nodiscard, gnu::cold, gnu::noinline]] visitor next() {
@@ -95,21 +108,25 @@ class listener {
     }
     for (stranger& one : strangers_) {
       if (one.socket && hear(one)) return admit(one);
+      if (one.socket && one.deadline != never && clock::now() >= one.deadline) drop(one);
     }
     for (std::size_t turn = 0; turn < max_strangers && resume_ == never && has_caller(); ++turn) {
       stranger* one = accept();
       if (one != nullptr && hear(*one)) return admit(*one);
     }
     keep_spare();
+    expiry_ = never;
+    for (const stranger& one : strangers_) expiry_ = std::min(expiry_, one.socket ? one.deadline : never);
     return {};
   }
 
  private:
   struct stranger {
-    descriptor socket;
+    cipher_socket socket;
     greeting heard;
     std::size_t bytes = 0;
     std::uint64_t arrival = 0;
+    instant deadline = never;
   };
 
   bool open(const ip_address& address, const keepalive& liveness) noexcept {
@@ -141,15 +158,16 @@ class listener {
     stranger* place = strangers_.data();
     for (stranger& one : strangers_) place = one.arrival < place->arrival ? &one : place;
     drop(*place);
-    if (!events_.add(socket.get(), EPOLLIN, label_)) return nullptr;
-    *place = {std::move(socket), {}, 0, ++arrivals_};
+    cipher_socket line(std::move(socket), keys_, call_side::callee, self_.secret);
+    if (!events_.add(line.get(), EPOLLIN, label_)) return nullptr;
+    *place = {std::move(line), {}, 0, ++arrivals_, after(clock::now(), patience_)};
     return place;
   }
 
   // Whether a right greeting is complete.
-  bool hear(stranger& one) noexcept {
+  bool hear(stranger& one) {
     const ssize_t count =
-        ::recv(one.socket.get(), reinterpret_cast<char*>(&one.heard) + one.bytes, sizeof one.heard - one.bytes, 0);
+        one.socket.receive(reinterpret_cast<char*>(&one.heard) + one.bytes, sizeof one.heard - one.bytes);
     if (count < 0 && errno == EAGAIN) return false;
     if (count > 0) {
       one.bytes += static_cast<std::size_t>(count);
@@ -203,9 +221,12 @@ class listener {
   std::string address_;
   descriptor socket_;
   descriptor spare_;
-  std::array<stranger, max_strangers> strangers_{};
+  const keyring* keys_ = nullptr;
+  duration patience_ = forever;
+  std::vector<stranger> strangers_{max_strangers};
   std::uint64_t arrivals_ = 0;
   instant resume_ = never;
+  instant expiry_ = never;  // the first deadline of a stranger
   pid_t process_ = ::getpid();
 };
 

@@ -17,6 +17,7 @@
 #include <sennit/protocol/rendezvous.hpp>
 #include <sennit/protocol/stream.hpp>
 #include <sennit/transport/concept.hpp>
+#include <sennit/transport/mending.hpp>
 #include <sennit/transport/shm.hpp>
 
 #include <type_traits>
@@ -129,6 +130,12 @@ consteval bool any_simulated(type_list<Routes...> /*routes*/) {
   return (... || simulated_transport<typename Routes::transport_type>);
 }
 
+template <class... Routes>
+consteval bool encryption_comes_last(type_list<Routes...> /*routes*/) {
+  bool seen = false;
+  return (... && (!std::exchange(seen, encrypting_transport<typename Routes::transport_type>) || seen));
+}
+
 template <class... Arguments>
 struct stack_resolver {
   using routes = joined<typename routes_in<Arguments>::type...>;
@@ -152,6 +159,8 @@ struct stack_resolver {
                 "sennit: a transport appears in two routes, and the second could never be chosen. Keep one.");
   static_assert(routes::size <= 1 || !any_simulated(routes{}),
                 "sennit: a simulated transport keeps its own time, so it must be the only route.");
+  static_assert(encryption_comes_last(routes{}),
+                "sennit: a route after tls would be a fallback to plain text. Put tls last.");
   static_assert(endpoints::size <= 1, "sennit: this communicator has several endpoint policies. Keep one.");
   static_assert(waitings::size <= 1, "sennit: this communicator has several waiting policies. Keep one.");
   static_assert(lockings::size <= 1, "sennit: this communicator has several locking policies. Keep one.");

@@ -1,4 +1,4 @@
-// The TCP transport: one connection for each peer that is spoken to, made on first use. Traffic is not encrypted.
+// The TCP transport: one connection for each peer that is spoken to, made on first use. tls.hpp encrypts it.
 // It needs Boost.Asio 1.81 or later. docs/tcp.md tells how it finds a peer, and what it promises under faults.
 #pragma once
 
@@ -20,7 +20,7 @@ class tcp {
   using aggregation = detail::tcp_aggregation;
 
   // `rail` picks one of the choices in "eth0 | eth1".
-  explicit tcp(const transport_setup& setup, std::size_t rail = 0) : links_(setup, rail) {}
+  explicit tcp(const transport_setup& setup, std::size_t rail = 0) : links_(setup, rail, nullptr) {}
 
   [[nodiscard]] std::string describe() const { return links_.address(); }
   [[nodiscard]] std::string refusal(const peer_card& card) const { return links_.refusal(card); }
@@ -102,7 +102,7 @@ class tcp {
     flush();
     end_streak();
     forced_looks_ = 3;  // the poll before the sleep, the one after it, and service()
-    if (!links_.noted().empty()) return {};
+    if (!links_.noted().empty() || (last_active_ != nullptr && last_active_->receiver.holds_records())) return {};
     detail::duration longest = detail::forever;
     if (links_.due() != detail::never) longest = std::max<detail::duration>(links_.due() - detail::clock::now(), {});
     // No event tells of an acknowledgement.
@@ -133,6 +133,20 @@ class tcp {
     if (const channel* const to = links_.find(peer)) return to->link.report();
     return links_.reachable(peer) ? "not yet connected" : "closed";
   }
+
+  // For resilient<T> and striped: see mending.hpp.
+  static constexpr bool drops_unnoticed = false;
+  void keep_mending() noexcept { links_.keep_mending(); }
+  [[nodiscard]] detail::link_state state_of(int peer) const noexcept {
+    const channel* const to = links_.find(peer);
+    return to != nullptr ? to->link.state() : detail::link_state::up;
+  }
+
+ protected:
+  tcp(const transport_setup& setup, std::size_t rail, std::shared_ptr<const detail::keyring> keys)
+      : links_(setup, rail, std::move(keys)) {}
+
+  [[nodiscard]] const std::shared_ptr<const detail::keyring>& keys() const noexcept { return links_.keys(); }
 
  private:
   using channel = detail::tcp_channel;
@@ -207,6 +221,13 @@ class tcp {
     if (from.receiver.over() && from.link.may_accept()) links_.admit();
     if (!from.receiver.over()) return links_.review(from);
     const int peer = from.link.peer();
+    if constexpr (detail::mending_sink<Sink>) {
+      if (links_.commons().mends && from.link.mendable()) {
+        if (last_active_ == &from) last_active_ = nullptr;
+        links_.mend(peer);
+        return sink.on_break(peer);
+      }
+    }
     const std::string cause = from.link.cause();
     abort(peer);
     sink.on_peer_error(peer, cause);
@@ -267,6 +288,6 @@ class tcp {
 };
 
 static_assert(watching_transport<tcp> && serviced_transport<tcp> && bundling_transport<tcp> && peeking_transport<tcp> &&
-              gathering_transport<tcp> && reporting_transport<tcp>);
+              gathering_transport<tcp> && reporting_transport<tcp> && detail::mending_transport<tcp>);
 
 }  // namespace sennit

@@ -1,4 +1,6 @@
 // The transport contract on libfabric's software providers, and on the strict test double of EFA.
+#include <sennit/transport/resilient.hpp>
+
 #include "support/contract.hpp"
 #include "support/libfabric.hpp"
 
@@ -13,6 +15,10 @@ void ofi_keeps_contract(const sennit::options& settings) {
 
 TEST_CASE("ofi keeps the transport contract on tcp", "[tcp]") {
   ofi_keeps_contract(on_provider(sennit::test::native_tcp()));
+}
+TEST_CASE("resilient ofi keeps the transport contract on tcp", "[tcp]") {
+  keeps_contract<sennit::resilient<sennit::ofi<>>>({"peeking", "mapping", "get", "put", "early conceal"},
+                                                   {.settings = on_provider(sennit::test::native_tcp())});
 }
 TEST_CASE("ofi keeps the transport contract on shm", "[shm]") { ofi_keeps_contract(on_provider("shm")); }
 TEST_CASE("ofi keeps the transport contract on udp;ofi_rxd", "[rxd]") {

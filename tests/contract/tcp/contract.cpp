@@ -1,3 +1,4 @@
+#include <sennit/transport/resilient.hpp>
 #include <sennit/transport/shm.hpp>
 #include <sennit/transport/striped.hpp>
 #include <sennit/transport/tcp.hpp>
@@ -15,6 +16,13 @@ TEST_CASE("tcp keeps the transport contract when the kernel takes little at a ti
   settings.tcp.send_buffer_bytes = 70'000;
   settings.tcp.bundle_bytes = 300;
   keeps_contract<sennit::tcp>({"get", "put", "early conceal", "mapping"}, {.settings = settings});
+}
+
+TEST_CASE("resilient tcp keeps the transport contract") {
+  STATIC_REQUIRE(sennit::resilient<sennit::tcp>::name == "resilient<tcp>");
+  sennit::options settings;
+  if (GENERATE(false, true)) settings.resilient.resend_bytes = 256 << 10;
+  keeps_contract<sennit::resilient<sennit::tcp>>({"get", "put", "early conceal", "mapping"}, {.settings = settings});
 }
 
 TEST_CASE("two tcp rails keep the transport contract") {

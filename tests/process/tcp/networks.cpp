@@ -1,6 +1,4 @@
-// Several hosts: finding an address that works, links that are cut, and rails.
-#include <sennit/transport/striped.hpp>
-
+// Several hosts: finding an address that works, and links that are cut.
 #include "station.hpp"
 
 #include <deque>
@@ -158,32 +156,6 @@ TEST_CASE("a link that is restored before the deadline loses nothing") {
   cluster.restore(1);
   CHECK(run_until([&] { return other.frames[0].size() == accepted && one.frames[0].size() == 1; }, one, other));
   CHECK((one.losses.empty() && other.losses.empty()));
-}
-
-TEST_CASE("rails take their own interfaces and their shares, and one cut rail loses the peer") {
-  using rails = basic_station<striped<rail<tcp, 3>, tcp>>;
-  const hosts cluster(2, {.networks = 2});
-  options settings = impatient;
-  settings.tcp.interfaces = "net0 | net1";
-  rails one({&cluster, 0}, settings);
-  rails other({&cluster, 1}, settings);
-  introduce(one, other);
-  std::string frame(50'000, 'x');
-  for (int count = 0; count < 40; ++count) {
-    REQUIRE(run_until([&] { return one.offer_in_place(0, frame) != post::again; }, one, other));
-    one.step();
-    other.step();
-    one.step();
-  }
-  REQUIRE(run_until([&] { return other.frames[0].size() == 40; }, one, other));
-  const std::string report = one.wire->report(0);
-  CHECK(mentions(report, "rail 0 (tcp, weight 3, 1500000 bytes of long frames sent): dialed 10.77.0.2:"));
-  CHECK(mentions(report, "rail 1 (tcp, weight 1, 500000 bytes of long frames sent): dialed 10.77.1.2:"));
-
-  cluster.cut(1, 1);
-  REQUIRE(run_until([&] { return !one.losses.empty() && !other.losses.empty(); }, one, other));
-  CHECK((mentions(one.losses[0], "(on rail 1)") || mentions(other.losses[0], "(on rail 1)")));
-  CHECK(one.offer(0, "too late") == post::failed);
 }
 
 }  // namespace sennit::test

@@ -138,6 +138,23 @@ class basic_station : public inbox {
 
 using station = basic_station<tcp>;
 
+// A bare connection to the station's listener, on which `words` have been sent.
+template <class Station>
+detail::descriptor call_on(const Station& callee, std::string_view words = {}) {
+  detail::ip_endpoint where{
+      .port = static_cast<std::uint16_t>(std::uint8_t(callee.address[0]) << 8 | std::uint8_t(callee.address[1]))};
+  std::memcpy(where.address.bytes.data(), &callee.address[2], sizeof where.address);
+  detail::descriptor socket(::socket(where.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
+  EXPECT(where.apply(::connect, socket.get()) == 0);
+  EXPECT(words.empty() || ::send(socket.get(), words.data(), words.size(), MSG_NOSIGNAL) > 0);
+  return socket;
+}
+
+inline bool hung_up(const detail::descriptor& socket) {
+  pollfd query{.fd = socket.get(), .events = POLLRDHUP, .revents = 0};
+  return ::poll(&query, 1, 0) == 1;
+}
+
 // Each knows the other as peer 0.
 template <class Station>
 void introduce(Station& one, Station& other) {
@@ -158,7 +175,7 @@ void run_for(detail::duration time, Stations&... all) {
 // Makes the connection, and forgets the frames that did it.
 template <class Station>
 void shake_hands(Station& one, Station& other) {
-  one.send(0, "hello");
+  EXPECT(run_until([&] { return one.offer(0, "hello") == post::done; }, one, other));
   EXPECT(run_until([&] { return one.frames[0].size() + other.frames[0].size() == 1; }, one, other));
   other.send(0, "hello");
   EXPECT(run_until([&] { return one.frames[0].size() == 1; }, one, other));

@@ -9,24 +9,9 @@
 namespace sennit::test {
 namespace {
 
-detail::descriptor call_on(const station& callee, std::string_view words = {}) {
-  detail::ip_endpoint where{
-      .port = static_cast<std::uint16_t>(std::uint8_t(callee.address[0]) << 8 | std::uint8_t(callee.address[1]))};
-  std::memcpy(where.address.bytes.data(), &callee.address[2], sizeof where.address);
-  detail::descriptor socket(::socket(where.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
-  EXPECT(where.apply(::connect, socket.get()) == 0);
-  EXPECT(words.empty() || ::send(socket.get(), words.data(), words.size(), MSG_NOSIGNAL) > 0);
-  return socket;
-}
-
 std::string greeting_from(const identity& caller, const identity& callee) {
   const auto hello = detail::greeting::to({callee.id, callee.secret}, caller.id);
   return {reinterpret_cast<const char*>(&hello), sizeof hello};
-}
-
-bool hung_up(const detail::descriptor& socket) {
-  pollfd query{.fd = socket.get(), .events = POLLRDHUP, .revents = 0};
-  return ::poll(&query, 1, 0) == 1;
 }
 
 // Leaves this process exactly `count` descriptors to open.

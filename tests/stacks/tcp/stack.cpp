@@ -1,8 +1,9 @@
 #include <sennit/sennit.hpp>
+#include <sennit/transport/resilient.hpp>
 #include <sennit/transport/striped.hpp>
 #include <sennit/transport/tcp.hpp>
 
-#include "stacks/suite/stack.hpp"
+#include "stacks/suite/storm.hpp"
 
 namespace sennit::test {
 namespace {
@@ -10,7 +11,27 @@ namespace {
 const enlist_stack plain{stack_of<communicator<tcp>>("tcp")};
 const enlist_stack cramped{stack_of<communicator<tcp>>(
     "tcp with a small send buffer", {.tcp = {.bundle_bytes = 0, .send_buffer_bytes = 70'000}}, true)};
-const enlist_stack rails{stack_of<communicator<striped<rail<tcp, 2>, tcp>>>("two tcp rails")};
+using two_rails = communicator<striped<rail<tcp, 2>, tcp>>;
+const enlist_stack rails{stack_of<two_rails>("two tcp rails")};
+const stack_under_test healing_tcp = stack_of<communicator<resilient<tcp>>>("resilient tcp");
+const enlist_stack healing{healing_tcp};
+const stack_under_test rails_apart =
+    stack_of<two_rails>("rails on two networks", {.tcp = {.interfaces = "net0 | net1"}});
+
+TEST_CASE("resets and link flaps lose, repeat and reorder nothing") {
+  weather(healing_tcp, {});
+  weather(rails_apart, {.networks = 2});
+}
+
+TEST_CASE("a thousand resets and link flaps lose, repeat and reorder nothing", "[.long]") {
+  weather(healing_tcp, {.faults = 1000, .flap_every = 4, .seed = 2});
+  weather(rails_apart, {.faults = 1000, .flap_every = 4, .networks = 2, .seed = 2});
+}
+
+TEST_CASE("links that heal still report a dead process") {
+  lose_a_process_after_healing(healing_tcp);
+  lose_a_process_after_healing(rails_apart, 2);
+}
 
 }  // namespace
 }  // namespace sennit::test

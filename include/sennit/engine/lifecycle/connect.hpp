@@ -165,6 +165,16 @@ struct topology {
   }
 }
 
+// Under torchrun the ranks exchange in plain text, and nothing has made the user set a secret.
+[[gnu::cold]] inline void hide_secret(core& engine, const job& ranks, const topology& all) {
+  engine.local.who.secret = secret_of(ranks).applied_to(engine.local.who.secret);
+  const bool keyed_by_secret = engine.settings.tls.certificate.empty();
+  if (keyed_by_secret && !secret_of(ranks) && all.local_endpoints != all.endpoints && under_torchrun()) {
+    fail(errc::invalid_argument, {"communicator: torchrun gives tls no secret for its keys. Set the same SENNIT_SECRET "
+                                  "on every host, or give certificates in options.tls."});
+  }
+}
+
 [[gnu::noinline]] SENNIT_DECL void connect(std::span<core* const> engines, job& ranks) {
   core& first = *engines[0];
   first.local.who = {0, {random_word(), random_word()}, this_location()};
@@ -179,6 +189,7 @@ struct topology {
   const topology all = read_topology(hellos, read_hello(hellos[static_cast<std::size_t>(ranks.rank())], "this rank"),
                                      static_cast<std::size_t>(ranks.rank()));
   first.local.who.secret = read_hello(hellos[0], "rank 0").who.secret;
+  if (first.facts.encrypts) hide_secret(first, ranks, all);
   if (!first.local.heap) first.local.heap = std::make_shared<chunk_table>();
 
   std::array<std::shared_ptr<void>, max_routes> shared;

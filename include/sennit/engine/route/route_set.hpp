@@ -21,6 +21,7 @@ struct stack_facts {
   bool sleeps;
   bool simulated;
   bool bundles;
+  bool encrypts;
   bool observed;
   bool thread_safe;
   bool reuses_numbers;  // every transport takes a new peer under the number of an aborted one

@@ -5,6 +5,7 @@
 #include <sennit/engine/core.hpp>
 #include <sennit/engine/recovery/revocation.hpp>
 #include <sennit/engine/route/open_route.hpp>
+#include <sennit/transport/mending.hpp>
 
 #include <algorithm>
 #include <string>
@@ -32,6 +33,7 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
       .sleeps = Stack::waiting::sleeps,
       .simulated = (simulated_transport<typename Routes::transport_type> || ...),
       .bundles = (open_route<Routes>::bundles || ...),
+      .encrypts = (encrypting_transport<typename Routes::transport_type> || ...),
       .observed = !std::is_same_v<observer_type, no_observer>,
       .thread_safe = Stack::locking::thread_safe,
       .reuses_numbers = (renumbering_transport<typename Routes::transport_type> && ...),
@@ -125,7 +127,10 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
 
   [[gnu::cold]] std::string open_transport(std::size_t index, const transport_setup& setup) final {
     std::string address;
-    with_route(index, [&](auto& route) { address = route.open(setup); });
+    with_route(index, [&]<class Route>(Route& route) {
+      address = route.open(setup);
+      if constexpr (encrypting_transport<typename Route::transport_type>) local.keys = route.transport().keys();
+    });
     return address;
   }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <sennit/os/lifeline.hpp>
-#include <sennit/transport/concept.hpp>
+#include <sennit/transport/mending.hpp>
 #include <sennit/transport/ofi/gather.hpp>
 #include <sennit/transport/ofi/landing.hpp>
 #include <sennit/transport/ofi/outbox.hpp>
@@ -201,6 +201,16 @@ class ofi_channel {
     if (events_ != 0) append(words, {", ", events_, " errors of no operation, the last: ", ofi_message(last_event_)});
     return words;
   }
+
+  // For resilient<T> and striped: see mending.hpp. The provider makes its connections again by itself, and the lifeline
+  // tells of a silent host. A body whose head was lost would stall its connection, so frames stay within a packet.
+  static constexpr bool drops_unnoticed = true;
+  void keep_mending() noexcept {
+    lifeline_->keep_mending();
+    if (port_.domain().habits().drops_silently) outbox_.tolerate_loss();
+    own_.long_frames = false;
+  }
+  [[nodiscard]] static link_state state_of(int /*peer*/) noexcept { return link_state::up; }
 
  private:
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }

@@ -48,6 +48,10 @@ class ofi_outbox {
   [[nodiscard]] bool has_news() const noexcept { return news_; }
   bool take_news() noexcept { return std::exchange(news_, false); }
 
+  // From now on a packet that a broken connection takes with it is left for the caller to miss.
+  void tolerate_loss() noexcept { tolerates_loss_ = true; }
+  [[nodiscard]] bool tolerates_loss() const noexcept { return tolerates_loss_; }
+
   // An operation for the peer, or null if there is no room now or the peer is lost.
   [[nodiscard]] ofi_operation* begin(ofi_link& to, kind what) {
     if (to.bundle != nullptr) seal(to);
@@ -350,6 +354,10 @@ class ofi_outbox {
     const char* const what = work.what == kind::body_in ? "a receive from it" : "a send to it";
     finish(work, false);
     if (transfer && port_.domain().habits().connectionless) return;
+    if (tolerates_loss_) {
+      if (to.state == phase::greeting) to.state = phase::fresh;  // the next frame greets again
+      return;
+    }
     doom(to, text({transfer ? "a get or put to it" : what, " failed in libfabric: ", ofi_message(error)}));
   }
 
@@ -380,6 +388,7 @@ class ofi_outbox {
   std::size_t held_ = 0;  // taken from the pool
   std::size_t live_ = 0;  // those of them that are not orphaned
   bool news_ = false;
+  bool tolerates_loss_ = false;
   std::vector<int> listed_;
   std::vector<int> landed_;
   std::vector<int> doomed_;

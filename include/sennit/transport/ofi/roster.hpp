@@ -66,7 +66,7 @@ class ofi_roster {
   [[nodiscard]] bytes_view open(ofi_link& from, const ofi_operation& packet) {
     if (from.state == phase::gone) return dismiss(from), bytes_view();
     if (packet.damaged || packet.bytes < ofi_overhead) {
-      outbox_.doom(from, "a packet from it was cut short");
+      if (!outbox_.tolerates_loss()) outbox_.doom(from, "a packet from it was cut short");
       return {};
     }
     if (from.state < phase::open) from.state = phase::open;
@@ -165,13 +165,16 @@ class ofi_roster {
   [[gnu::noinline]] void heed(ofi_link& from, const ofi_operation& packet) {
     ofi_notice notice;
     std::memcpy(&notice, packet.space, sizeof notice);
-    if (packet.bytes != sizeof notice || notice.received > from.sent) return reject(from);
-    from.confirmed = std::max<std::uint64_t>(from.confirmed, notice.received);
+    // A packet that has been written off may still come, and is then counted twice.
+    const bool overcounts = notice.received > from.sent && !outbox_.tolerates_loss();
+    if (packet.bytes != sizeof notice || overcounts) return reject(from);
+    from.confirmed = std::clamp<std::uint64_t>(notice.received, from.confirmed, from.sent);
     if ((notice.kinds & ofi_notice::disconnect) != 0) {
       from.knows = true;
       outbox_.doom(from, "it has cut this rank off");
     } else if ((notice.kinds & ofi_notice::question) != 0) {
       from.receipt_at = std::max<std::uint64_t>(from.receipt_at, notice.sent);
+      if (outbox_.tolerates_loss()) from.received = std::max<std::uint64_t>(from.received, notice.sent);
       if (from.received >= notice.sent) return answer(from);
       const ofi_habits& habits = port_.domain().habits();
       if (habits.drops_silently && port_.packet_bytes() <= habits.in_order_bytes) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/siphash.hpp>
 #include <sennit/transport/setup.hpp>
 #include <sennit/wire/little_endian.hpp>
 #include <sennit/wire/record.hpp>
@@ -26,12 +27,7 @@ inline constexpr std::size_t ofi_max_packet = 16 * mib;
 // packet for an earlier owner of the address has a valid one. It is never 0.
 [[nodiscard]] constexpr std::uint64_t ofi_ticket(std::uint64_t sender, std::uint64_t receiver,
                                                  const std::array<std::uint64_t, 2>& secret) noexcept {
-  std::uint64_t ticket = 0;
-  for (const std::uint64_t word : {secret[0], sender, receiver, secret[1]}) {
-    ticket = (ticket ^ word) * 0x9e3779b97f4a7c15;
-    ticket ^= ticket >> 29;
-  }
-  return ticket | 1;
+  return siphash::of_words(secret, {sender, receiver}) | 1;
 }
 
 // The transport's own packet. The counts are of packets of frames, and cumulative, so notices may arrive in any order.

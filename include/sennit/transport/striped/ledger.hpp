@@ -4,7 +4,7 @@
 
 #include <sennit/base/clock.hpp>
 #include <sennit/base/text.hpp>
-#include <sennit/transport/concept.hpp>
+#include <sennit/transport/mending.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -23,6 +23,7 @@ struct lane {
   std::unique_ptr<std::byte[]> buffer{};  // an unordered transport must hand over whole frames
   cursor assembly{};                      // over `buffer` while a frame is arriving
   bool lost = false;
+  bool down = false;  // it has broken, and takes nothing until it is mended
 };
 
 struct striped_peer {
@@ -35,17 +36,27 @@ struct striped_peer {
 
   [[nodiscard]] bool usable() const noexcept { return !lanes.empty() && cause.empty(); }
 
+  // These two give the number of rails if all are down.
+  [[nodiscard]] std::size_t first_rail() const noexcept {
+    std::size_t rail = 0;
+    while (rail < lanes.size() && lanes[rail].down) ++rail;
+    return rail;
+  }
+
   // The rail that is furthest behind its share.
   [[nodiscard]] std::size_t next_rail() const noexcept {
-    const auto lighter = [](const lane& left, const lane& right) { return left.load < right.load; };
-    return static_cast<std::size_t>(std::min_element(lanes.begin(), lanes.end(), lighter) - lanes.begin());
+    std::size_t best = first_rail();
+    for (std::size_t rail = best + 1; rail < lanes.size(); ++rail) {
+      if (!lanes[rail].down && lanes[rail].load < lanes[best].load) best = rail;
+    }
+    return best;
   }
 
   void charge(std::size_t rail, std::size_t bytes, unsigned weight) noexcept {
     lanes[rail].bytes += bytes;
     lanes[rail].load += bytes * 1024 / weight;
     const std::uint64_t least = lanes[next_rail()].load;
-    for (lane& each : lanes) each.load -= least;
+    for (lane& each : lanes) each.load -= std::min(each.load, least);
   }
 
   // Narrows `bounds` to what one more rail can do.
@@ -68,6 +79,7 @@ struct striped_ledger {
   std::vector<striped_peer> peers;
   std::vector<gather> pending;
   std::vector<int> failing;  // peers that have a cause
+  std::vector<int> mending;  // peers with a rail that is down
 };
 
 // The sink of one rail. It joins the parts of a frame, and holds back a loss until the other rails have run dry.
@@ -121,6 +133,17 @@ class rail_sink {
     from.cause = text({cause, " (on rail ", rail_, ")"});
     from.heard = true;
     ledger_.failing.push_back(peer);
+  }
+
+  // A rail that is down already has lost nothing more.
+  void on_break(int peer) {
+    lane& broken = at(peer).lanes[rail_];
+    broken.assembly.reset(nullptr, 0);
+    if (std::exchange(broken.down, true)) return;
+    if (std::find(ledger_.mending.begin(), ledger_.mending.end(), peer) == ledger_.mending.end()) {
+      ledger_.mending.push_back(peer);
+    }
+    sink_.on_break(peer);
   }
 
   [[nodiscard]] bool sated() { return sink_.sated(); }

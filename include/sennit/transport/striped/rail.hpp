@@ -1,12 +1,10 @@
 // One rail of a striped transport: a transport, and its share of the long frames.
 #pragma once
 
-#include <sennit/transport/concept.hpp>
+#include <sennit/transport/wrapping.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <string_view>
 
 namespace sennit {
 
@@ -27,7 +25,6 @@ struct as_rail : rail<Type> {};
 template <class Transport, unsigned Weight>
 struct as_rail<rail<Transport, Weight>> : rail<Transport, Weight> {};
 
-// A transport that takes a second argument is told which rail it is, so that it can pick its own device.
 template <std::size_t Index, class Transport>
 struct rail_holder {
   static constexpr std::size_t index = Index;
@@ -36,11 +33,7 @@ struct rail_holder {
 
   static Transport open(transport_setup& setup, std::shared_ptr<void>* slots) {
     setup.shared = slots != nullptr ? slots + Index : nullptr;
-    if constexpr (std::constructible_from<Transport, const transport_setup&, std::size_t>) {
-      return Transport(setup, Index);
-    } else {
-      return Transport(setup);
-    }
+    return open_on_rail<Transport>(setup, Index);
   }
 
   Transport wire;
@@ -66,30 +59,6 @@ struct rail_set<std::index_sequence<Index...>, Transports...> : rail_holder<Inde
     if (!*shared) *shared = std::make_shared<slots>();
     return static_cast<slots*>(shared->get())->data();
   }
-};
-
-// "striped<tcp, tcp>", so that ranks with different rails have different fingerprints.
-template <class... Transports>
-inline constexpr auto striped_name = [] {
-  constexpr std::string_view opening = "striped<";
-  std::array<char, opening.size() + (... + (std::string_view(Transports::name).size() + 2))> letters{};
-  auto end = std::copy(opening.begin(), opening.end(), letters.begin());
-  for (const std::string_view name : {std::string_view(Transports::name)...}) {
-    end = std::copy(name.begin(), name.end(), end);
-    *end++ = ',';
-    *end++ = ' ';
-  }
-  end[-2] = '>';
-  return letters;
-}();
-
-// Passes on the first rail's choice of aggregation, if it makes one.
-template <class First, class...>
-struct first_aggregation {};
-template <class First, class... Rest>
-  requires requires { typename First::aggregation; }
-struct first_aggregation<First, Rest...> {
-  using aggregation = typename First::aggregation;
 };
 
 }  // namespace detail

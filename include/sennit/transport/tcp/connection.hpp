@@ -1,8 +1,10 @@
 // One established connection. An Asio socket owns it; the data goes through its native handle, because a rank spins
 // on it and gathers more pieces than Asio passes in one call. Nothing here blocks, and the io_context is never run.
+// Under tls, the data goes through a cipher.
 #pragma once
 
 #include <sennit/base/options/tcp.hpp>
+#include <sennit/os/cipher.hpp>
 #include <sennit/os/epoll_set.hpp>
 #include <sennit/os/ip_address.hpp>
 #include <sennit/os/keepalive.hpp>
@@ -10,10 +12,12 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 
+#include <array>
 #include <climits>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace sennit::detail {
 
@@ -31,7 +35,7 @@ class tcp_connection {
   [[nodiscard]] int fd() const noexcept { return fd_; }
 
   // Returns 0 or an errno.
-  [[gnu::cold, gnu::noinline]] int adopt(descriptor socket, const tcp_options& settings, bool same_host) {
+  [[gnu::cold, gnu::noinline]] int adopt(cipher_socket socket, const tcp_options& settings, bool same_host) {
     int family = AF_INET;
     socklen_t size = sizeof family;
     ::getsockopt(socket.get(), SOL_SOCKET, SO_DOMAIN, &family, &size);
@@ -39,7 +43,8 @@ class tcp_connection {
     boost::system::error_code error;
     socket_.assign(protocol_, socket.get(), error);
     if (error) return error.value();
-    fd_ = socket.release();
+    std::tie(fd_, cipher_) = socket.release();
+    if (cipher_) cipher_->read_ahead();
     process_ = ::getpid();
     far_ = socket_.remote_endpoint(error);
     if (settings.send_buffer_bytes != 0) {
@@ -83,35 +88,49 @@ class tcp_connection {
   }
 
   // These four return what the system call does.
-  [[nodiscard]] ssize_t send(bytes_view bytes) const noexcept {
+  [[nodiscard]] ssize_t send(bytes_view bytes) const {
+    if (cipher_) [[unlikely]]
+      return cipher_->send(std::array{entry_for(bytes)});
     return ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   }
-  [[nodiscard]] ssize_t send(std::span<iovec> entries) const noexcept {
+  [[nodiscard]] ssize_t send(std::span<iovec> entries) const {
     const msghdr message = message_of(entries);
-    return ::sendmsg(fd_, &message, MSG_NOSIGNAL);
+    return cipher_ ? cipher_->send(entries) : ::sendmsg(fd_, &message, MSG_NOSIGNAL);
   }
-  [[nodiscard]] ssize_t receive(mutable_bytes bytes) const noexcept {
+  [[nodiscard]] ssize_t receive(mutable_bytes bytes) const {
+    if (cipher_) [[unlikely]]
+      return cipher_->receive(std::array{entry_for(bytes)});
     return ::recv(fd_, bytes.data(), bytes.size(), 0);
   }
-  [[nodiscard]] ssize_t receive(std::span<iovec> entries) const noexcept {
+  [[nodiscard]] ssize_t receive(std::span<iovec> entries) const {
     msghdr message = message_of(entries);
-    return ::recvmsg(fd_, &message, 0);
+    return cipher_ ? cipher_->receive(entries) : ::recvmsg(fd_, &message, 0);
   }
 
-  void end_output() const noexcept { ::shutdown(fd_, SHUT_WR); }
+  // Null if it is plain.
+  [[nodiscard]] const cipher* encrypted() const noexcept { return cipher_.get(); }
+
+  // Ends the stream cleanly. False if a cipher's last record would not fit now.
+  [[nodiscard]] bool end_output() const {
+    if (cipher_ && send_room(fd_, send_overhead) == 0) return false;
+    if (cipher_) cipher_->end_output();
+    ::shutdown(fd_, SHUT_WR);
+    return true;
+  }
 
   // A forked child may hold a copy of the socket, so the stream is ended as well, unless this is that child.
   [[gnu::cold, gnu::noinline]] void close() noexcept {
     if (fd_ < 0) return;
     if (::getpid() == process_) {
       want(0);
-      end_output();
+      ::shutdown(fd_, SHUT_WR);
     }
     boost::system::error_code ignored;
     if (!socket_.is_open()) ::close(fd_);
     socket_.close(ignored);
     fd_ = -1;
     wanted_ = 0;
+    cipher_.reset();
   }
 
   [[nodiscard, gnu::cold, gnu::noinline]] std::string far_end() const {
@@ -119,15 +138,9 @@ class tcp_connection {
   }
 
  private:
-  static msghdr message_of(std::span<iovec> entries) noexcept {
-    msghdr message{};
-    message.msg_iov = entries.data();
-    message.msg_iovlen = entries.size();
-    return message;
-  }
-
   int fd_ = -1;
   std::uint32_t wanted_ = 0;
+  std::unique_ptr<cipher> cipher_;
   asio_socket socket_;
   boost::asio::ip::tcp protocol_ = boost::asio::ip::tcp::v4();
   boost::asio::ip::tcp::endpoint far_;

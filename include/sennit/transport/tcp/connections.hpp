@@ -1,7 +1,11 @@
 // The tcp transport's peers, its listener and its timers: all that does not depend on the caller's types.
 // A peer costs an address until the two first speak, and nothing once it is lost.
+//
+// A broken link that is mended starts a new generation, and a link takes only calls of its own generation. So a stream
+// never goes on in a connection that belongs to another. Of two ends that differ, the later one wins.
 #pragma once
 
+#include <sennit/os/redial.hpp>
 #include <sennit/transport/tcp/receiver.hpp>
 #include <sennit/transport/tcp/sender.hpp>
 
@@ -26,13 +30,20 @@ class tcp_connections {
  public:
   static constexpr std::uint64_t listener_label = UINT64_MAX;
 
-  [[gnu::cold, gnu::noinline]] tcp_connections(const transport_setup& setup, std::size_t rail)
+  [[gnu::cold, gnu::noinline]] tcp_connections(const transport_setup& setup, std::size_t rail,
+                                               std::shared_ptr<const keyring> keys)
       : self_(setup.self),
-        commons_{setup.settings.tcp,
-                 {self_.id, keepalive(setup.settings.peer_timeout), saturated(setup.settings.connect_timeout)}},
+        keys_(std::move(keys)),
+        commons_{
+            setup.settings.tcp,
+            {self_.id, keepalive(setup.settings.peer_timeout), saturated(setup.settings.connect_timeout), keys_.get()}},
         listener_(commons_.events, listener_label, {self_.id, self_.secret}, commons_.dialing.liveness,
                   setup.loopback_only, setup.settings.tcp.interfaces, rail) {
     check(setup.settings.tcp);
+    if (keys_) {
+      const std::size_t callers = static_cast<std::size_t>(setup.peers) + setup.settings.max_added_peers;
+      listener_.encrypt(*keys_, callers, commons_.dialing.connect_timeout);
+    }
     try {  // Asio opens its own descriptors with its first socket. Better now than in the middle of a send.
       const tcp_connection::asio_socket first(commons_.io);
     } catch (const boost::system::system_error& failure) {
@@ -40,6 +51,12 @@ class tcp_connections {
     }
   }
 
+  void keep_mending() noexcept {
+    commons_.mends = true;
+    commons_.dialing.liveness = keepalive(break_timeout);
+  }
+
+  [[nodiscard]] const std::shared_ptr<const keyring>& keys() const noexcept { return keys_; }
   [[nodiscard]] tcp_commons& commons() noexcept { return commons_; }
   [[nodiscard]] const tcp_commons& commons() const noexcept { return commons_; }
   [[nodiscard]] const std::string& address() const noexcept { return listener_.address(); }
@@ -77,6 +94,17 @@ class tcp_connections {
     gone = {};
   }
 
+  // Replaces a link that has ended and been read to its end.
+  [[gnu::cold, gnu::noinline]] void mend(int peer) {
+    entry& to = entry_of(peer);
+    to.generation += to.channel->link.known() ? 1U : 0U;
+    to.pace.note_end(to.channel->link.was_connected());
+    to.channel.reset();
+    --open_;
+    if (const std::unique_ptr<visitor> guest = std::move(to.successor)) receive_call(std::move(*guest));
+    static_cast<void>(reach(peer));
+  }
+
   // Has the next poll visit a channel that may have no event to show.
   void note(tcp_channel& channel) {
     if (!std::exchange(channel.noted, true)) noted_.push_back(channel.link.peer());
@@ -90,23 +118,7 @@ class tcp_connections {
   }
 
   [[gnu::cold, gnu::noinline]] void admit() {
-    for (visitor guest; (guest = listener_.next()).socket;) {
-      const int peer = number_of(guest.caller());
-      if (peer < 0 || (find(peer) != nullptr && !find(peer)->link.may_accept())) {
-        guest.reply(answer::unwanted);
-        continue;
-      }
-      tcp_channel& channel = find(peer) != nullptr ? *find(peer) : open(peer);
-      if (guest.exhausted) {
-        guest.reply(answer::exhausted);
-        channel.link.end(text({"cannot accept its connection: ", system_message(EMFILE)}));
-      } else {
-        channel.link.accept(std::move(guest));
-        channel.receiver.reopen();
-      }
-      review(channel);
-      note(channel);
-    }
+    for (visitor guest; (guest = listener_.next()).socket;) receive_call(std::move(guest));
     due_ = std::min(due_, listener_.due());
   }
 
@@ -147,6 +159,9 @@ class tcp_connections {
     std::unique_ptr<tcp_channel> channel;
     contact callee;
     bool reachable = false;
+    redial_pace pace;
+    std::uint64_t generation = 0;
+    std::unique_ptr<visitor> successor;  // a call of a later generation, which waits for the channel's end
   };
 
   static void check(const tcp_options& settings) {
@@ -162,6 +177,7 @@ class tcp_connections {
     }
   }
 
+  [[nodiscard]] entry& entry_of(int peer) noexcept { return peers_[static_cast<std::size_t>(peer)]; }
   [[nodiscard]] const entry& entry_of(int peer) const noexcept { return peers_[static_cast<std::size_t>(peer)]; }
 
   [[nodiscard]] int number_of(std::uint64_t id) const noexcept {
@@ -169,6 +185,35 @@ class tcp_connections {
       if (peers_[peer].reachable && peers_[peer].callee.who.id == id) return static_cast<int>(peer);
     }
     return -1;
+  }
+
+  [[gnu::cold, gnu::noinline]] void receive_call(visitor guest) {
+    const int peer = number_of(guest.caller());
+    if (peer < 0 || (guest.generation() != 0 && !commons_.mends)) return guest.reply(answer::unwanted);
+    entry& from = entry_of(peer);
+    if (from.channel && guest.generation() > from.generation) return succeed(from, std::move(guest));
+    if (guest.generation() < from.generation || (from.channel && !from.channel->link.may_accept())) {
+      return guest.reply(commons_.mends ? answer::outdated : answer::unwanted);
+    }
+    from.generation = guest.generation();
+    tcp_channel& channel = from.channel ? *from.channel : open(peer);
+    if (guest.exhausted) {
+      guest.reply(answer::exhausted);
+      channel.link.end(text({"cannot accept its connection: ", system_message(EMFILE)}));
+    } else {
+      channel.link.accept(std::move(guest));
+      channel.receiver.reopen();
+    }
+    review(channel);
+    note(channel);
+  }
+
+  // The peer has given the link up, though this end may have seen nothing wrong.
+  void succeed(entry& from, visitor guest) {
+    if (from.successor && from.successor->generation() >= guest.generation()) return guest.reply(answer::outdated);
+    from.successor = std::make_unique<visitor>(std::move(guest));
+    from.channel->link.end(ECONNRESET);
+    review(*from.channel);
   }
 
   [[gnu::cold, gnu::noinline]] tcp_channel& open(int peer) {
@@ -185,7 +230,10 @@ class tcp_connections {
     admit();  // the peer may have called already
     if (find(peer) != nullptr) return find(peer);
     tcp_channel& channel = open(peer);
-    channel.link.dial(entry_of(peer).callee, listener_.interfaces());
+    const entry& to = entry_of(peer);
+    dialer::settings with = commons_.mends ? to.pace.next(commons_.dialing) : commons_.dialing;
+    with.generation = to.generation;
+    channel.link.dial(to.callee, with, listener_.interfaces());
     channel.sender.push();
     review(channel);
     return &channel;
@@ -198,6 +246,7 @@ class tcp_connections {
   }
 
   const identity& self_;
+  std::shared_ptr<const keyring> keys_;  // null for plain text
   tcp_commons commons_;
   listener listener_;
   std::vector<entry> peers_;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sennit/os/dialer.hpp>
+#include <sennit/transport/mending.hpp>
 #include <sennit/transport/tcp/connection.hpp>
 #include <sennit/transport/tcp/scratch.hpp>
 
@@ -22,6 +23,7 @@ struct tcp_commons {
   boost::asio::io_context io{1};
   scratch_pool scratch{};
   std::size_t awaited = 0;  // links that are dialing or waiting for room, of which only `events` tells
+  bool mends = false;
 };
 
 class tcp_link {
@@ -48,23 +50,39 @@ class tcp_link {
   [[nodiscard]] bool ending() const noexcept { return !cause_.empty(); }
   [[nodiscard]] const std::string& cause() const noexcept { return cause_; }
 
-  [[gnu::cold, gnu::noinline]] void end(std::string cause) {
+  // Whether a new link might do better, after its end.
+  [[nodiscard]] bool mendable() const noexcept { return mendable_; }
+  // Whether the peer may know of this link, and whether it has ever had a connection.
+  [[nodiscard]] bool known() const noexcept { return known_; }
+  [[nodiscard]] bool was_connected() const noexcept { return was_connected_; }
+
+  [[nodiscard]] link_state state() const noexcept {
+    if (out_ != nullptr) return link_state::up;
+    return search_ && search_->connected() ? link_state::answered : link_state::silent;
+  }
+
+  [[gnu::cold, gnu::noinline]] void end(std::string cause, bool mendable = false) {
     if (!ending()) cause_ = std::move(cause);
+    mendable_ &= mendable;
     search_.reset();
     out_ = nullptr;
     arrange();
   }
-  [[gnu::cold, gnu::noinline]] void end(int error) { end(commons_.dialing.liveness.cause_of(error)); }
+  [[gnu::cold, gnu::noinline]] void end(int error) {
+    const cipher* const failed = error == EPROTO && in_ != nullptr ? in_->encrypted() : nullptr;
+    end(failed != nullptr ? failed->failure() : commons_.dialing.liveness.cause_of(error), /*mendable=*/true);
+  }
 
-  [[gnu::cold]] void dial(const contact& callee, std::span<const interface_address> own) {
+  [[gnu::cold]] void dial(const contact& callee, const dialer::settings& with, std::span<const interface_address> own) {
     const std::uint64_t label = 2 * static_cast<std::uint64_t>(peer_) + 1;
-    search_ = std::make_unique<dialer>(commons_.events, label, commons_.dialing, callee, own);
+    search_ = std::make_unique<dialer>(commons_.events, label, with, callee, own);
     arrange();
   }
 
   // Moves the search on. Returns how many of the `early` bytes are now on their way for good.
   [[gnu::cold, gnu::noinline]] std::size_t step(bytes_view early) {
     const dialer::outcome outcome = search_->step(early);
+    known_ |= search_->has_greeted();
     if (outcome == dialer::outcome::trying) return 0;
     const std::unique_ptr<dialer> over = std::move(search_);
     std::size_t sent = 0;
@@ -74,7 +92,7 @@ class tcp_link {
     } else if (accepted_ && early.empty()) {
       out_ = &accepted_;  // the peer can call here, though not be called
     } else {
-      end(over->failure());
+      end(over->failure(), /*mendable=*/!over->conclusive());
     }
     arrange();
     return sent;
@@ -86,7 +104,7 @@ class tcp_link {
 
   [[gnu::cold, gnu::noinline]] void accept(visitor guest) {
     guest.reply(answer::welcome);
-    stream_found_ = true;
+    stream_found_ = known_ = true;
     if (!take(accepted_, std::move(guest.socket))) return;
     // The peer has greeted, so it keeps its call. Ours can go if the peer has heard nothing of it.
     if (search_ && !search_->has_greeted()) search_.reset();
@@ -98,14 +116,14 @@ class tcp_link {
   void merge_if_due() {
     if (!yields_ || out_ != &dialed_ || !accepted_) [[likely]]
       return;
-    dialed_.end_output();
+    if (!dialed_.end_output()) return;
     out_ = &accepted_;
     retired_ = true;
     arrange();
   }
 
   // The peer closes a retired connection when it has read all of it.
-  void on_dialed_event() noexcept {
+  void on_dialed_event() {
     std::byte unused{};
     if (retired_ && dialed_ && (dialed_.receive({&unused, 1}) >= 0 || errno != EAGAIN)) dialed_.close();
   }
@@ -147,12 +165,15 @@ class tcp_link {
     if (ending()) return text({"ending: ", cause_});
     if (search_) return text({"connecting: ", search_->account()});
     return text({out_ == &dialed_ ? "dialed " : "accepted from ", out_->far_end(),
+                 out_->encrypted() != nullptr ? " under TLS 1.3" : "",
                  accepted_ && dialed_ ? " (one of two connections)" : "", ", ", unacknowledged_bytes(out_->fd()),
                  " bytes unacknowledged", awaits_room_ ? ", waiting for the peer to read" : ""});
   }
 
  private:
-  bool take(tcp_connection& place, descriptor socket) {
+  bool take(tcp_connection& place, cipher_socket socket) {
+    was_connected_ = true;
+    if (commons_.mends) commons_.dialing.liveness.apply(socket.get());
     const int error = place.adopt(std::move(socket), commons_.settings, same_host_);
     if (error != 0) end(error);
     return error == 0;
@@ -183,6 +204,9 @@ class tcp_link {
   bool yields_;           // this end gives up its own connection when there are two
   bool retired_ = false;  // and has done so
   bool stream_found_ = false;
+  bool known_ = false;
+  bool was_connected_ = false;
+  bool mendable_ = true;
   bool awaits_room_ = false;
   bool spinning_ = false;
   bool awaited_ = false;  // counted in commons_.awaited

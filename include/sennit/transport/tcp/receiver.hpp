@@ -19,7 +19,12 @@ class tcp_receiver {
   // Whether the link is ending and nothing is left to read.
   [[nodiscard]] bool over() const noexcept { return over_; }
   void reopen() noexcept { over_ = false; }
-  [[nodiscard]] bool holds_bytes() const noexcept { return !reader_.empty(); }
+  [[nodiscard]] bool holds_bytes() const noexcept { return !reader_.empty() || holds_records(); }
+  // Whether a cipher has read ahead, so that no event would tell of what is there.
+  [[nodiscard]] bool holds_records() const noexcept {
+    const cipher* const layer = link_.in() != nullptr ? link_.in()->encrypted() : nullptr;
+    return layer != nullptr && layer->holds_input();
+  }
   [[nodiscard]] bool at_long_frame() const noexcept { return reader_.at_long_frame(); }
 
   [[nodiscard]] bytes_view peek() {

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 SENNIT_COLD_BEGIN
@@ -27,10 +28,20 @@ class siphash {
       state.absorb(word);
       word = 0;
     }
-    state.absorb(word | std::uint64_t{bytes.size()} << 56);
-    state.c_ ^= 0xff;
-    state.mix(4);
-    return state.a_ ^ state.b_ ^ state.c_ ^ state.d_;
+    return state.finish(word, bytes.size());
+  }
+
+  // Of the words' little-endian bytes.
+  [[nodiscard, gnu::cold, gnu::noinline]] static constexpr std::uint64_t of_words(
+      const siphash_key& key, std::initializer_list<std::uint64_t> words) noexcept {
+    siphash state(key);
+    for (const std::uint64_t word : words) state.absorb(word);
+    return state.finish(0, 8 * words.size());
+  }
+
+  // For text that people type.
+  [[nodiscard]] static constexpr siphash_key key_of(std::string_view typed) noexcept {
+    return {of({0, 0}, typed), of({0, 1}, typed)};
   }
 
  private:
@@ -44,6 +55,13 @@ class siphash {
     d_ ^= word;
     mix(2);
     a_ ^= word;
+  }
+
+  constexpr std::uint64_t finish(std::uint64_t last_bytes, std::uint64_t length) noexcept {
+    absorb(last_bytes | length << 56);
+    c_ ^= 0xff;
+    mix(4);
+    return a_ ^ b_ ^ c_ ^ d_;
   }
 
   [[gnu::cold, gnu::noinline]] constexpr void mix(int rounds) noexcept {

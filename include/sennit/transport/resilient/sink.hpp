@@ -1,0 +1,120 @@
+// The sink under a resilient transport. It takes the headers off, and passes each frame on once: a frame that a break
+// has cut short goes on where it stopped.
+#pragma once
+
+#include <sennit/transport/resilient/ledger.hpp>
+
+#include <algorithm>
+
+namespace sennit::detail {
+
+template <class Sink, bool Ordered>
+class resilient_sink {
+ public:
+  resilient_sink(Sink& sink, resilient_ledger& ledger) noexcept : sink_(sink), ledger_(ledger) {}
+
+  void on_frame(int peer, bytes_view frame) {
+    if (frame.size() < resend_header::bytes) [[unlikely]]
+      return ledger_.fail(peer, "it sent a frame with no header");
+    resilient_link& from = ledger_.at(peer);
+    const resend_header header = resend_header::read(frame.data());
+    const bytes_view body = frame.subspan(resend_header::bytes);
+    if (header.what != resend_header::kind::frame) [[unlikely]] {
+      if (ledger_.heed(peer, from, header)) ledger_.on_note(peer, header);
+      return;
+    }
+    if constexpr (Ordered) {
+      if (header.serial != from.seen.expected() || from.partial.size != 0) [[unlikely]] {
+        return on_frame_head(peer, frame, frame.size());
+      }
+      if (!ledger_.heed(peer, from, header)) return;
+      from.seen.take(body.size());
+    } else {
+      if (!ledger_.heed(peer, from, header)) return;
+      const arrivals::verdict verdict = from.seen.admit(header.serial, body.size());
+      if (verdict == arrivals::verdict::repeated) return ledger_.on_repeat(peer);
+      if (verdict == arrivals::verdict::impossible) return ledger_.fail(peer, out_of_turn);
+    }
+    ledger_.owe(peer, from);
+    sink_.on_frame(peer, body);
+  }
+
+  [[gnu::noinline]] void on_frame_head(int peer, bytes_view head, std::size_t frame_bytes) {
+    resilient_link& from = ledger_.at(peer);
+    const resend_header header = resend_header::read(head.data());
+    const std::size_t size = frame_bytes - resend_header::bytes;
+    if (!ledger_.heed(peer, from, header)) return;
+    frame_in_parts& partial = from.partial;
+    if (header.serial - from.seen.expected() < 0) {
+      partial.repeat = size;
+      ledger_.on_repeat(peer);
+    } else if (header.what == resend_header::kind::frame && header.serial == from.seen.expected() &&
+               (partial.size == 0 || partial.size == size)) {
+      partial.size = size;
+      partial.repeat = partial.given;
+    } else {
+      return ledger_.fail(peer, out_of_turn);
+    }
+    on_frame_part(peer, head.subspan(resend_header::bytes));
+  }
+
+  void on_frame_part(int peer, bytes_view part) {
+    resilient_link& from = ledger_.at(peer);
+    frame_in_parts& partial = from.partial;
+    const std::size_t repeated = std::min(part.size(), partial.repeat);
+    partial.repeat -= repeated;
+    part = part.subspan(repeated);
+    if (part.empty() || !from.open) return;
+    partial.given >= min_frame_bytes ? sink_.on_frame_part(peer, part) : begin(peer, partial, part);
+    count(peer, part.size());
+  }
+
+  [[nodiscard]] const cursor* landing(int peer) {
+    const resilient_link& from = ledger_.at(peer);
+    return from.open && from.partial.repeat == 0 && from.partial.given >= min_frame_bytes ? sink_.landing(peer)
+                                                                                          : nullptr;
+  }
+
+  void on_landed(int peer, std::size_t bytes) {
+    sink_.on_landed(peer, bytes);
+    count(peer, bytes);
+  }
+
+  void on_done(transfer_token token, bool ok) noexcept {
+    ledger_.loans.on_released(ledger_.loans.at(static_cast<std::size_t>(token)), ok);
+  }
+  void on_break(int peer) { ledger_.on_break(peer); }
+  void on_peer_error(int peer, std::string_view cause) { ledger_.fail(peer, cause); }
+  [[nodiscard]] bool sated() { return sink_.sated(); }
+
+ private:
+  static constexpr const char* out_of_turn = "it sent a frame out of turn";
+
+  // Without this layer's header, a head may be shorter than the sink is promised.
+  void begin(int peer, frame_in_parts& partial, bytes_view part) {
+    if (partial.given != 0 || part.size() < min_frame_bytes) {
+      partial.head.insert(partial.head.end(), part.begin(), part.end());
+      part = partial.head;
+    }
+    if (part.size() == partial.size) {
+      sink_.on_frame(peer, part);
+    } else if (part.size() >= min_frame_bytes) {
+      sink_.on_frame_head(peer, part, partial.size);
+    }
+  }
+
+  void count(int peer, std::size_t bytes) {
+    resilient_link& from = ledger_.at(peer);
+    frame_in_parts& partial = from.partial;
+    if ((partial.given += bytes) != partial.size) return;
+    from.seen.take(partial.size);
+    partial.size = partial.given = 0;
+    partial.head.clear();
+    ledger_.owe(peer, from);
+  }
+
+  Sink& sink_;
+  resilient_ledger& ledger_;
+};
+
+}  // namespace sennit::detail

@@ -1,0 +1,21 @@
+// Checked traffic between two test hosts, whose connections are reset and whose links flap meanwhile.
+#pragma once
+
+#include "stacks/suite/stack.hpp"
+
+namespace sennit::test {
+
+struct storm {
+  int faults = 60;
+  int flap_every = 15;  // the other faults are resets
+  int networks = 1;
+  unsigned seed = 1;
+};
+
+// Every message must arrive once, whole and in order, and some frames must have needed resending.
+void weather(const stack_under_test& stack, const storm& how);
+
+// After a reset has healed, one rank is killed. The other must hear of it, and not by a timeout.
+void lose_a_process_after_healing(const stack_under_test& stack, int networks = 1);
+
+}  // namespace sennit::test
