@@ -35,7 +35,9 @@ namespace sennit::test {
 // What the socket holds in either direction is lost, and both ends see ECONNRESET.
 inline bool reset_connection(const detail::descriptor& socket) {
   const sockaddr nowhere{.sa_family = AF_UNSPEC, .sa_data = {}};
-  return ::connect(socket.get(), &nowhere, sizeof nowhere) == 0;
+  const bool done = ::connect(socket.get(), &nowhere, sizeof nowhere) == 0;
+  ::shutdown(socket.get(), SHUT_RDWR);  // it now polls as readable, as it would if the reset had come from outside
+  return done;
 }
 
 inline int reset_connections() {

@@ -6,7 +6,7 @@ endforeach
 
 suites += {
   'sources': files('stack.cpp'),
-  'deps': [semantic_dep, strict_efa_dep],
+  'deps': [semantic_dep, storm_dep, strict_efa_dep],
   'env': {'IPATH_NO_BACKTRACE': '1'},
   'runs': providers,
   # They are slow, and the contract checks take sennit through their paths under the sanitizers.

@@ -1,8 +1,9 @@
 // The semantic suite on libfabric's software providers, and on the strict test double of EFA.
 // SENNIT_TEST_PROVIDER names one of them; without it, all run.
 #include <sennit/sennit.hpp>
+#include <sennit/transport/resilient.hpp>
 
-#include "stacks/suite/stack.hpp"
+#include "stacks/suite/storm.hpp"
 #include "support/contexts.hpp"
 #include "support/libfabric.hpp"
 
@@ -21,10 +22,15 @@ bool wanted(std::string_view provider) {
   return chosen.empty() || chosen == provider;
 }
 
+stack_under_test healing_ofi(bool payloads_only = false) {
+  return stack_of<communicator<resilient<ofi<>>>>("resilient ofi on tcp", on_provider(native_tcp()), payloads_only);
+}
+
 struct enlist_providers {
   enlist_providers() {
     using plain = communicator<ofi<>>;
     if (wanted("tcp")) enlist_stack(stack_of<plain>("ofi on tcp", on_provider(native_tcp())));
+    if (wanted("tcp")) enlist_stack(healing_ofi(true));
     if (wanted("rxm")) enlist_stack(stack_of<plain>("ofi on tcp;ofi_rxm", on_provider("tcp;ofi_rxm")));
     if (wanted("shm")) {
       enlist_stack(
@@ -159,6 +165,17 @@ TEST_CASE("a message that the tcp provider loses with its connection is an error
 }
 
 // Rank 0 stops making calls in the middle of a long message, so rank 1's receive is left with the provider.
+TEST_CASE("resets and link flaps cost resilient ofi no message", "[software]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  weather(healing_ofi(), {});
+  lose_a_process_after_healing(healing_ofi());
+}
+
+TEST_CASE("a thousand resets and link flaps cost resilient ofi no message", "[.long]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  weather(healing_ofi(), {.faults = 1000, .flap_every = 4, .seed = 2});
+}
+
 TEST_CASE("on tcp a long message lands in place, and its buffer comes back from a stalled sender", "[software]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
   options settings = on_provider(native_tcp());

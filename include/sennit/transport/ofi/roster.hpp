@@ -194,6 +194,8 @@ class ofi_roster {
     next_audit_ = now + audit_period;
     for (ofi_link& to : links_) {
       if (to.alive() && to.confirmed != to.sent) outbox_.notify(to, ofi_notice::question);
+      // Only a write finds out that a connection was reset unheard. Until then the provider turns the peer's new one away.
+      if (to.state == phase::open && outbox_.tolerates_loss()) answer(to);
     }
   }
 
