@@ -304,6 +304,7 @@ namespace detail {
 
 // For the parts of the library that are built on a communicator.
 struct communicator_access {
+  static core& engine(const any_communicator& comm) noexcept { return *comm.engine_; }
   static const group& ranks(const any_communicator& comm) noexcept { return *comm.ranks_; }
   static const std::shared_ptr<communicator_state>& state(const any_communicator& comm) noexcept { return comm.state_; }
   static any_communicator adopt(std::shared_ptr<communicator_state> state) noexcept {

@@ -64,7 +64,7 @@ SENNIT_DECL task allgather(call& current, buffer mine, const division& all) {
   packed.place_in(in_place ? all.data.bytes : copy.all());
   if (hosts == nullptr) {
     copy_own(current, mine, packed.runs(current.rank(), current.rank() + 1));
-    co_await gather_among(current, team::of_all(current), packed);
+    co_await gather_among(current, current.everyone(), packed);
   } else {
     const host_teams teams(*hosts, current.rank(), 0);
     const tree_node node = place_in_tree(teams.local, teams.leader);

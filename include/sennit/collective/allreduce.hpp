@@ -12,90 +12,108 @@
 namespace sennit {
 namespace detail::collective {
 
-task double_up(call& current, team ranks, operands data);
-task halve_and_double(call& current, team ranks, operands data);
-task allreduce_by_host(call& current, const placement& hosts, operands data);
-
 // Below this, the second pass of the long algorithm costs more than it saves.
 inline constexpr std::size_t long_allreduce_bytes = 16 * kib;
 
-[[gnu::always_inline]] inline task allreduce_among(call& current, const team& ranks, const operands& data) {
-  return data.out.size() < long_allreduce_bytes ? double_up(current, ranks, data)
-                                                : halve_and_double(current, ranks, data);
-}
+// The rounds of recursive doubling, for a member of a butterfly.
+class doubling {
+ public:
+  [[gnu::always_inline]] doubling(const butterfly& net, bytes_view mine, mutable_bytes out,
+                                  const reduction& op) noexcept
+      : net_(net), mine_(mine), out_(out), op_(op) {}
 
-[[gnu::always_inline]] inline task allreduce(call& current, operands data) {
-  if (!check_sizes(current, data)) data.in = data.out;
-  const placement* const hosts = data.op.any_order ? hosts_of(current) : nullptr;
-  current.sign(data.out.size() + (hosts != nullptr ? hosts->digest : 0));
-  if (current.size() == 1) return copy_own(current, data.in, data.out), task();
-  return hosts != nullptr ? allreduce_by_host(current, *hosts, data)
-                          : allreduce_among(current, team::of_all(current), data);
-}
+  // Posts the next round on a call or a shortcut. False if there is none.
+  [[gnu::always_inline]] bool post(auto& current) {
+    if (bit_ == net_.width()) return false;
+    const int partner = net_.partner(bit_);
+    current.send(mine_, partner);
+    current.combine(op_, partner, net_.side_of_partner(bit_), mine_, out_);
+    mine_ = out_;
+    bit_ *= 2;
+    return true;
+  }
+
+ private:
+  const butterfly& net_;
+  bytes_view mine_;
+  mutable_bytes out_;
+  const reduction& op_;
+  int bit_ = 1;
+};
+
+task allreduce_among(call& current, const team& ranks, const operands& data);
+task allreduce_by_host(call& current, const placement& hosts, operands data);
+
+struct start_allreduce {
+  task operator()(call& current, const operands& data) const {
+    const placement* const hosts = data.op.any_order ? hosts_of(current) : nullptr;
+    current.sign(data.out.size() + (hosts != nullptr ? hosts->digest : 0));
+    check_sizes(current, data);
+    if (current.size() == 1) return copy_own(current, data.in, data.out), task();
+    return hosts != nullptr ? allreduce_by_host(current, *hosts, data)
+                            : allreduce_among(current, current.everyone(), data);
+  }
+
+  [[gnu::always_inline]] bool operator()(shortcut& current, const operands& data) const {
+    const team ranks = current.everyone();
+    if ((ranks.size & (ranks.size - 1)) != 0) return false;
+    const butterfly net(ranks, ranks.size);
+    return !data.op.any_order && data.in.size() == data.out.size() && data.out.size() < long_allreduce_bytes &&
+           current.sign(data.out.size()) && current.play(doubling(net, data.in, data.out, data.op));
+  }
+};
 
 #if SENNIT_DEFINITIONS
-
-SENNIT_DECL task double_up(call& current, team ranks, operands data) {
-  const butterfly net(ranks);
-  if (net.helps()) {
-    co_await help(current, net.mate(), data.in, data.out);
-    co_return;
-  }
-  if (net.paired()) {
-    current.combine(data.op, net.mate(), side::right, std::exchange(data.in, data.out), data.out);
-    co_await current.round();
-  }
-  for (int bit = 1; bit < net.width(); bit *= 2) {
-    current.send(data.in, net.partner(bit));
-    current.combine(data.op, net.partner(bit), net.side_of_partner(bit), std::exchange(data.in, data.out), data.out);
-    co_await current.round();
-  }
-  if (!net.paired()) co_return;
-  current.send(data.out, net.mate());
-  co_await current.round();
-}
 
 [[nodiscard]] inline std::size_t offset_in(bytes_view whole, bytes_view part) noexcept {
   return static_cast<std::size_t>(part.data() - whole.data());
 }
 
-// It goes block by block, so that the way back up finds its data in the cache.
-SENNIT_DECL task halve_and_double(call& current, team ranks, operands data) {
-  const butterfly net(ranks);
-  const std::size_t element = data.op.element_bytes;
-  const std::size_t block = data.op.whole_elements(static_cast<std::size_t>(net.width()) * pipeline_segment_bytes);
+inline task halve_and_double(call& current, const butterfly& net, bytes_view mine, mutable_bytes kept,
+                             const reduction& op) {
   std::array<mutable_bytes, 32> given;
+  std::size_t level = 0;
+  for (int bit = 1; bit < net.width(); bit *= 2, ++level) {
+    const mutable_bytes whole = kept;
+    kept = whole.first(whole.size() / op.element_bytes / 2 * op.element_bytes);
+    given[level] = whole.subspan(kept.size());
+    if (net.side_of_partner(bit) == side::left) std::swap(kept, given[level]);
+    current.send(mine.subspan(offset_in(whole, given[level]), given[level].size()), net.partner(bit));
+    current.combine(op, net.partner(bit), net.side_of_partner(bit), mine.subspan(offset_in(whole, kept), kept.size()),
+                    kept);
+    mine = kept;
+    co_await current.round();
+  }
+  for (int bit = net.width() / 2; bit != 0; bit /= 2) {
+    const mutable_bytes theirs = given[--level];
+    current.send(kept, net.partner(bit));
+    current.receive(theirs, net.partner(bit));
+    kept = {std::min(kept.data(), theirs.data()), kept.size() + theirs.size()};
+    co_await current.round();
+  }
+}
+
+// It goes block by block, so that the way back up finds its data in the cache.
+SENNIT_DECL task allreduce_among(call& current, const team& ranks, const operands& data) {
+  const butterfly net(ranks);
+  const bool halves = data.out.size() >= long_allreduce_bytes;
+  const std::size_t block =
+      halves ? data.op.whole_elements(static_cast<std::size_t>(net.width()) * pipeline_segment_bytes) : unlimited;
   for (segments walk(current, data.out.size(), block); walk.next();) {
-    bytes_view mine = walk.of(data.in);
-    mutable_bytes kept = walk.of(data.out);
+    const mutable_bytes out = walk.of(data.out);
+    bytes_view mine = data.in.size() == data.out.size() ? walk.of(data.in) : out;
     if (net.helps()) {
-      co_await help(current, net.mate(), mine, kept);
+      co_await help(current, net.mate(), mine, out);
       continue;
     }
-    if (net.paired()) {
-      current.combine(data.op, net.mate(), side::right, std::exchange(mine, kept), kept);
-      co_await current.round();
+    if (net.paired()) current.combine(data.op, net.mate(), side::right, std::exchange(mine, out), out);
+    co_await current.round();
+    if (halves) {
+      co_await halve_and_double(current, net, mine, out, data.op);
+    } else {
+      for (doubling rounds(net, mine, out, data.op); rounds.post(current);) co_await current.round();
     }
-    std::size_t level = 0;
-    for (int bit = 1; bit < net.width(); bit *= 2, ++level) {
-      const mutable_bytes whole = kept;
-      kept = whole.first(whole.size() / element / 2 * element);
-      given[level] = whole.subspan(kept.size());
-      if (net.side_of_partner(bit) == side::left) std::swap(kept, given[level]);
-      current.send(mine.subspan(offset_in(whole, given[level]), given[level].size()), net.partner(bit));
-      current.combine(data.op, net.partner(bit), net.side_of_partner(bit),
-                      mine.subspan(offset_in(whole, kept), kept.size()), kept);
-      mine = kept;
-      co_await current.round();
-    }
-    for (int bit = net.width() / 2; bit != 0; bit /= 2) {
-      const mutable_bytes theirs = given[--level];
-      current.send(kept, net.partner(bit));
-      current.receive(theirs, net.partner(bit));
-      kept = {std::min(kept.data(), theirs.data()), kept.size() + theirs.size()};
-      co_await current.round();
-    }
-    if (net.paired()) current.send(kept, net.mate());
+    if (net.paired()) current.send(out, net.mate());
     co_await current.round();
   }
 }
@@ -113,7 +131,7 @@ SENNIT_DECL task allreduce_by_host(call& current, const placement& hosts, operan
 
 template <use Reading, class In, class Out, class Op>
 [[nodiscard, gnu::always_inline]] inline auto plan_allreduce(In& in, Out& out, Op& op) {
-  return plan_reduction<kind::allreduce, allreduce, Reading, In, Out>(in, out, op);
+  return plan_reduction<kind::allreduce, start_allreduce{}, Reading, In, Out>(in, out, op);
 }
 
 }  // namespace detail::collective

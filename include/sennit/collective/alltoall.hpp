@@ -4,7 +4,6 @@
 
 #include <sennit/collective/forms.hpp>
 #include <sennit/collective/parts.hpp>
-#include <sennit/collective/team.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -12,7 +11,59 @@
 namespace sennit {
 namespace detail::collective {
 
+// The rounds in which each part goes straight to its rank. `Parts` gives a rank's part of one side.
+template <class Parts>
+class direct_exchange {
+ public:
+  [[gnu::always_inline]] direct_exchange(const Parts& out, const Parts& in) noexcept : out_(out), in_(in) {}
+
+  // Posts the next round on a call or a shortcut. False if there is none.
+  [[gnu::always_inline]] bool post(auto& current) {
+    const team& ranks = current.everyone();
+    if (done_ == ranks.size) return false;
+    const int first = std::max(done_, 1);
+    const int last = first + std::min(ranks_at_once, ranks.size - first);
+    for (int step = first; step < last; ++step) current.send(out_.of(ranks.around(step)), ranks.around(step));
+    // The first messages travel meanwhile.
+    if (std::exchange(done_, last) == 0) copy_own(current, out_.of(ranks.place), in_.of(ranks.place));
+    for (int step = first; step < last; ++step) current.receive(in_.of(ranks.around(-step)), ranks.around(-step));
+    return true;
+  }
+
+ private:
+  const Parts& out_;
+  const Parts& in_;
+  int done_ = 0;
+};
+
+struct equal_parts {
+  std::byte* first;
+  std::size_t each;
+
+  [[nodiscard, gnu::always_inline]] buffer of(int rank) const noexcept {
+    return mutable_bytes(first + static_cast<std::size_t>(rank) * each, each);
+  }
+};
+
 task alltoall(call& current, const division& from, const division& to);
+
+struct start_alltoall {
+  division out;
+  division in;
+
+  task operator()(call& current) const { return alltoall(current, out, in); }
+
+  [[gnu::always_inline]] bool operator()(shortcut& current) const {
+    const auto ranks = static_cast<std::size_t>(current.everyone().size);
+    const std::size_t each = in.data.size() / ranks;
+    const bool plain = !out.varying && !in.varying && out.data.on_host() && in.data.on_host() &&
+                       out.data.bytes.data() != in.data.bytes.data();
+    return plain && ranks <= ranks_at_once && in.data.size() == each * ranks && out.data.size() == each * ranks &&
+           current.sign(each) &&
+           current.play(
+               direct_exchange(equal_parts{out.data.bytes.data(), each}, equal_parts{in.data.bytes.data(), each}));
+  }
+};
 
 #if SENNIT_DEFINITIONS
 
@@ -22,7 +73,7 @@ inline constexpr std::size_t short_part_bytes = 256;
 // A part that has `distance` places to go makes one hop for each bit of that number. On the way it rests in the place
 // of `in` where the part that ends here after that distance belongs.
 inline task exchange_in_hops(call& current, const shares& out, const shares& in) {
-  const team ranks = team::of_all(current);
+  const team& ranks = current.everyone();
   const std::size_t each = out.of(0).size();
   const scratch leaving(current, static_cast<std::size_t>(ranks.size / 2) * each);
   const scratch arriving(current, static_cast<std::size_t>(ranks.size / 2) * each);
@@ -62,7 +113,7 @@ inline task exchange_in_place(call& current, division from, const division& to) 
 }
 
 SENNIT_DECL task alltoall(call& current, const division& from, const division& to) {
-  const team ranks = team::of_all(current);
+  const team& ranks = current.everyone();
   const shares out(current, from);
   const shares in(current, to);
   const bool varying = from.varying || to.varying;
@@ -75,17 +126,10 @@ SENNIT_DECL task alltoall(call& current, const division& from, const division& t
   } else if (hops) {
     co_await exchange_in_hops(current, out, in);
   } else {
-    if (out.of(ranks.place).size() != in.of(ranks.place).size() || ranks.size == 1) {
+    // Parts of two sizes are this rank's own mistake, which it must find before any other rank does.
+    if (out.of(ranks.place).size() != in.of(ranks.place).size())
       copy_own(current, out.of(ranks.place), in.of(ranks.place));
-    }
-    for (int done = 1; done < ranks.size; done += ranks_at_once) {
-      const int end = done + std::min(ranks_at_once, ranks.size - done);
-      for (int step = done; step < end; ++step) current.send(out.of(ranks.around(step)), ranks.around(step));
-      // The first messages travel meanwhile.
-      if (done == 1) copy_own(current, out.of(ranks.place), in.of(ranks.place));
-      for (int step = done; step < end; ++step) current.receive(in.of(ranks.around(-step)), ranks.around(-step));
-      co_await current.round();
-    }
+    for (direct_exchange rounds(out, in); rounds.post(current);) co_await current.round();
   }
 }
 
@@ -94,8 +138,7 @@ SENNIT_DECL task alltoall(call& current, const division& from, const division& t
 template <use Reading, class Out, class In>
 [[nodiscard, gnu::always_inline]] inline auto plan_alltoall(Out& out, In& in) {
   if constexpr (check_parts<Out, Reading>() && check_parts<In, use::write>()) {
-    return plan{kind::alltoall, 0,
-                [out = division_of(out), in = division_of(in)](call& current) { return alltoall(current, out, in); }};
+    return plan{kind::alltoall, 0, start_alltoall{division_of(out), division_of(in)}};
   } else {
     return no_plan();
   }

@@ -3,31 +3,45 @@
 #pragma once
 
 #include <sennit/collective/forms.hpp>
-#include <sennit/collective/team.hpp>
 
 #include <cstdint>
 
 namespace sennit {
 namespace detail::collective {
 
-// Afterwards every rank has heard, at some remove, from every other.
+// The rounds after which every rank has heard, at some remove, from every other.
+class dissemination {
+ public:
+  // Posts the next round on a call or a shortcut. False if there is none.
+  [[gnu::always_inline]] bool post(auto& current) {
+    const team& ranks = current.everyone();
+    if (reach_ >= ranks.size) return false;
+    current.send(buffer(), ranks.neighbour(static_cast<int>(reach_)));
+    current.receive(buffer(), ranks.neighbour(-static_cast<int>(reach_)));
+    reach_ *= 2;
+    return true;
+  }
+
+ private:
+  std::int64_t reach_ = 1;
+};
+
 task disseminate(call& current);
 
 #if SENNIT_DEFINITIONS
 
 SENNIT_DECL task disseminate(call& current) {
-  for (std::int64_t reach = 1; reach < current.size(); reach *= 2) {
-    current.send(buffer(), team::of_all(current).neighbour(static_cast<int>(reach)));
-    current.receive(buffer(), team::of_all(current).neighbour(-static_cast<int>(reach)));
-    co_await current.round();
-  }
+  for (dissemination rounds; rounds.post(current);) co_await current.round();
 }
 
 #endif
 
-[[nodiscard]] inline auto plan_barrier() noexcept {
-  return plan{kind::barrier, 0, [](call& current) { return disseminate(current); }};
-}
+struct start_barrier {
+  task operator()(call& current) const { return disseminate(current); }
+  [[gnu::always_inline]] bool operator()(shortcut& current) const { return current.play(dissemination()); }
+};
+
+[[nodiscard]] inline plan<start_barrier> plan_barrier() noexcept { return {kind::barrier, 0, {}}; }
 
 }  // namespace detail::collective
 

@@ -3,7 +3,7 @@
 // consecutive ranks, and a host that has a power of two of them is done before any data leaves it.
 #pragma once
 
-#include <sennit/collective/team.hpp>
+#include <sennit/collective/scratch.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -13,8 +13,11 @@ namespace sennit::detail::collective {
 class butterfly {
  public:
   explicit butterfly(const team& ranks) noexcept
+      : butterfly(ranks, static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks.size)))) {}
+  // `width` is the largest power of two that the team's size allows.
+  [[gnu::always_inline]] butterfly(const team& ranks, int width) noexcept
       : ranks_(ranks),
-        width_(static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks.size)))),
+        width_(width),
         pairs_(ranks.size - width_),
         member_(paired() ? ranks.place / 2 : ranks.place - pairs_) {}
 
@@ -29,7 +32,9 @@ class butterfly {
   // The other rank of a pair.
   [[nodiscard]] int mate() const noexcept { return ranks_.rank_at(ranks_.place ^ 1); }
 
-  [[nodiscard]] int partner(int bit) const noexcept { return ranks_.rank_at(first_place(member_ ^ bit)); }
+  [[nodiscard, gnu::always_inline]] int partner(int bit) const noexcept {
+    return ranks_.rank_at(first_place(member_ ^ bit));
+  }
   [[nodiscard]] side side_of_partner(int bit) const noexcept { return (member_ & bit) == 0 ? side::right : side::left; }
 
  private:

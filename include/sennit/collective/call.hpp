@@ -7,7 +7,9 @@
 // it. The watchdog drops what is still sent to it.
 #pragma once
 
+#include <sennit/collective/direct.hpp>
 #include <sennit/collective/message.hpp>
+#include <sennit/collective/team.hpp>
 #include <sennit/collective/verdict.hpp>
 #include <sennit/messaging/collective_log.hpp>
 
@@ -23,12 +25,13 @@ namespace sennit::detail::collective {
 class call : public link {
  public:
   // `whole` stands for the call in a request, and is null if the call blocks.
-  call(collective_log& log, kind which, int root,
-       compound_operation* whole) noexcept  // NOLINT(*-member-init): `stack_`
+  [[gnu::always_inline]] call(core& engine, collective_log& log, kind which, int root,
+                              compound_operation* whole) noexcept  // NOLINT(*-member-init): `stack_`
       : link{this, this},
-        engine_(*log.ranks->home),
+        engine_(engine),
         ranks_(*log.ranks),
         log_(log),
+        everyone_{ranks_.size, ranks_.rank},
         whole_(whole),
         number_(log.begun++),
         stamp_(stamp::of_call(which, root, 0)),
@@ -36,38 +39,24 @@ class call : public link {
   call(const call&) = delete;
   call& operator=(const call&) = delete;
 
-  [[nodiscard]] int rank() const noexcept { return ranks_.rank; }
-  [[nodiscard]] int size() const noexcept { return ranks_.size; }
+  [[nodiscard]] int rank() const noexcept { return everyone_.place; }
+  [[nodiscard]] int size() const noexcept { return everyone_.size; }
+  [[nodiscard]] const team& everyone() const noexcept { return everyone_; }
   [[nodiscard]] core& engine() const noexcept { return engine_; }
   [[nodiscard]] collective_log& log() const noexcept { return log_; }
   [[nodiscard]] std::uint64_t number() const noexcept { return number_; }
 
+  // Leaves out the first `messages`, which a shortcut has passed.
+  void leave_out(int messages) noexcept { left_out_ = messages; }
+
   // Gives the size on which all ranks must agree, before the first message.
   void sign(std::uint64_t size) noexcept { stamp_ = stamp::of_call(stamp_.which(), root_, size); }
 
-  [[gnu::always_inline]] void send(const buffer& data, int to) noexcept {
-    if (!is_tiny(data)) return post_send(data.start(), to);
-    tiny_message frame;
-    stamp_.write(frame.data());
-    copy_small(frame.data() + stamp::bytes, data.bytes.data(), data.size());
-    if (!send_directly({frame.data(), stamp::bytes + data.size()}, to)) post_send(data.start(), to);
-  }
-  [[gnu::always_inline]] void receive(const buffer& data, int from) noexcept {
-    tiny_message frame;
-    if (!is_tiny(data) || !take_directly(frame, data.size(), from)) return post_receive(data.start(), from);
-    if (!spoiled()) copy_small(data.bytes.data(), frame.data() + stamp::bytes, data.size());
-  }
+  void send(const buffer& data, int to) noexcept;
+  void receive(const buffer& data, int from) noexcept;
   // Receives as many bytes as `out` has, and stores there what they and `mine` come to. A send of this round may still
   // be reading `out`.
-  [[gnu::always_inline]] void combine(const reduction& op, int from, side theirs, bytes_view mine,
-                                      mutable_bytes out) noexcept {
-    const combination how{&op, theirs, mine.data(), out.data()};
-    tiny_message frame;
-    if (!is_tiny(out) || !messages_.empty() || !take_directly(frame, out.size(), from)) {
-      return post_combination(how, out.size(), from);
-    }
-    apply(how, {frame.data() + stamp::bytes, out.size()});
-  }
+  void combine(const reduction& op, int from, side theirs, bytes_view mine, mutable_bytes out) noexcept;
   // The same two for any layout.
   void send(const cursor& data, int to) noexcept { data.contiguous() ? send(buffer(data), to) : post_send(data, to); }
   void receive(const cursor& data, int from) noexcept {
@@ -145,42 +134,13 @@ class call : public link {
   [[gnu::cold]] void on_notice(int from, stamp theirs) noexcept;
 
  private:
-  // Data up to this length passes through the stack.
-  static constexpr std::size_t tiny_bytes = 256;
-  using tiny_message = std::array<std::byte, stamp::bytes + tiny_bytes>;
-
-  [[nodiscard]] bool is_tiny(const buffer& data) const noexcept {
-    return data.size() <= tiny_bytes && data.on_host() && !spoiled();
-  }
-  // Longer data follows its stamp as a body. That spares two copies, but costs a system call where frames do.
-  [[nodiscard]] bool fits_head(std::size_t bytes) const noexcept {
-    return bytes <= (engine_.facts.bundles ? 16 * kib : 2 * kib);
+  [[nodiscard]] bool may_pass_directly(const buffer& data) const noexcept {
+    return fits_head(engine_, data.size()) && data.on_host() && !spoiled();
   }
   [[nodiscard]] int tag(lane which) const noexcept { return tag_for(number_, which); }
 
-  [[gnu::always_inline]] bool send_directly(bytes_view head, int to) noexcept {
-    try {
-      return engine_.try_send(ranks_, head, {to, tag(lane::head)},
-                              whole_ == nullptr ? call_kind::blocking : call_kind::nonblocking);
-    } catch (...) {
-      return spoil_with(std::current_exception()), false;
-    }
-  }
-  [[gnu::always_inline]] bool take_directly(tiny_message& frame, std::size_t bytes, int from) noexcept {
-    const mutable_bytes head(frame.data(), stamp::bytes + bytes);
-    status got;
-    try {
-      if (!(whole_ == nullptr ? engine_.try_receive(ranks_, head, {from, tag(lane::head)}, got)
-                              : engine_.try_take(ranks_, head, {from, tag(lane::head)}, got))) {
-        return false;
-      }
-    } catch (...) {
-      return spoil_with(std::current_exception()), false;
-    }
-    if (got.bytes != head.size() || stamp::read(head.data()) != stamp_) diagnose(from, head, got);
-    return true;
-  }
-
+  [[nodiscard]] bool is_left_out() noexcept { return left_out_ != 0 && (--left_out_, true); }
+  [[nodiscard]] bool read_directly(const prefixed_place& place, int from) noexcept;
   std::byte* take_from_pool(std::size_t bytes) noexcept;
   void post_send(cursor data, int to) noexcept;
   void post_receive(const cursor& data, int from) noexcept;
@@ -211,10 +171,12 @@ class call : public link {
   core& engine_;
   const group& ranks_;
   collective_log& log_;
+  team everyone_;
   compound_operation* whole_;
   std::uint64_t number_;
   stamp stamp_;
   int root_;
+  int left_out_ = 0;
   std::uint8_t patrols_ = 0;
   bool silent_ = false;
   verdict outcome_;

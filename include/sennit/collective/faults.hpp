@@ -142,8 +142,7 @@ SENNIT_DECL void call::heed_held_fault(int from, lane which) noexcept {
   try {
     engine_.unexpected.visit_covered(ranks_.key_for({from, tag(which)}), [&](unexpected_node& node) {
       auto& each = static_cast<held_message&>(node);
-      const bool readable = each.head.plain && !each.head.broken && each.head.bytes == stamp::bytes &&
-                            engine_.peers.at(each.head.from).incoming.held != &each;
+      const bool readable = is_whole(engine_, each) && each.head.bytes == stamp::bytes;
       if (!readable || stamp::read(each.payload()).fault() == errc::ok) return true;
       found = stamp::read(each.payload());
       from = ranks_.rank_of(each.key.source);

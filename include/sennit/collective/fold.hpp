@@ -1,9 +1,9 @@
-// Reduces a message as it arrives, straight from the transport's frames. The receive's cursor is of the kind whose
-// memory is reached only through a hook, and the hook combines where a device's would copy.
+// Reduces messages as they arrive, straight from the transport's frames.
 #pragma once
 
 #include <sennit/base/compilation.hpp>
 #include <sennit/collective/stamp.hpp>
+#include <sennit/engine/route/direct_payload.hpp>
 #include <sennit/iov/cursor.hpp>
 
 #include <algorithm>
@@ -43,7 +43,29 @@ struct combination {
   }
 };
 
-// Its bytes must come in order. It runs inside a poll, so it only records what goes wrong.
+// For a head that a direct path finds.
+class combining_place : public prefixed_place {
+ public:
+  [[gnu::always_inline]] combining_place(stamp expected, const reduction& op, side theirs, bytes_view mine,
+                                         mutable_bytes result) noexcept
+      : prefixed_place{expected.word(), result.size(), result.data(), &combine},
+        op_(op),
+        mine_(mine.data()),
+        theirs_(theirs) {}
+
+ private:
+  static void combine(const prefixed_place& base, const std::byte* data) {
+    const auto& self = static_cast<const combining_place&>(base);
+    combination{&self.op_, self.theirs_, self.mine_, self.out}.apply(0, {data, self.bytes});
+  }
+
+  const reduction& op_;
+  const std::byte* mine_;
+  side theirs_;
+};
+
+// For a body, whose bytes must come in order. Its cursor is of the kind whose memory is reached only through a hook,
+// and the hook combines where a device's would copy. It runs inside a poll, so it only records what goes wrong.
 class fold : device_place {
  public:
   static constexpr std::size_t max_element_bytes = 64;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
+#include <sennit/collective/shortcut.hpp>
 #include <sennit/collective/task.hpp>
 #include <sennit/collective/watchdog.hpp>
 
@@ -13,6 +14,7 @@
 
 namespace sennit::detail::collective {
 
+// `start` may also take a shortcut, and then tells whether that has been enough.
 template <std::invocable<call&> Start>
 struct plan {
   kind which;
@@ -35,9 +37,10 @@ concept nothrow_tag = std::same_as<Argument, std::nothrow_t>;
 [[gnu::cold]] void prepare(communicator_state& state, kind which, int root);
 
 // A root out of range is refused, since no rank could tell what its part is.
-[[gnu::always_inline]] inline collective_log& checked_log(communicator_state& state, kind which, int root) {
+[[gnu::always_inline]] inline collective_log& checked_log(const core& engine, communicator_state& state, kind which,
+                                                          int root) {
   collective_log& log = state.log();
-  if (log.watchdog == nullptr || !log.ranks->is_member(root) || !log.ranks->home->life.open()) [[unlikely]] {
+  if (log.watchdog == nullptr || !state.users().is_member(root) || !engine.life.open()) [[unlikely]] {
     prepare(state, which, root);
   }
   return log;
@@ -112,7 +115,7 @@ class planned_call final : public pending_call {
 template <class Start>
 [[nodiscard]] request start_plan(communicator_state& state, plan<Start> what) {
   const guard held(*state.users().home);
-  checked_log(state, what.which, what.root);
+  checked_log(*state.users().home, state, what.which, what.root);
   try {
     return pending_call::start(new planned_call<Start>(state, std::move(what)));
   } catch (const std::bad_alloc&) {
@@ -142,19 +145,44 @@ template <class Result, nothrow_tag... Nothrow, class Body>
   }
 }
 
+// A shortcut has passed the first `done` messages. If `threw`, it has ended in the exception that is being handled.
+template <bool Throws, class Start>
+[[gnu::noinline]] status run_call(core& engine, communicator_state& state, plan<Start>& what, int done, bool threw) {
+  const guard held(engine);
+  call current(engine, checked_log(engine, state, what.which, what.root), what.which, what.root, nullptr);
+  begin(current);
+  current.leave_out(done);
+  if (threw) current.spoil_with(std::current_exception());
+  static_cast<void>(what.start(current));
+  const status result = end(current);
+  push_and_flush(engine);
+  if (result.error != errc::ok) [[unlikely]] {
+    Throws ? current.outcome().raise({name_of(what.which)}) : current.outcome().rethrow();
+  }
+  pass_gate(engine, call_kind::blocking);
+  return result;
+}
+
 template <nothrow_tag... Nothrow, class Start>
-status run(any_communicator& comm, plan<Start> what) {
-  return unless_refused<status, Nothrow...>([&] {
-    const guard held(*communicator_access::ranks(comm).home);
-    call current(checked_log(*communicator_access::state(comm), what.which, what.root), what.which, what.root, nullptr);
-    begin(current);
-    static_cast<void>(what.start(current));
-    const status result = end(current);
-    push_and_flush(current.engine());
-    if (result.error != errc::ok) [[unlikely]] {
-      sizeof...(Nothrow) == 0 ? current.outcome().raise({name_of(what.which)}) : current.outcome().rethrow();
+[[gnu::always_inline]] inline status run(any_communicator& comm, plan<Start>&& what) {
+  return unless_refused<status, Nothrow...>([&]() __attribute__((always_inline)) {
+    core& engine = communicator_access::engine(comm);
+    communicator_state& state = *communicator_access::state(comm);
+    int done = 0;
+    if constexpr (std::invocable<Start&, shortcut&>) {
+      if (shortcut::is_open(engine, state.log())) {
+        shortcut quick(engine, state.log(), what.which);
+        bool ended = false;
+        try {
+          ended = what.start(quick);
+        } catch (...) {
+          return run_call < sizeof...(Nothrow) == 0 > (engine, state, what, quick.messages(), true);
+        }
+        if (ended) return ++state.log().begun, pass_gate(engine, call_kind::blocking), status{};
+        done = quick.messages();
+      }
     }
-    return result;
+    return run_call < sizeof...(Nothrow) == 0 > (engine, state, what, done, false);
   });
 }
 
@@ -169,7 +197,7 @@ template <nothrow_tag... Nothrow, class Start>
   return unless_refused<persistent_request, Nothrow...>([&] {
     communicator_state& state = *communicator_access::state(comm);
     const guard held(*state.users().home);
-    checked_log(state, what.which, what.root);
+    checked_log(*state.users().home, state, what.which, what.root);
     return pending_call::prepare(new planned_call<Start>(state, std::move(what)));
   });
 }
@@ -221,7 +249,7 @@ SENNIT_DECL persistent_request pending_call::prepare(pending_call* made) {
 }
 
 SENNIT_DECL void pending_call::restart() {
-  call& current = call_.emplace(state_.log(), which_, root_, this);
+  call& current = call_.emplace(*whole_->home, state_.log(), which_, root_, this);
   whole_->now = stage::draining;
   whole_->result = {};
   running_ = true;

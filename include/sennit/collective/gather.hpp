@@ -4,7 +4,6 @@
 
 #include <sennit/collective/forms.hpp>
 #include <sennit/collective/parts.hpp>
-#include <sennit/collective/team.hpp>
 
 #include <array>
 #include <cstddef>
@@ -59,7 +58,7 @@ inline task move_own(call& current, buffer mine, int other, bool outward) {
 }
 
 inline task move_directly(call& current, buffer mine, const division& all, bool gathers) {
-  const team ranks = team::of_all(current);
+  const team& ranks = current.everyone();
   const shares places(current, all);
   if (gathers) copy_own(current, mine, places.of(ranks.place));
   for (int step = 1; step < ranks.size; ++step) {

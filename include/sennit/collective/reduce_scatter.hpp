@@ -36,7 +36,7 @@ inline void pack_segments(call& current, const butterfly& net, const shares& pla
 }
 
 SENNIT_DECL task reduce_scatter(call& current, const division& all, buffer mine, reduction op) {
-  const team ranks = team::of_all(current);
+  const team& ranks = current.everyone();
   const butterfly net(ranks);
   const shares places(current, all);
   current.sign(places.digest(ranks.size));

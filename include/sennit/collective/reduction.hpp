@@ -128,15 +128,28 @@ task through_host(call& current, buffer in, buffer out, bool writes, operands da
   if (writes) copy_own(current, host_out, out);
 }
 
-// `Algorithm` takes the call and its operands.
+// `Algorithm` takes the call, or perhaps a shortcut, and operands that outlive it.
+template <auto Algorithm, class Element, class Op>
+struct start_on_host {
+  operands data;
+  Op op;
+
+  template <class Call>
+    requires std::invocable<decltype(Algorithm), Call&, const operands&>
+  [[gnu::always_inline]] auto operator()(Call& current) {
+    data.op.op = reduction_of<Element>(op).op;  // the plan may have moved
+    return Algorithm(current, data);
+  }
+};
+
 template <kind Which, auto Algorithm, use Reading, class In, class Out, class Op>
 [[nodiscard, gnu::always_inline]] inline auto plan_reduction(In& in, Out& out, Op& op, int root = 0) {
   if constexpr (!check_reduction<In, Out, Op, Reading>()) {
     return no_plan();
   } else if constexpr (!device_data<In> && !device_data<Out>) {
-    return plan{Which, root, [in = bytes_of(in), out = bytes_of(out), op = std::move(op), root](call& current) mutable {
-                  return Algorithm(current, {in, out, reduction_of<operand<Out>>(op), root});
-                }};
+    return plan{Which, root,
+                start_on_host<Algorithm, operand<Out>, Op>{
+                    {bytes_of(in), bytes_of(out), reduction_of<operand<Out>>(op), root}, std::move(op)}};
   } else {
     return plan{
         Which, root, [in = buffer_of(in), out = buffer_of(out), op = std::move(op), root](call& current) mutable {

@@ -13,7 +13,7 @@ task exscan(call& current, operands data);
 inline task scan(call& current, const operands& data) {
   current.sign(data.out.size());
   if (check_sizes(current, data)) copy_own(current, data.in, data.out);
-  return scan_among(current, team::of_all(current), data.out, data.op);
+  return scan_among(current, current.everyone(), data.out, data.op);
 }
 
 #if SENNIT_DEFINITIONS

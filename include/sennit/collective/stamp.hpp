@@ -74,6 +74,7 @@ class stamp {
   [[nodiscard]] static stamp read(const std::byte* from) noexcept { return stamp(load_little<std::uint64_t>(from)); }
   void write(std::byte* to) const noexcept { store_little(to, word_); }
 
+  [[nodiscard]] constexpr std::uint64_t word() const noexcept { return word_; }
   [[nodiscard]] constexpr kind which() const noexcept { return static_cast<kind>(word_ & 15); }
   [[nodiscard]] constexpr errc fault() const noexcept { return static_cast<errc>(word_ >> 4 & 31); }
   [[nodiscard]] constexpr bool ended() const noexcept { return (word_ & 512) != 0; }

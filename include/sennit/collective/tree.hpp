@@ -2,7 +2,7 @@
 // data keeps every edge busy at once, so its time does not grow with the depth.
 #pragma once
 
-#include <sennit/collective/team.hpp>
+#include <sennit/collective/hosts.hpp>
 
 #include <array>
 #include <cstddef>
@@ -36,7 +36,7 @@ struct tree_node {
 
 // With `hosts`, a tree in each host hangs from a tree of their leaders, so only one edge leads into a host.
 [[nodiscard]] inline tree_node place_in_tree(const call& current, const placement* hosts, int root) noexcept {
-  if (hosts == nullptr) return place_in_tree(team::of_all(current), root);
+  if (hosts == nullptr) return place_in_tree(current.everyone(), root);
   const host_teams teams(*hosts, current.rank(), root);
   tree_node node = place_in_tree(teams.local, teams.leader);
   if (teams.leaders.place == nobody) return node;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sennit/collective/faults.hpp>
+#include <sennit/collective/posting.hpp>
 #include <sennit/collective/rounds.hpp>
 #include <sennit/messaging/state.hpp>
 

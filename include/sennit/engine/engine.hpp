@@ -144,6 +144,18 @@ class engine final : public routed_core<Stack> {
   [[gnu::noinline]] bool write_eager(peer& to, label what, bytes_view data, int rank) override {
     return write_within<reach::any_frame>(to, what, data, rank);
   }
+  bool write_prefixed(peer& to, label what, const prefixed_bytes& data, int rank) override {
+    return write_within<reach::short_frames, const prefixed_bytes&>(to, what, data, rank) ||
+           write_any_prefixed(to, what, data, rank);
+  }
+  bool read_eager(peer& from, label what, const prefixed_place& place, int rank, call_kind kind) override {
+    const instant start = start_of_event();
+    status result{.source = rank};
+    if (!take_within<reach::any_frame, const prefixed_place&>(&this->posted, from, what, place, kind, result))
+      return false;
+    note_received(from, start, result);
+    return true;
+  }
 
   [[gnu::noinline]] bool spin(const operation* awaited) override {
     if (this->several_in_use() && awaited != nullptr && awaited->now == stage::posted &&
@@ -188,8 +200,8 @@ class engine final : public routed_core<Stack> {
 
   [[nodiscard, gnu::always_inline]] instant start_of_event() { return type_facts.observed ? this->now() : instant{}; }
 
-  template <reach How>
-  [[gnu::always_inline]] bool write_within(peer& to, label what, bytes_view data, int rank) {
+  template <reach How, direct_source Source = bytes_view>
+  [[gnu::always_inline]] bool write_within(peer& to, label what, std::type_identity_t<Source> data, int rank) {
     const std::int64_t charge = charge_for(data.size());
     if (data.size() >= to.direct_below() || !to.credit.has_bytes(charge)) [[unlikely]] {
       return false;
@@ -197,7 +209,7 @@ class engine final : public routed_core<Stack> {
     const instant start = start_of_event();
     bool sent = false;
     this->with_route(to.route(), [&]<class Route>(Route& route) __attribute__((always_inline)) {
-      sent = route.template write_eager<How>(to, what, data);
+      sent = route.template write_eager<How, Source>(to, what, data);
       if constexpr (Route::bundles && How == reach::any_frame) {
         route.mark_active();
         this->work.note_bundled();
@@ -219,9 +231,9 @@ class engine final : public routed_core<Stack> {
     return type_facts.thread_safe ? (this->gate.link_spins() + 7) / 8 : this->gate.link_spins();
   }
 
-  template <reach How>
-  [[gnu::always_inline]] bool take_within(posted_receives* earlier, peer& from, label wanted, mutable_bytes buffer,
-                                          call_kind kind, status& result) {
+  template <reach How, direct_sink Sink = mutable_bytes>
+  [[gnu::always_inline]] bool take_within(posted_receives* earlier, peer& from, label wanted,
+                                          std::type_identity_t<Sink> buffer, call_kind kind, status& result) {
     if (!from.peekable()) [[unlikely]] {
       return false;
     }
@@ -246,15 +258,23 @@ class engine final : public routed_core<Stack> {
     return index >= 0 ? &this->peers.at(index) : nullptr;
   }
 
-  [[gnu::always_inline]] bool end_receive(peer& from, call_kind kind, instant start, const status& result) {
+  [[gnu::always_inline]] void note_received(peer& from, instant start, const status& result) {
     if constexpr (type_facts.observed) {
       this->record({operation_kind::receive, &from == this->self() ? "self" : eager::name, result, start, this->now()});
     }
     if (from.budget.consume_bytes(charge_for(result.bytes))) [[unlikely]] {
       report_now(*this, from);
     }
+  }
+
+  [[gnu::always_inline]] bool end_receive(peer& from, call_kind kind, instant start, const status& result) {
+    note_received(from, start, result);
     pass_gate(*this, kind);
     return true;
+  }
+
+  [[gnu::noinline]] bool write_any_prefixed(peer& to, label what, const prefixed_bytes& data, int rank) {
+    return write_within<reach::any_frame, const prefixed_bytes&>(to, what, data, rank);
   }
 
   [[gnu::noinline]] bool send_any_frame_again(operation& op) {

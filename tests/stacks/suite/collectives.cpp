@@ -16,6 +16,24 @@ TEST_CASE("every collective agrees with a plain loop, on short data and on long"
   });
 }
 
+// On two ranks these mostly pass with no operation, and a failure has to be taken over half-way.
+TEST_CASE("short collectives in a row stay in step, through an operator's exception and a wrong call") {
+  on_every_stack({.ranks = 2}, [](suite_communicator& comm) {
+    for (int turn = 0; turn < 60; ++turn) {
+      collectives::check_allreduce(comm, static_cast<std::size_t>(turn), 0);
+      collectives::check_alltoall(comm, static_cast<std::size_t>(turn), 0);
+      barrier(comm);
+      if (turn % 20 != 19) continue;
+      int value = 0;
+      const auto fussy = [](int /*left*/, int /*right*/) -> int { throw error(errc::corrupted, "fussy"); };
+      const errc thrown = allreduce(comm, value, fussy, std::nothrow).error;
+      EXPECT(thrown == errc::corrupted || thrown == errc::invalid_argument);
+      const auto wrong = [&] { return comm.rank() == 0 ? barrier(comm) : allreduce(comm, value, std::plus<>{}); };
+      EXPECT_ERROR(errc::mismatch, "", wrong());
+    }
+  });
+}
+
 TEST_CASE("a death fails a collective on ranks that only wait for live ones") {
   on_every_stack({.ranks = 4, .processes = {.killed = {3}}}, [](const rank_run& run) {
     suite_communicator comm = run.open();

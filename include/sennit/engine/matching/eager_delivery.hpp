@@ -48,6 +48,14 @@ namespace sennit::detail {
   return true;
 }
 
+[[nodiscard, gnu::always_inline]] inline bool take_frame(posted_receives* earlier, bytes_view frame, const peer& from,
+                                                         label wanted, const prefixed_place& place, status& result) {
+  if (frame.size() != frame_header::bytes + place.size() || eager_label(frame) != wanted) return false;
+  result.tag = tag_of(wanted);
+  result.bytes = place.size();
+  return earlier->ignores({wanted, from.rank}) && place.take(frame.data() + frame_header::bytes);
+}
+
 // The same for the held message that the receive matches. Returns its sender, whom the caller must repay, or null.
 [[nodiscard, gnu::always_inline]] inline peer* take_held(core& engine, held_message& message, mutable_bytes buffer,
                                                          status& result) noexcept {

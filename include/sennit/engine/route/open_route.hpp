@@ -84,11 +84,11 @@ class open_route {
   }
 
   // The message is shorter than the peer's direct_below().
-  template <reach How>
-  [[gnu::always_inline]] bool write_eager(peer& to, label what, bytes_view data) {
+  template <reach How, direct_source Source>
+  [[gnu::always_inline]] bool write_eager(peer& to, label what, Source data) {
     const std::size_t size = framer<Route>::header_bytes + data.size();
     const auto fill = [&](std::byte* frame) __attribute__((always_inline)) {
-      copy_small(frame + framer<Route>::header_bytes, data.data(), data.size(), copy_kind::outbound);
+      write_payload(frame + framer<Route>::header_bytes, data);
       framer<Route>::write_header(frame, to, frame_header::make(first_protocol_kind, data.size(), what));
     };
     if constexpr (How == reach::any_frame) {

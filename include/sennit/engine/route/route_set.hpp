@@ -3,6 +3,7 @@
 
 #include <sennit/base/clock.hpp>
 #include <sennit/engine/peer/group.hpp>
+#include <sennit/engine/route/direct_payload.hpp>
 #include <sennit/engine/route/remote_access.hpp>
 #include <sennit/policy/observer.hpp>
 #include <sennit/transport/setup.hpp>
@@ -50,6 +51,10 @@ class route_set {
   virtual bool try_complete(operation& receive) = 0;
   // Writes one eager frame and does nothing else. The caller holds the lock; `rank` is for the observer.
   virtual bool write_eager(peer& to, label what, bytes_view data, int rank) = 0;
+  // The same for a collective, whose word and data never lie together outside a frame, and its reverse, which takes the
+  // peer's next frame. The caller has seen that no held message comes first.
+  virtual bool write_prefixed(peer& to, label what, const prefixed_bytes& data, int rank) = 0;
+  virtual bool read_eager(peer& from, label what, const prefixed_place& place, int rank, call_kind kind) = 0;
 
   // Each of these tells whether anything moved.
   virtual bool push() = 0;                          // sends what the scheduler lists
