@@ -164,7 +164,6 @@ TEST_CASE("a message that the tcp provider loses with its connection is an error
   });
 }
 
-// Rank 0 stops making calls in the middle of a long message, so rank 1's receive is left with the provider.
 TEST_CASE("resets and link flaps cost resilient ofi no message", "[software]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
   weather(healing_ofi(), {});
@@ -176,6 +175,8 @@ TEST_CASE("a thousand resets and link flaps cost resilient ofi no message", "[.l
   weather(healing_ofi(), {.faults = 1000, .flap_every = 4, .seed = 2});
 }
 
+// Rank 0 stops making calls in the middle of a long message, so rank 1's receive is left with the provider. Rank 2 is
+// as silent, and both have made their connections to rank 1, from one host.
 TEST_CASE("on tcp a long message lands in place, and its buffer comes back from a stalled sender", "[software]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
   options settings = on_provider(native_tcp());
@@ -185,6 +186,9 @@ TEST_CASE("on tcp a long message lands in place, and its buffer comes back from 
   run_ranks(3, [&](job& ranks) {
     any_communicator comm = communicator<ofi<>>(ranks, settings);
     std::vector<unsigned char> data(std::size_t{32} << 20, comm.rank() == 0 ? 1 : 0);
+    int word = 0;
+    if (comm.rank() != 1) comm.send(word, {.to = 1});
+    if (comm.rank() == 1) comm.recv(word), comm.recv(word);
     barrier(comm);
     if (comm.rank() == 0) {
       request send = comm.isend(data, {.to = 1});
@@ -200,6 +204,10 @@ TEST_CASE("on tcp a long message lands in place, and its buffer comes back from 
       steps.add();
       progress_until(comm, [&] { return steps.value() == 2; });
       EXPECT(data == std::vector<unsigned char>(data.size(), 9));
+      comm.recv(word, {.from = 2});
+    } else {
+      steps.wait_for(1);
+      comm.send(word, {.to = 1});
     }
     if (comm.rank() != 0) meet(comm, 3 - comm.rank());
   });

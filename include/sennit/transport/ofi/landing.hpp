@@ -9,6 +9,7 @@
 #include <sennit/transport/pinning.hpp>
 
 #include <cstring>
+#include <new>
 #include <optional>
 #include <vector>
 
@@ -31,7 +32,11 @@ class ofi_landing {
       return outbox_.receive_body(from, taken->place);
     }
     body.spare = std::exchange(spare_, {});
-    if (body.spare.size() < frame.bytes) body.spare.resize(frame.bytes);
+    try {
+      if (body.spare.size() < frame.bytes) body.spare.resize(frame.bytes);
+    } catch (const std::bad_alloc&) {
+      return outbox_.refuse_body(from);
+    }
     body.head_bytes = taken ? 0 : frame.head.size();
     std::memcpy(body.spare.data(), frame.head.data(), body.head_bytes);
     outbox_.receive_body(from, body.spare.data() + body.head_bytes);

@@ -42,13 +42,14 @@ struct ofi_link {
   bool knows = false;        // it has sent a disconnect notice, and needs none
   bool real_writes = true;   // at both ends
   bool long_frames = false;  // at both ends
+  bool connecting = false;   // the provider may be making a connection whose source port the peer must be told
   std::size_t bundle_bytes = 0;
 
   ofi_fifo parked{};              // refused by the provider so far
   std::uint32_t operations = 0;   // taken from the pool, in any state
   std::uint32_t borrowers = 0;    // those of them that use the caller's memory
   std::uint32_t injected = 0;     // packets since the last that had a completion
-  std::uint32_t notices_due = 0;  // of ofi_notice::kind
+  std::uint16_t notices_due = 0;  // of ofi_notice::kind
   std::uint32_t stalls = 0;       // service steps that found it still listed
 
   // Packets of frames, and bodies.
@@ -66,6 +67,8 @@ struct ofi_link {
   std::uint64_t own_ticket = 0;  // on packets from the peer
 
   std::optional<ip_endpoint> listener{};  // where its connection can be severed
+  std::uint16_t own_source_port = 0;      // while a notice that tells it is due
+  std::uint16_t source_port = 0;          // of the connection that the peer made, or 0
   std::string shared_file{};              // what the shm provider leaves behind if the peer is killed
 
   // While doomed: the cause, and when the peer was last heard.

@@ -7,6 +7,7 @@
 
 #include <sennit/transport/ofi/gather.hpp>
 #include <sennit/transport/ofi/port.hpp>
+#include <sennit/transport/ofi/sever.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -76,12 +77,17 @@ class ofi_outbox {
   // Posts the receive for the body of the packet that came last.
   [[gnu::noinline]] void receive_body(ofi_link& from, std::byte* place) {
     ofi_operation* const work = take(from, kind::body_in);
-    if (work == nullptr) return fail_body(from), doom(from, "this rank ran out of memory for its messages");
+    if (work == nullptr) return refuse_body(from);
     work->bytes = from.body.bytes;
     work->tag = ofi_long_frame::tag(from.own_ticket, from.received);
     from.body.receive = work;
     ++from.borrowers;
     if (const long result = port_.receive_body(*work, place)) end(*work, static_cast<int>(result));
+  }
+
+  [[gnu::cold, gnu::noinline]] void refuse_body(ofi_link& from) {
+    fail_body(from);
+    doom(from, "this rank ran out of memory for its messages");
   }
 
   // Takes the next body that has this ticket off its connection, for nobody.
@@ -228,11 +234,13 @@ class ofi_outbox {
   [[gnu::noinline]] bool make_room(ofi_link& to) {
     if (to.state == phase::fresh) {
       to.state = phase::greeting;
+      to.connecting = to.listener.has_value();
       notify(to, ofi_notice::receipt);
     }
     if (!to.alive()) return false;
     push(to);
     reap();
+    if (to.notices_due != 0) push(to);
     return admits(to);
   }
 
@@ -333,7 +341,9 @@ class ofi_outbox {
     if (to.bundle != nullptr) seal(to);
     if (to.notices_due == 0 || !to.parked.empty() || held_ >= most_) return;
     if (ofi_operation* const work = take(to, kind::notice)) {
-      const ofi_notice notice{to.ticket, ofi_notice::mark, std::exchange(to.notices_due, 0), to.sent, to.received};
+      const ofi_notice notice{
+          to.ticket, ofi_notice::mark, std::exchange(to.notices_due, 0), std::exchange(to.own_source_port, 0),
+          to.sent,   to.received};
       std::memcpy(work->space, &notice, sizeof notice);
       work->bytes = sizeof notice;
       dispatch(to, *work);
@@ -347,6 +357,14 @@ class ofi_outbox {
     if (work.what == kind::get || work.what == kind::put) return advance(to, work);
     if (to.state == phase::greeting) to.state = phase::open;
     finish(work, true);
+    if (to.connecting) report_source_port(to);
+  }
+
+  // It lets the peer tell this rank's connection from those of others on this host: see sever.hpp.
+  [[gnu::cold, gnu::noinline]] void report_source_port(ofi_link& to) {
+    to.connecting = false;
+    to.own_source_port = to.listener ? source_port_to(*to.listener) : 0;
+    if (to.own_source_port != 0 && to.alive()) notify(to, ofi_notice::receipt);
   }
 
   [[gnu::cold, gnu::noinline]] void end_badly(ofi_link& to, ofi_operation& work, int error) {

@@ -33,6 +33,7 @@ class ofi_roster {
   [[gnu::cold, gnu::noinline]] void vacate(int peer) {
     if (static_cast<std::size_t>(peer) >= links_.size() || link(peer).peer != peer) return;
     ofi_link& former = link(peer);
+    ignore(former);
     if (lifeline_) lifeline_->forget(peer);
     const bool idle = outbox_.erase(former);
     if (former.ended && idle) port_.domain().forget(former.address);
@@ -169,6 +170,7 @@ class ofi_roster {
     const bool overcounts = notice.received > from.sent && !outbox_.tolerates_loss();
     if (packet.bytes != sizeof notice || overcounts) return reject(from);
     from.confirmed = std::clamp<std::uint64_t>(notice.received, from.confirmed, from.sent);
+    if (notice.source_port != 0) from.source_port = notice.source_port;
     if ((notice.kinds & ofi_notice::disconnect) != 0) {
       from.knows = true;
       outbox_.doom(from, "it has cut this rank off");
@@ -194,7 +196,8 @@ class ofi_roster {
     next_audit_ = now + audit_period;
     for (ofi_link& to : links_) {
       if (to.alive() && to.confirmed != to.sent) outbox_.notify(to, ofi_notice::question);
-      // Only a write finds out that a connection was reset unheard. Until then the provider turns the peer's new one away.
+      // Only a write finds out that a connection was reset unheard. Until then the provider turns the peer's new one
+      // away.
       if (to.state == phase::open && outbox_.tolerates_loss()) answer(to);
     }
   }
@@ -261,8 +264,13 @@ class ofi_roster {
     cancel_body(lost);
     if (wait_for_memory(lost, duration::zero())) return;
     const std::optional<ip_endpoint> own = ip_endpoint_of(port_.domain().name());
+    std::vector<std::uint16_t> spared;
+    for (const ofi_link& other : links_) {
+      const bool neighbour = other.listener && lost.listener && other.listener->address == lost.listener->address;
+      if (neighbour && other.alive()) spared.push_back(other.source_port);
+    }
     for (const ofi_connection which : {ofi_connection::made, ofi_connection::accepted}) {
-      const bool severed = own && lost.listener && ofi_sever(which, *own, *lost.listener, patience_ / 2);
+      const bool severed = own && lost.listener && ofi_sever(which, *own, *lost.listener, spared, patience_ / 2);
       if (severed && wait_for_memory(lost, severing_time)) return;
     }
     outbox_.shut("the libfabric endpoint was closed to take memory back from another peer, which had stalled");

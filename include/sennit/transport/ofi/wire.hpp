@@ -33,7 +33,7 @@ inline constexpr std::size_t ofi_max_packet = 16 * mib;
 // The transport's own packet. The counts are of packets of frames, and cumulative, so notices may arrive in any order.
 struct ofi_notice {
   static constexpr std::uint32_t mark = UINT32_MAX;  // where a frame has its length
-  enum kind : std::uint32_t {
+  enum kind : std::uint16_t {
     receipt = 1,     // it only tells `received`. The first one, which opens the path, is the greeting.
     question = 2,    // send a receipt once `sent` packets have come
     disconnect = 4,  // the sender has cut the receiver off
@@ -41,7 +41,8 @@ struct ofi_notice {
 
   little<std::uint64_t> ticket;
   little<std::uint32_t> marker;
-  little<std::uint32_t> kinds;
+  little<std::uint16_t> kinds;
+  little<std::uint16_t> source_port;  // of the sender's connection, if it has just made one that can be severed; else 0
   little<std::uint64_t> sent;
   little<std::uint64_t> received;
 };
