@@ -2,9 +2,10 @@
 #include <sennit/membership.hpp>
 #include <sennit/rpc.hpp>
 
-#include "stack.hpp"
+#include "clients.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <memory>
 
@@ -46,6 +47,25 @@ TEST_CASE("a server answers added peers, and keeps no reply for one that has tim
     late.cancel();
     run.steps.add();
     progress_until(comm, [&] { return run.steps.value() == 4; });
+  });
+}
+
+TEST_CASE("calls that departed clients left are bounded like their messages, and the newest can still be served") {
+  static constexpr procedure<void(int, std::array<char, 1000>)> note{"note"};
+  constexpr int clients = 8;
+  const auto small = [](options& settings) { settings.max_added_peers = 1, settings.unexpected_bytes = 4000; };
+  on_every_stack({.adjust = small, .one_context = true}, [&](const rank_run& run) {
+    const auto leave_call = [](any_communicator& comm, int client) {
+      rpc(comm).notify(note, {.to = 1}, client, std::array<char, 1000>{});
+    };
+    serve_in_turn(run, clients, leave_call, [&](any_communicator& comm) {
+      progress_until(comm, [&] { return run.steps.value() == clients; });
+      std::vector<int> served;
+      rpc calls{comm};
+      calls.define(note, [&](int client, std::array<char, 1000> /*filler*/) { served.push_back(client); });
+      calls.serve_until([&] { return !served.empty() && served.back() == clients - 1; });
+      EXPECT_EQ(served, std::vector{4, 5, 6, 7});
+    });
   });
 }
 
