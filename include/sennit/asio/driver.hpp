@@ -185,14 +185,15 @@ class driver : private follower {
     if (deadlines_.empty()) return;
     for (const instant now = engine_.now(); !deadlines_.empty() && deadlines_.begin()->due <= now;) {
       task& one = *deadlines_.begin();
-      const operation* const op = request_access::operation_of(one.handle);
       if (one.give_up_at == never) {
         expire(one, now);
-      } else if (op->remote_writes || (op->in_flight != 0 && now < one.give_up_at)) {
-        look_again(one, now + overdue_patience);
-      } else {
-        give_up(one, duration::zero());
+        continue;
       }
+      bool held = false;
+      visit_with_parts(engine_, *request_access::operation_of(one.handle), [&](operation& op) {
+        held = held || op.remote_writes || (op.in_flight != 0 && now < one.give_up_at);
+      });
+      held ? look_again(one, now + overdue_patience) : give_up(one, duration::zero());
     }
   }
 

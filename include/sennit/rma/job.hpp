@@ -53,6 +53,9 @@ struct access_job final : link, compound_operation {
   operation* make_part(std::size_t /*bytes*/) override { return nullptr; }
   void retire(errc /*outcome*/) noexcept override {}
   void abort() noexcept override { give_up(*this); }
+  [[nodiscard]] bool owns(const operation& op) const noexcept override {
+    return parts.find_if([&](const access_part& part) { return part.out == &op || part.in == &op; }) != nullptr;
+  }
 
   void fail(errc outcome, const char* cause) noexcept {
     if (failure != errc::ok) return;

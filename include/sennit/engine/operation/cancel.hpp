@@ -12,6 +12,18 @@ namespace sennit::detail {
 
 inline constexpr duration overdue_patience = std::chrono::milliseconds(10);
 
+// Visits an operation, and those of its parts that are under way.
+template <class Visit>
+void visit_with_parts(core& engine, operation& op, Visit visit) {
+  visit(op);
+  if ((op.flags & (compound | collective_call)) == 0 || !op.pending()) return;
+  for (std::size_t index = 0; index < engine.operations.size(); ++index) {
+    operation& part = engine.operations[index];
+    if (&part == &op || !part.with_peer() || (part.flags & notifies) == 0) continue;
+    if (part.parent == op.parent || op.parent->owns(part)) visit(part);
+  }
+}
+
 // Needs a push() afterwards. A message that has been matched, or whose payload has begun to leave, goes on.
 [[gnu::cold]] void cancel(core& engine, operation& op);
 
@@ -97,7 +109,7 @@ namespace sennit::detail {
 [[nodiscard, gnu::cold]] inline bool await_answer(core& engine, const operation& op, condition& ended,
                                                   duration patience) {
   const instant start = engine.now();
-  if (!engine.waits.hurried()) return wait_until(engine, ended, after(start, patience));
+  if ((op.flags & overdue) == 0) return wait_until(engine, ended, after(start, patience));
   if (wait_until(engine, ended, after(start, std::min(patience, overdue_patience)))) return true;
   condition_of released([&] { return ended.met() || op.in_flight == 0; });
   if (!released.met()) wait_until(engine, released, after(start, patience));
@@ -125,7 +137,7 @@ namespace sennit::detail {
 }
 
 [[gnu::noinline]] SENNIT_DECL void abandon(core& engine, operation& op, duration patience) {
-  const waiter::haste for_its_parts_too(engine.waits, (op.flags & overdue) != 0);
+  if ((op.flags & overdue) != 0) visit_with_parts(engine, op, [](operation& each) { each.note_overdue(); });
   if (op.now == stage::draining && (op.flags & collective_call) != 0) return op.parent->abort();
   if ((op.flags & compound) != 0) cancel(engine, op);
   if ((op.flags & compound) != 0 && op.pending()) {

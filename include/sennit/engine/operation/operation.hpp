@@ -73,6 +73,8 @@ class compound_operation {
   virtual void retire(errc outcome) noexcept = 0;
   // Completes at once. The parts are done, and their callbacks are dropped.
   virtual void abort() noexcept = 0;
+  // For parts that only abort() may take back. They have no `parent`.
+  [[nodiscard]] virtual bool owns(const operation& /*part*/) const noexcept { return false; }
 
   // The rest is for collectives. advance() goes on once all parts are done, and restart() starts a persistent one.
   virtual void advance() noexcept {}

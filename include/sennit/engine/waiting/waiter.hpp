@@ -15,22 +15,6 @@ namespace sennit::detail {
 
 class waiter {
  public:
-  // While one that is `wanted` lives, whatever is given up waits only briefly for its peer.
-  class haste {
-   public:
-    haste(waiter& policy, bool wanted) noexcept : policy_(policy), before_(policy.hurried_) {
-      policy_.hurried_ = before_ || wanted;
-    }
-    haste(const haste&) = delete;
-    haste& operator=(const haste&) = delete;
-    ~haste() { policy_.hurried_ = before_; }
-
-   private:
-    waiter& policy_;
-    bool before_;
-  };
-  [[nodiscard]] bool hurried() const noexcept { return hurried_; }
-
   // The spin limit stays within this factor of options::spin_time.
   static constexpr int spin_range = 8;
   static constexpr std::chrono::microseconds service_period{100};
@@ -108,7 +92,6 @@ class waiter {
   int fruitful_looks_ = 0;
   bool missed_ = false;  // the last sleep was a short one
   bool under_quota_ = false;
-  bool hurried_ = false;
   duration spin_time_;
   duration limit_;
   instant last_service_{};
