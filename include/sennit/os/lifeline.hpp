@@ -42,7 +42,7 @@ class lifeline {
   [[nodiscard]] const std::string& describe() const noexcept { return listener_.address(); }
 
   // From now on a connection that is reset is made again, and only a refusal or a long silence is the peer's end.
-  void keep_mending() noexcept { mends_ = true; }
+  void enable_reconnect() noexcept { reconnects_ = true; }
 
   // Opens nothing. Throws if `address` is not what a describe() gave.
   void learn(int peer, const identity_like auto& who, std::string_view address) {
@@ -168,7 +168,7 @@ class lifeline {
     release(to.socket);
     to.dial = std::make_unique<dialer>(events_, label(source::socket, peer), with, to.callee, listener_.interfaces());
     to.dialed = clock::now();
-    mends_ ? wake_by(to.dialed) : check_socket(peer);
+    reconnects_ ? wake_by(to.dialed) : check_socket(peer);
   }
 
   // Tells whether it is worth another attempt. The time that this rank spent computing is no silence of the peer's.
@@ -176,7 +176,7 @@ class lifeline {
     line& to = *find(peer);
     to.silence =
         was_connected ? duration() : to.silence + std::min<duration>(clock::now() - to.dialed, longest_attempt);
-    if (!mends_ || to.silence >= patience_) return false;
+    if (!reconnects_ || to.silence >= patience_) return false;
     to.pace.note_end(was_connected);
     dial(peer, to.pace.next(with_));
     return true;
@@ -243,7 +243,7 @@ class lifeline {
   instant alarm_ = never;
   std::vector<std::unique_ptr<line>> lines_;
   std::vector<cipher_socket> watchers_;
-  bool mends_ = false;
+  bool reconnects_ = false;
   bool has_news_ = false;
   pid_t process_ = ::getpid();
 };

@@ -17,7 +17,7 @@
 #include <sennit/protocol/rendezvous.hpp>
 #include <sennit/protocol/stream.hpp>
 #include <sennit/transport/concept.hpp>
-#include <sennit/transport/mending.hpp>
+#include <sennit/transport/reconnection.hpp>
 #include <sennit/transport/shm.hpp>
 
 #include <type_traits>

@@ -8,7 +8,7 @@
 
 #include <sennit/base/error.hpp>
 #include <sennit/iov/copy.hpp>
-#include <sennit/transport/resilient/courier.hpp>
+#include <sennit/transport/resilient/retransmitter.hpp>
 #include <sennit/transport/resilient/sink.hpp>
 #include <sennit/transport/wrapping.hpp>
 #include <sennit/wire/record.hpp>
@@ -38,7 +38,7 @@ class resilient : public detail::first_aggregation<Transport> {
       detail::fail(errc::invalid_argument, {"options.resilient.resend_bytes is ", setup.settings.resilient.resend_bytes,
                                             ", but must be from 256 KiB to 1 GiB"});
     }
-    if constexpr (detail::mending_transport<Transport>) wire_.keep_mending();
+    if constexpr (detail::reconnecting_transport<Transport>) wire_.enable_reconnect();
   }
 
   [[nodiscard, gnu::cold]] std::string describe() {
@@ -59,29 +59,29 @@ class resilient : public detail::first_aggregation<Transport> {
     const std::string_view below = address.string();
     if (window == 0 || !address.finished()) detail::fail(errc::mismatch, {"peer ", peer, " gave a malformed address"});
     wire_.connect(peer, {card.who, below});
-    ledger_.links.resize(std::max(ledger_.links.size(), static_cast<std::size_t>(peer) + 1));
-    link& to = ledger_.at(peer);
+    table_.links.resize(std::max(table_.links.size(), static_cast<std::size_t>(peer) + 1));
+    link& to = table_.at(peer);
     to.log = detail::resend_log(window_);
     to.seen = detail::arrivals(window);
     to.open = to.accepts = true;
     to.bounds = narrowed(wire_.limits_to(peer));
   }
 
-  [[nodiscard]] const limits& limits_to(int peer) noexcept { return ledger_.at(peer).bounds; }
+  [[nodiscard]] const limits& limits_to(int peer) noexcept { return table_.at(peer).bounds; }
 
   template <class Fill>
   post try_send(int peer, std::size_t size, Fill&& fill) {
-    link& to = ledger_.at(peer);
+    link& to = table_.at(peer);
     if (!to.accepts || !to.log.has_room(size)) [[unlikely]]
       return refuse(peer);
-    std::byte* const kept = to.log.reserve(size, ledger_.chunks);
+    std::byte* const kept = to.log.reserve(size, table_.chunks);
     const post answer = wire_.try_send(peer, header::bytes + size, [&](std::byte* frame) {
       fill(kept);
-      ledger::stamp(to, header::kind::frame, to.log.next()).write(frame);
+      table::stamp(to, header::kind::frame, to.log.next()).write(frame);
       detail::copy_small(frame + header::bytes, kept, size);
     });
     if (answer != post::done) [[unlikely]]
-      return post::again;  // a failure may yet be mended
+      return post::again;  // the link may yet reconnect
     to.log.append(size);
     note_sent(peer, to);
     return post::done;
@@ -90,20 +90,20 @@ class resilient : public detail::first_aggregation<Transport> {
   template <class Build>
     requires gathering_transport<Transport>
   post try_gather(int peer, transfer_token token, Build&& build) {
-    link& to = ledger_.at(peer);
+    link& to = table_.at(peer);
     if (!to.accepts || !to.log.has_room(to.bounds.gather_bytes)) return refuse(peer);
-    static_cast<void>(to.log.reserve(0, ledger_.chunks));
-    detail::lent_frame& loan = ledger_.loans.vacant();
-    const post answer = wire_.try_gather(peer, transfer_token{loan.index}, [&](batch& frame) {
-      ledger::stamp(to, header::kind::frame, to.log.next()).write(frame.bounce(header::bytes));
+    static_cast<void>(to.log.reserve(0, table_.chunks));
+    detail::gathered_frame& gather = table_.gathers.vacant();
+    const post answer = wire_.try_gather(peer, transfer_token{gather.index}, [&](batch& frame) {
+      table::stamp(to, header::kind::frame, to.log.next()).write(frame.bounce(header::bytes));
       frame.limit(to.bounds.gather_bytes);
       frame.nest(build);
-      ledger_.loans.open(peer, token, frame, header::bytes);
+      table_.gathers.open(peer, token, frame, header::bytes);
     });
-    if (loan.peer < 0) return post::again;
-    to.log.append(loan.size, loan.index);
+    if (gather.peer < 0) return post::again;
+    to.log.append(gather.size, gather.index);
     note_sent(peer, to);
-    return ledger_.loans.start(loan, answer);
+    return table_.gathers.start(gather, answer);
   }
 
   void flush()
@@ -116,7 +116,7 @@ class resilient : public detail::first_aggregation<Transport> {
   [[nodiscard]] bytes_view peek(int peer)
     requires peeking_transport<Transport> && ordered
   {
-    const link& from = ledger_.at(peer);
+    const link& from = table_.at(peer);
     const bytes_view frame = from.open && from.partial.size == 0 ? wire_.peek(peer) : bytes_view();
     if (frame.size() <= header::bytes) return {};
     const header head = header::read(frame.data());
@@ -127,65 +127,66 @@ class resilient : public detail::first_aggregation<Transport> {
   void consume(int peer, bytes_view frame)
     requires peeking_transport<Transport> && ordered
   {
-    link& from = ledger_.at(peer);
+    link& from = table_.at(peer);
     const bytes_view whole(frame.data() - header::bytes, header::bytes + frame.size());
-    static_cast<void>(ledger_.heed(peer, from, header::read(whole.data())));
+    static_cast<void>(table_.take_ack(peer, from, header::read(whole.data())));
     wire_.consume(peer, whole);
     from.seen.take(frame.size());
-    ledger_.owe(peer, from);
-    if (ledger_.urgent) [[unlikely]]
-      errands().send_due();
+    table_.on_arrival(peer, from);
+    if (table_.urgent) [[unlikely]]
+      slow_path().send_due();
   }
 
   template <class Sink>
   bool poll(Sink& sink) {
-    bool moved = !ledger_.due.empty() && errands().send_due();
-    detail::resilient_sink<Sink, ordered> relay(sink, ledger_);
+    bool moved = !table_.due.empty() && slow_path().send_due();
+    detail::resilient_sink<Sink, ordered> relay(sink, table_);
     moved |= wire_.poll(relay);
-    return ledger_.urgent || ledger_.loans.any_waiting() ? follow_up(sink, moved) : moved;
+    return table_.urgent || table_.gathers.any_waiting() ? follow_up(sink, moved) : moved;
   }
 
   template <class Sink>
   bool service(Sink& sink) {
     bool moved = false;
     if constexpr (serviced_transport<Transport>) {
-      detail::resilient_sink<Sink, ordered> relay(sink, ledger_);
+      detail::resilient_sink<Sink, ordered> relay(sink, table_);
       moved = wire_.service(relay);
     }
-    if (ledger_.next_look != detail::never) {
-      if (const detail::instant now = detail::clock::now(); now >= ledger_.next_look)
-        errands().keep_time(now, peer_timeout_);
+    if (table_.next_timer != detail::never) {
+      if (const detail::instant now = detail::clock::now(); now >= table_.next_timer)
+        slow_path().run_timers(now, peer_timeout_);
     }
-    ledger_.urgent |= !ledger_.due.empty();
-    return ledger_.urgent ? follow_up(sink, moved, /*may_copy=*/false) : moved;
+    table_.urgent |= !table_.due.empty();
+    return table_.urgent ? follow_up(sink, moved, /*may_copy=*/false) : moved;
   }
 
   [[nodiscard]] std::chrono::nanoseconds arm() {
     // The transport below must have refused what is due, or it would not wake this rank when there is room.
-    const bool moved = !ledger_.due.empty() && errands().send_due();
+    const bool moved = !table_.due.empty() && slow_path().send_due();
     const detail::duration longest = wire_.arm();
-    if (moved || ledger_.urgent || ledger_.loans.has_news() || ledger_.loans.next_to_redeem() != nullptr) return {};
-    const detail::instant wake = std::min(ledger_.next_look, std::exchange(closing_look_, detail::never));
+    if (moved || table_.urgent || table_.gathers.has_completions() || table_.gathers.next_to_copy() != nullptr)
+      return {};
+    const detail::instant wake = std::min(table_.next_timer, std::exchange(closing_timer_, detail::never));
     return wake == detail::never ? longest
                                  : std::clamp<detail::duration>(wake - detail::clock::now(), {}, std::max(longest, {}));
   }
 
   [[nodiscard]] int wait_fd() noexcept { return wire_.wait_fd(); }
 
-  [[nodiscard]] bool flushed() { return errands().confirm_all(closing_look_); }
+  [[nodiscard]] bool flushed() { return slow_path().confirm_all(closing_timer_); }
 
   void watch(int peer)
     requires watching_transport<Transport>
   {
-    errands().watch(peer);
+    slow_path().watch(peer);
   }
 
   void abort(int peer) {
-    errands().drop(peer, [](transfer_token /*token*/, bool /*ok*/) {});
+    slow_path().drop(peer, [](transfer_token /*token*/, bool /*ok*/) {});
   }
 
   [[nodiscard, gnu::cold]] std::string report(int peer) {
-    const link& to = ledger_.at(peer);
+    const link& to = table_.at(peer);
     if (!to.open) return "closed";
     std::string words;
     if constexpr (reporting_transport<Transport>) words = wire_.report(peer) + "; ";
@@ -202,12 +203,12 @@ class resilient : public detail::first_aggregation<Transport> {
 
  private:
   using header = detail::resend_header;
-  using ledger = detail::resilient_ledger;
+  using table = detail::resilient_table;
   using link = detail::resilient_link;
 
   // A rank that polls without rest still copies a frame now and then, or its send would wait for a peer that computes.
   static constexpr unsigned busy_polls_per_copy = 64;
-  // A receipt may come meanwhile, and save the rest.
+  // An ack may come meanwhile, and save the rest.
   static constexpr std::size_t copy_step = 64 * detail::kib;
 
   // 0 if it is out of range.
@@ -228,43 +229,43 @@ class resilient : public detail::first_aggregation<Transport> {
     return below;
   }
 
-  detail::courier<Transport> errands() noexcept { return {wire_, ledger_}; }
+  detail::retransmitter<Transport> slow_path() noexcept { return {wire_, table_}; }
 
   // A dead peer never makes room.
   [[gnu::noinline]] post refuse(int peer) {
-    errands().watch(peer);
-    return ledger_.at(peer).open ? post::again : post::failed;
+    slow_path().watch(peer);
+    return table_.at(peer).open ? post::again : post::failed;
   }
 
   void note_sent(int peer, link& to) {
-    if (detail::dropping_transport<Transport> && !to.timed) ledger_.time(peer);
-    if (std::exchange(to.hurries, false)) [[unlikely]]
-      errands().flush();
+    if (detail::dropping_transport<Transport> && !to.timed) table_.start_timer(peer);
+    if (std::exchange(to.flush_next, false)) [[unlikely]]
+      slow_path().flush();
   }
 
   template <class Sink>
   [[gnu::noinline]] bool follow_up(Sink& sink, bool moved, bool may_copy = true) {
-    if (ledger_.urgent) {
-      moved |= errands().report_losses(sink);
-      moved |= errands().send_due();
+    if (table_.urgent) {
+      moved |= slow_path().report_losses(sink);
+      moved |= slow_path().send_due();
     }
     if (may_copy && (!moved || ++busy_polls_ % busy_polls_per_copy == 0)) {
-      if (detail::lent_frame* const loan = ledger_.loans.next_to_redeem()) {
-        ledger_.loans.redeem(*loan, copy_step);
+      if (detail::gathered_frame* const gather = table_.gathers.next_to_copy()) {
+        table_.gathers.copy_out(*gather, copy_step);
         moved = true;
       }
     }
-    if (!ledger_.loans.has_news()) return moved;
-    ledger_.loans.report(sink);
+    if (!table_.gathers.has_completions()) return moved;
+    table_.gathers.report(sink);
     return true;
   }
 
   std::uint32_t window_;  // in the units of resend_charge()
   detail::duration peer_timeout_;
-  detail::instant closing_look_ = detail::never;
+  detail::instant closing_timer_ = detail::never;
   unsigned busy_polls_ = 0;
-  ledger ledger_{detail::dropping_transport<Transport>};
-  Transport wire_;  // last, since it may hold the ledger's memory
+  table table_{detail::dropping_transport<Transport>};
+  Transport wire_;  // last, since it may hold the table's memory
 };
 
 }  // namespace sennit

@@ -3,8 +3,8 @@
 //   communicator<striped<tcp, tcp>>                    with SENNIT_INTERFACE="eth0 | eth1"
 //   communicator<striped<rail<tcp, 4>, rail<tcp, 1>>>  four fifths on the first
 //
-// When a rail breaks, the others carry what was on it, and it is taken back once it has mended. Gets and puts are not
-// striped.
+// When a rail breaks, the others carry what was on it, and it is taken back once it has reconnected. Gets and puts are
+// not striped.
 #pragma once
 
 #include <sennit/transport/resilient.hpp>

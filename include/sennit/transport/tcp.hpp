@@ -134,9 +134,9 @@ class tcp {
     return links_.reachable(peer) ? "not yet connected" : "closed";
   }
 
-  // For resilient<T> and striped: see mending.hpp.
+  // For resilient<T> and striped: see reconnection.hpp.
   static constexpr bool drops_unnoticed = false;
-  void keep_mending() noexcept { links_.keep_mending(); }
+  void enable_reconnect() noexcept { links_.enable_reconnect(); }
   [[nodiscard]] detail::link_state state_of(int peer) const noexcept {
     const channel* const to = links_.find(peer);
     return to != nullptr ? to->link.state() : detail::link_state::up;
@@ -221,10 +221,10 @@ class tcp {
     if (from.receiver.over() && from.link.may_accept()) links_.admit();
     if (!from.receiver.over()) return links_.review(from);
     const int peer = from.link.peer();
-    if constexpr (detail::mending_sink<Sink>) {
-      if (links_.commons().mends && from.link.mendable()) {
+    if constexpr (detail::reconnecting_sink<Sink>) {
+      if (links_.commons().reconnects && from.link.recoverable()) {
         if (last_active_ == &from) last_active_ = nullptr;
-        links_.mend(peer);
+        links_.reconnect(peer);
         return sink.on_break(peer);
       }
     }
@@ -288,6 +288,6 @@ class tcp {
 };
 
 static_assert(watching_transport<tcp> && serviced_transport<tcp> && bundling_transport<tcp> && peeking_transport<tcp> &&
-              gathering_transport<tcp> && reporting_transport<tcp> && detail::mending_transport<tcp>);
+              gathering_transport<tcp> && reporting_transport<tcp> && detail::reconnecting_transport<tcp>);
 
 }  // namespace sennit

@@ -8,7 +8,7 @@
 namespace sennit::test {
 namespace {
 
-using healer = basic_station<resilient<tcp>>;
+using resilient_station = basic_station<resilient<tcp>>;
 using two_rails = basic_station<striped<rail<tcp, 3>, tcp>>;
 
 // Two stations on hosts of their own, which have spoken.
@@ -37,7 +37,7 @@ std::string numbered_text(std::size_t bytes) {
 }  // namespace
 
 TEST_CASE("a long frame that a reset cuts short goes on where it stopped, from a copy if its send has completed") {
-  far_pair<healer> pair({.tcp = {.send_buffer_bytes = 100'000}});
+  far_pair<resilient_station> pair({.tcp = {.send_buffer_bytes = 100'000}});
   const std::string original = numbered_text(3'000'000);
   std::string frame = original;
   REQUIRE(pair.one.offer_in_place(0, frame) == post::pending);
@@ -55,7 +55,7 @@ TEST_CASE("a long frame that a reset cuts short goes on where it stopped, from a
 }
 
 TEST_CASE("a send completes while its peer computes, and survives a reset that wipes the peer's socket") {
-  far_pair<healer> pair;
+  far_pair<resilient_station> pair;
   std::string frame(40'000, 'a');
   REQUIRE(pair.one.offer_in_place(0, frame) == post::pending);
   REQUIRE(run_until([&] { return !pair.one.outcomes.empty(); }, pair.one));
@@ -67,7 +67,7 @@ TEST_CASE("a send completes while its peer computes, and survives a reset that w
 }
 
 TEST_CASE("a rank can close while its peer computes") {
-  far_pair<healer> pair;
+  far_pair<resilient_station> pair;
   pair.one.send(0, "last words");
   pair.one.close();
   REQUIRE(run_until([&] { return !pair.other.losses.empty(); }, pair.other));
@@ -75,8 +75,8 @@ TEST_CASE("a rank can close while its peer computes") {
   CHECK(mentions(pair.other.losses[0], "closed its communicator or died"));
 }
 
-TEST_CASE("no more than resend_bytes is kept for a peer, and its receipts make room") {
-  far_pair<healer> pair({.resilient = {.resend_bytes = 256 * detail::kib}});
+TEST_CASE("no more than resend_bytes is kept for a peer, and its acks make room") {
+  far_pair<resilient_station> pair({.resilient = {.resend_bytes = 256 * detail::kib}});
   const auto [bytes, fit] = GENERATE(std::pair{1U, 256U}, std::pair{4000U, 64U});
   const std::string frame(bytes, 'x');
   CHECK(pair.one.fill(0, frame) == fit);
@@ -85,11 +85,12 @@ TEST_CASE("no more than resend_bytes is kept for a peer, and its receipts make r
     while (sent < 2000 && pair.one.offer(0, frame) == post::done) ++sent;
     return pair.other.frames[0].size() == 2000;
   }));
-  EXPECT_ERROR(errc::invalid_argument, "resend_bytes is 1000", healer({}, {.resilient = {.resend_bytes = 1000}}));
+  EXPECT_ERROR(errc::invalid_argument, "resend_bytes is 1000",
+               resilient_station({}, {.resilient = {.resend_bytes = 1000}}));
 }
 
 TEST_CASE("an end that has seen nothing wrong gives way to a new connection") {
-  far_pair<healer> pair({.peer_timeout = 1h});
+  far_pair<resilient_station> pair({.peer_timeout = 1h});
   pair.cluster.cut(1);
   pair.other.send(0, "into the void");
   reset_connection(connections_between_hosts().at(GENERATE(0U, 1U)));
@@ -109,8 +110,8 @@ TEST_CASE("a peer that lies about frames is lost, and no other") {
       {{kind::frame, later, {}}, 9, "a frame out of turn"},
       {{kind::frame, {}, {}}, 7, "a frame with no header"},
   }));
-  healer self;
-  healer peer;
+  resilient_station self;
+  resilient_station peer;
   station liar;
   introduce(self, peer);
   self.wire->connect(1, {liar.self, self.address.substr(0, 8) + liar.address});
@@ -128,10 +129,10 @@ TEST_CASE(
   const options patient{.peer_timeout = 1h, .tcp = {.interfaces = "net0 | net1"}};
   const options impatient{.peer_timeout = 2s, .tcp = patient.tcp};
   far_pair<two_rails> rails(patient, 2);
-  far_pair<healer> computing(impatient, 2);
+  far_pair<resilient_station> computing(impatient, 2);
   reset_connections();
   far_pair<two_rails> silent_rails(impatient, 2);
-  far_pair<healer> silent(impatient, 2);
+  far_pair<resilient_station> silent(impatient, 2);
   const auto until = [&](const std::function<bool()>& reached) {
     return run_until(reached, rails.one, rails.other, computing.one, silent.one, silent_rails.one);
   };

@@ -166,13 +166,13 @@ TEST_CASE("a message that the tcp provider loses with its connection is an error
 
 TEST_CASE("resets and link flaps cost resilient ofi no message", "[software]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
-  weather(healing_ofi(), {});
+  run_under_faults(healing_ofi(), {});
   lose_a_process_after_healing(healing_ofi());
 }
 
 TEST_CASE("a thousand resets and link flaps cost resilient ofi no message", "[.long]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
-  weather(healing_ofi(), {.faults = 1000, .flap_every = 4, .seed = 2});
+  run_under_faults(healing_ofi(), {.faults = 1000, .flap_every = 4, .seed = 2});
 }
 
 // Rank 0 stops making calls in the middle of a long message, so rank 1's receive is left with the provider. Rank 2 is

@@ -13,9 +13,9 @@ namespace sennit::test {
 namespace {
 
 // One direction's messages. Both ends draw the same sizes, and each tag is its message's number.
-class storm_traffic {
+class checked_traffic {
  public:
-  storm_traffic(any_communicator& comm, unsigned seed)
+  checked_traffic(any_communicator& comm, unsigned seed)
       : comm_(comm),
         other_(1 - comm.rank()),
         out_(seed + static_cast<unsigned>(comm.rank())),
@@ -59,7 +59,7 @@ class storm_traffic {
 };
 
 // Causes one host's share of the faults. Most wait for traffic to flow again, and some strike a link as it heals.
-void cause_faults(const std::stop_token& stop, const hosts& cluster, int host, const storm& how,
+void cause_faults(const std::stop_token& stop, const hosts& cluster, int host, const fault_plan& how,
                   const std::atomic<int>& windows) {
   std::mt19937 dice(how.seed * 2 + static_cast<unsigned>(host));
   const auto pause = [&](unsigned most) { ::usleep(static_cast<unsigned>(dice() % most)); };
@@ -95,16 +95,16 @@ any_communicator open_on_own_host(const stack_under_test& stack, const hosts& cl
 
 }  // namespace
 
-void weather(const stack_under_test& stack, const storm& how) {
+void run_under_faults(const stack_under_test& stack, const fault_plan& how) {
   INFO(stack.name << ", seed " << how.seed);
   const hosts cluster(2, {.networks = how.networks});
   const shared_counter finished;
   const shared_counter resent;
   run_ranks(2, {.deadline = std::chrono::seconds(60 + how.faults)}, [&](job& ranks) {
     any_communicator comm = open_on_own_host(stack, cluster, ranks, stack.settings);
-    storm_traffic traffic(comm, how.seed);
+    checked_traffic traffic(comm, how.seed);
     std::atomic<int> windows = 0;
-    const std::jthread saboteur([&](const std::stop_token& stop) {
+    const std::jthread injector([&](const std::stop_token& stop) {
       cause_faults(stop, cluster, comm.rank(), how, windows);
       finished.add();
     });
@@ -128,7 +128,7 @@ void lose_a_process_after_healing(const stack_under_test& stack, int networks) {
     options settings = stack.settings;
     settings.peer_timeout = settings.connect_timeout = std::chrono::hours(1);
     any_communicator comm = open_on_own_host(stack, cluster, ranks, settings);
-    storm_traffic traffic(comm, 1);
+    checked_traffic traffic(comm, 1);
     traffic.trade_a_window();
     if (comm.rank() == 1) EXPECT(reset_connections() > 0);
     traffic.trade_a_window();

@@ -5,7 +5,7 @@
 
 namespace sennit::test {
 
-struct storm {
+struct fault_plan {
   int faults = 60;
   int flap_every = 15;  // the other faults are resets
   int networks = 1;
@@ -13,7 +13,7 @@ struct storm {
 };
 
 // Every message must arrive once, whole and in order, and some frames must have needed resending.
-void weather(const stack_under_test& stack, const storm& how);
+void run_under_faults(const stack_under_test& stack, const fault_plan& how);
 
 // After a reset has healed, one rank is killed. The other must hear of it, and not by a timeout.
 void lose_a_process_after_healing(const stack_under_test& stack, int networks = 1);

@@ -19,13 +19,13 @@ const stack_under_test rails_apart =
     stack_of<two_rails>("rails on two networks", {.tcp = {.interfaces = "net0 | net1"}});
 
 TEST_CASE("resets and link flaps lose, repeat and reorder nothing") {
-  weather(healing_tcp, {});
-  weather(rails_apart, {.networks = 2});
+  run_under_faults(healing_tcp, {});
+  run_under_faults(rails_apart, {.networks = 2});
 }
 
 TEST_CASE("a thousand resets and link flaps lose, repeat and reorder nothing", "[.long]") {
-  weather(healing_tcp, {.faults = 1000, .flap_every = 4, .seed = 2});
-  weather(rails_apart, {.faults = 1000, .flap_every = 4, .networks = 2, .seed = 2});
+  run_under_faults(healing_tcp, {.faults = 1000, .flap_every = 4, .seed = 2});
+  run_under_faults(rails_apart, {.faults = 1000, .flap_every = 4, .networks = 2, .seed = 2});
 }
 
 TEST_CASE("links that heal still report a dead process") {

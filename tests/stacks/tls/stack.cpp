@@ -30,12 +30,12 @@ TEST_CASE("a connection outlives many changes of its keys") {
 }
 
 TEST_CASE("resilient tls loses, repeats and reorders nothing in resets and link flaps") {
-  weather(stack_of<healing_tls>("resilient tls"), {});
+  run_under_faults(stack_of<healing_tls>("resilient tls"), {});
   lose_a_process_after_healing(stack_of<healing_tls>("resilient tls"));
 }
 
 TEST_CASE("resilient tls loses, repeats and reorders nothing in a thousand resets and link flaps", "[.long]") {
-  weather(stack_of<healing_tls>("resilient tls"), {.faults = 1000, .flap_every = 4, .seed = 2});
+  run_under_faults(stack_of<healing_tls>("resilient tls"), {.faults = 1000, .flap_every = 4, .seed = 2});
 }
 
 }  // namespace

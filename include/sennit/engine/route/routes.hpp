@@ -5,7 +5,7 @@
 #include <sennit/engine/core.hpp>
 #include <sennit/engine/recovery/revocation.hpp>
 #include <sennit/engine/route/open_route.hpp>
-#include <sennit/transport/mending.hpp>
+#include <sennit/transport/reconnection.hpp>
 
 #include <algorithm>
 #include <string>

@@ -5,13 +5,13 @@
 #pragma once
 
 #include <sennit/os/lifeline.hpp>
-#include <sennit/transport/mending.hpp>
 #include <sennit/transport/ofi/gather.hpp>
 #include <sennit/transport/ofi/landing.hpp>
 #include <sennit/transport/ofi/outbox.hpp>
 #include <sennit/transport/ofi/peering.hpp>
 #include <sennit/transport/ofi/roster.hpp>
 #include <sennit/transport/ofi/sleeper.hpp>
+#include <sennit/transport/reconnection.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -202,11 +202,12 @@ class ofi_channel {
     return words;
   }
 
-  // For resilient<T> and striped: see mending.hpp. The provider makes its connections again by itself, and the lifeline
-  // tells of a silent host. A body whose head was lost would stall its connection, so frames stay within a packet.
+  // For resilient<T> and striped: see reconnection.hpp. The provider makes its connections again by itself, and the
+  // lifeline tells of a silent host. A body whose head was lost would stall its connection, so frames stay within a
+  // packet.
   static constexpr bool drops_unnoticed = true;
-  void keep_mending() noexcept {
-    lifeline_->keep_mending();
+  void enable_reconnect() noexcept {
+    lifeline_->enable_reconnect();
     if (port_.domain().habits().drops_silently) outbox_.tolerate_loss();
     own_.long_frames = false;
   }

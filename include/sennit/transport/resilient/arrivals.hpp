@@ -1,4 +1,4 @@
-// Which of one peer's frames have come, and how much of its log a receipt would free. It does no I/O.
+// Which of one peer's frames have come, and how much of its log an ack would free. It does no I/O.
 #pragma once
 
 #include <sennit/transport/resilient/wire.hpp>
@@ -21,14 +21,14 @@ class arrivals {
   // Every frame before this one has come.
   [[nodiscard]] frame_serial expected() const noexcept { return expected_; }
 
-  // What a receipt would free, in the units of resend_charge().
-  [[nodiscard]] std::uint32_t owed() const noexcept { return owed_; }
+  // What an ack would free, in the units of resend_charge().
+  [[nodiscard]] std::uint32_t unacked() const noexcept { return unacked_; }
   [[nodiscard]] std::uint32_t window() const noexcept { return window_; }
-  void note_receipt() noexcept { owed_ = 0; }
+  void on_ack_sent() noexcept { unacked_ = 0; }
 
   // The expected frame has come, on a transport that keeps order.
   void take(std::size_t size) noexcept {
-    owed_ += resend_charge(size);
+    unacked_ += resend_charge(size);
     expected_.advance();
   }
 
@@ -49,7 +49,7 @@ class arrivals {
     if (slot(serial) != 0) return verdict::repeated;
     slot(serial) = static_cast<std::uint16_t>(resend_charge(size));
     for (++early_count_; slot(expected_) != 0; --early_count_) {
-      owed_ += std::exchange(slot(expected_), std::uint16_t{0});
+      unacked_ += std::exchange(slot(expected_), std::uint16_t{0});
       expected_.advance();
     }
     return verdict::fresh;
@@ -58,7 +58,7 @@ class arrivals {
   std::uint16_t& slot(frame_serial serial) noexcept { return early_[serial.count() & (early_.size() - 1)]; }
 
   frame_serial expected_;
-  std::uint32_t owed_ = 0;
+  std::uint32_t unacked_ = 0;
   std::uint32_t window_ = 0;
   std::uint32_t early_count_ = 0;
   std::vector<std::uint16_t> early_;  // the charges of frames that came before their turn

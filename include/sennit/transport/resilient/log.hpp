@@ -1,8 +1,8 @@
 // The frames that one peer has been sent and has not confirmed, oldest first. It does no I/O.
-// Short frames lie in the log itself, and a gathered one is named by its loan.
+// Short frames lie in the log itself, and a gathered one is named by its index in the gather_table.
 #pragma once
 
-#include <sennit/transport/resilient/loans.hpp>
+#include <sennit/transport/resilient/gathers.hpp>
 #include <sennit/transport/resilient/wire.hpp>
 
 #include <cstdint>
@@ -12,11 +12,11 @@ namespace sennit::detail {
 
 class resend_log {
  public:
-  static constexpr std::uint32_t no_loan = UINT32_MAX;
+  static constexpr std::uint32_t no_gather = UINT32_MAX;
 
   struct record {
     std::uint32_t size;
-    std::uint32_t loan;
+    std::uint32_t gather;
   };
 
   resend_log() = default;
@@ -36,8 +36,8 @@ class resend_log {
     return last_->bytes.data() + last_->used + sizeof(record);
   }
 
-  void append(std::size_t size, std::uint32_t loan = no_loan) noexcept {
-    const record entry{static_cast<std::uint32_t>(size), loan};
+  void append(std::size_t size, std::uint32_t gather = no_gather) noexcept {
+    const record entry{static_cast<std::uint32_t>(size), gather};
     std::memcpy(&last_->bytes[last_->used], &entry, sizeof entry);
     last_->used += extent_of(entry);
     room_ -= resend_charge(size);
@@ -45,7 +45,7 @@ class resend_log {
   }
 
   // Drops the frames before `expected`. False if that names a frame that was never sent.
-  [[nodiscard]] bool confirm(frame_serial expected, chunk_pool& chunks, loan_book& loans) noexcept {
+  [[nodiscard]] bool confirm(frame_serial expected, chunk_pool& chunks, gather_table& gathers) noexcept {
     if (expected - oldest() <= 0) return true;
     if (expected - next_ > 0) return false;
     const bool overtakes = resending_ && expected - again_.serial >= 0;
@@ -54,7 +54,7 @@ class resend_log {
       while (first != oldest_.chunk) chunks.give_back(*std::exchange(first, first->next));
       oldest_.pass(entry);
       room_ += resend_charge(entry.size);
-      if (entry.loan != no_loan) loans.on_confirmed(loans.at(entry.loan));
+      if (entry.gather != no_gather) gathers.on_confirmed(gathers.at(entry.gather));
     }
     // A link that keeps up then stays within a few cache lines.
     if (empty() && oldest_.chunk == last_) oldest_.offset = last_->used = 0;
@@ -84,7 +84,7 @@ class resend_log {
     resending_ = again_.serial != next_;
   }
 
-  // The loans are the caller's to close.
+  // The gathers are the caller's to close.
   void clear(chunk_pool& chunks) noexcept {
     for (resend_chunk* chunk = oldest_.chunk; chunk != nullptr;) chunks.give_back(*std::exchange(chunk, chunk->next));
     *this = resend_log();
@@ -94,7 +94,7 @@ class resend_log {
   static_assert(sizeof(record) + resend_frame_bytes <= resend_chunk::capacity);
 
   [[nodiscard]] static std::size_t extent_of(record entry) noexcept {
-    return sizeof entry + (entry.loan == no_loan ? round_up(entry.size, sizeof entry) : 0);
+    return sizeof entry + (entry.gather == no_gather ? round_up(entry.size, sizeof entry) : 0);
   }
 
   struct place {

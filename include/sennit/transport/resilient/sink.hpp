@@ -2,7 +2,7 @@
 // has cut short goes on where it stopped.
 #pragma once
 
-#include <sennit/transport/resilient/ledger.hpp>
+#include <sennit/transport/resilient/link_table.hpp>
 
 #include <algorithm>
 
@@ -11,55 +11,55 @@ namespace sennit::detail {
 template <class Sink, bool Ordered>
 class resilient_sink {
  public:
-  resilient_sink(Sink& sink, resilient_ledger& ledger) noexcept : sink_(sink), ledger_(ledger) {}
+  resilient_sink(Sink& sink, resilient_table& table) noexcept : sink_(sink), table_(table) {}
 
   void on_frame(int peer, bytes_view frame) {
     if (frame.size() < resend_header::bytes) [[unlikely]]
-      return ledger_.fail(peer, "it sent a frame with no header");
-    resilient_link& from = ledger_.at(peer);
+      return table_.fail(peer, "it sent a frame with no header");
+    resilient_link& from = table_.at(peer);
     const resend_header header = resend_header::read(frame.data());
     const bytes_view body = frame.subspan(resend_header::bytes);
     if (header.what != resend_header::kind::frame) [[unlikely]] {
-      if (ledger_.heed(peer, from, header)) ledger_.on_note(peer, header);
+      if (table_.take_ack(peer, from, header)) table_.on_control(peer, header);
       return;
     }
     if constexpr (Ordered) {
       if (header.serial != from.seen.expected() || from.partial.size != 0) [[unlikely]] {
         return on_frame_head(peer, frame, frame.size());
       }
-      if (!ledger_.heed(peer, from, header)) return;
+      if (!table_.take_ack(peer, from, header)) return;
       from.seen.take(body.size());
     } else {
-      if (!ledger_.heed(peer, from, header)) return;
+      if (!table_.take_ack(peer, from, header)) return;
       const arrivals::verdict verdict = from.seen.admit(header.serial, body.size());
-      if (verdict == arrivals::verdict::repeated) return ledger_.on_repeat(peer);
-      if (verdict == arrivals::verdict::impossible) return ledger_.fail(peer, out_of_turn);
+      if (verdict == arrivals::verdict::repeated) return table_.on_repeat(peer);
+      if (verdict == arrivals::verdict::impossible) return table_.fail(peer, out_of_turn);
     }
-    ledger_.owe(peer, from);
+    table_.on_arrival(peer, from);
     sink_.on_frame(peer, body);
   }
 
   [[gnu::noinline]] void on_frame_head(int peer, bytes_view head, std::size_t frame_bytes) {
-    resilient_link& from = ledger_.at(peer);
+    resilient_link& from = table_.at(peer);
     const resend_header header = resend_header::read(head.data());
     const std::size_t size = frame_bytes - resend_header::bytes;
-    if (!ledger_.heed(peer, from, header)) return;
+    if (!table_.take_ack(peer, from, header)) return;
     frame_in_parts& partial = from.partial;
     if (header.serial - from.seen.expected() < 0) {
       partial.repeat = size;
-      ledger_.on_repeat(peer);
+      table_.on_repeat(peer);
     } else if (header.what == resend_header::kind::frame && header.serial == from.seen.expected() &&
                (partial.size == 0 || partial.size == size)) {
       partial.size = size;
       partial.repeat = partial.given;
     } else {
-      return ledger_.fail(peer, out_of_turn);
+      return table_.fail(peer, out_of_turn);
     }
     on_frame_part(peer, head.subspan(resend_header::bytes));
   }
 
   void on_frame_part(int peer, bytes_view part) {
-    resilient_link& from = ledger_.at(peer);
+    resilient_link& from = table_.at(peer);
     frame_in_parts& partial = from.partial;
     const std::size_t repeated = std::min(part.size(), partial.repeat);
     partial.repeat -= repeated;
@@ -70,7 +70,7 @@ class resilient_sink {
   }
 
   [[nodiscard]] const cursor* landing(int peer) {
-    const resilient_link& from = ledger_.at(peer);
+    const resilient_link& from = table_.at(peer);
     return from.open && from.partial.repeat == 0 && from.partial.given >= min_frame_bytes ? sink_.landing(peer)
                                                                                           : nullptr;
   }
@@ -81,10 +81,10 @@ class resilient_sink {
   }
 
   void on_done(transfer_token token, bool ok) noexcept {
-    ledger_.loans.on_released(ledger_.loans.at(static_cast<std::size_t>(token)), ok);
+    table_.gathers.on_released(table_.gathers.at(static_cast<std::size_t>(token)), ok);
   }
-  void on_break(int peer) { ledger_.on_break(peer); }
-  void on_peer_error(int peer, std::string_view cause) { ledger_.fail(peer, cause); }
+  void on_break(int peer) { table_.on_break(peer); }
+  void on_peer_error(int peer, std::string_view cause) { table_.fail(peer, cause); }
   [[nodiscard]] bool sated() { return sink_.sated(); }
 
  private:
@@ -104,17 +104,17 @@ class resilient_sink {
   }
 
   void count(int peer, std::size_t bytes) {
-    resilient_link& from = ledger_.at(peer);
+    resilient_link& from = table_.at(peer);
     frame_in_parts& partial = from.partial;
     if ((partial.given += bytes) != partial.size) return;
     from.seen.take(partial.size);
     partial.size = partial.given = 0;
     partial.head.clear();
-    ledger_.owe(peer, from);
+    table_.on_arrival(peer, from);
   }
 
   Sink& sink_;
-  resilient_ledger& ledger_;
+  resilient_table& table_;
 };
 
 }  // namespace sennit::detail

@@ -1,4 +1,4 @@
-// What a resilient link adds to the wire: eight bytes before every frame, and notes that are those eight bytes alone.
+// What a resilient link adds to the wire: an eight-byte header before every frame. A control frame is a header alone.
 #pragma once
 
 #include <sennit/base/bytes.hpp>
@@ -40,10 +40,10 @@ struct resend_header {
   static constexpr std::size_t bytes = 8;
 
   enum class kind : std::uint8_t {
-    frame,     // the frame `serial` follows
-    receipt,   // it only tells `expected`
-    question,  // send a receipt once all before `serial` have come
-    gap,       // a question found frames missing
+    frame,        // the frame `serial` follows
+    ack,          // it only tells `expected`
+    ack_request,  // send an ack once all before `serial` have come
+    nack,         // an ack request found frames missing
   };
 
   kind what;

@@ -1,5 +1,5 @@
 // Several transports as one. Small frames take the first rail that is up; long ones are spread over all that are, by
-// weight. A rail that breaks is left out until it has mended itself. What was on it is lost, which on_break tells.
+// weight. A rail that breaks is left out until it has reconnected. What was on it is lost, which on_break tells.
 #pragma once
 
 #include <sennit/os/epoll_set.hpp>
@@ -123,7 +123,7 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
       rail_sink<Sink> relay(sink, ledger_, rail);
       moved |= wire.poll(relay);
     });
-    if (!ledger_.mending.empty()) [[unlikely]]
+    if (!ledger_.reconnecting.empty()) [[unlikely]]
       moved |= take_rails_back();
     if (!ledger_.failing.empty()) [[unlikely]] {
       moved |= settle_losses(sink, /*quiet=*/false);
@@ -140,7 +140,7 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
         moved |= wire.service(relay);
       }
     });
-    if (!ledger_.mending.empty()) moved |= take_rails_back();
+    if (!ledger_.reconnecting.empty()) moved |= take_rails_back();
     if (ledger_.failing.empty()) return moved;
     moved |= poll(sink);
     return settle_losses(sink, /*quiet=*/true) || moved;
@@ -177,12 +177,12 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
     gone = {.bounds = gone.bounds};
     std::erase_if(ledger_.pending, [&](const striped_ledger::gather& one) { return one.peer == peer; });
     std::erase(ledger_.failing, peer);
-    std::erase(ledger_.mending, peer);
+    std::erase(ledger_.reconnecting, peer);
   }
 
-  void keep_mending() {
+  void enable_reconnect() {
     rails_.each([]<class Wire>([[maybe_unused]] Wire& wire, std::size_t /*rail*/) {
-      if constexpr (mending_transport<Wire>) wire.keep_mending();
+      if constexpr (reconnecting_transport<Wire>) wire.enable_reconnect();
     });
   }
 
@@ -224,7 +224,7 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
 
   template <class Wire>
   static link_state state_on([[maybe_unused]] Wire& wire, [[maybe_unused]] int peer) {
-    if constexpr (mending_transport<Wire>) return wire.state_of(peer);
+    if constexpr (reconnecting_transport<Wire>) return wire.state_of(peer);
     return link_state::up;
   }
 
@@ -232,14 +232,14 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
   // once.
   [[gnu::cold, gnu::noinline]] bool take_rails_back() {
     bool any = false;
-    std::erase_if(ledger_.mending, [&](int peer) {
+    std::erase_if(ledger_.reconnecting, [&](int peer) {
       watch(peer);
       bool all_up = true;
       rails_.each([&](auto& wire, std::size_t rail) {
         lane& one = ledger_.at(peer).lanes[rail];
-        const bool mended = one.down && !one.lost && state_on(wire, peer) == link_state::up;
-        if (mended) one.down = false;
-        any |= mended;
+        const bool restored = one.down && !one.lost && state_on(wire, peer) == link_state::up;
+        if (restored) one.down = false;
+        any |= restored;
         all_up &= !one.down;
       });
       return all_up;

@@ -4,7 +4,7 @@
 
 #include <sennit/base/clock.hpp>
 #include <sennit/base/text.hpp>
-#include <sennit/transport/mending.hpp>
+#include <sennit/transport/reconnection.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -23,7 +23,7 @@ struct lane {
   std::unique_ptr<std::byte[]> buffer{};  // an unordered transport must hand over whole frames
   cursor assembly{};                      // over `buffer` while a frame is arriving
   bool lost = false;
-  bool down = false;  // it has broken, and takes nothing until it is mended
+  bool down = false;  // it has broken, and takes nothing until it has reconnected
 };
 
 struct striped_peer {
@@ -78,8 +78,8 @@ struct striped_ledger {
 
   std::vector<striped_peer> peers;
   std::vector<gather> pending;
-  std::vector<int> failing;  // peers that have a cause
-  std::vector<int> mending;  // peers with a rail that is down
+  std::vector<int> failing;       // peers that have a cause
+  std::vector<int> reconnecting;  // peers with a rail that is down
 };
 
 // The sink of one rail. It joins the parts of a frame, and holds back a loss until the other rails have run dry.
@@ -140,8 +140,8 @@ class rail_sink {
     lane& broken = at(peer).lanes[rail_];
     broken.assembly.reset(nullptr, 0);
     if (std::exchange(broken.down, true)) return;
-    if (std::find(ledger_.mending.begin(), ledger_.mending.end(), peer) == ledger_.mending.end()) {
-      ledger_.mending.push_back(peer);
+    if (std::find(ledger_.reconnecting.begin(), ledger_.reconnecting.end(), peer) == ledger_.reconnecting.end()) {
+      ledger_.reconnecting.push_back(peer);
     }
     sink_.on_break(peer);
   }

@@ -1,7 +1,7 @@
 // The tcp transport's peers, its listener and its timers: all that does not depend on the caller's types.
 // A peer costs an address until the two first speak, and nothing once it is lost.
 //
-// A broken link that is mended starts a new generation, and a link takes only calls of its own generation. So a stream
+// A broken link that reconnects starts a new generation, and a link takes only calls of its own generation. So a stream
 // never goes on in a connection that belongs to another. Of two ends that differ, the later one wins.
 #pragma once
 
@@ -51,8 +51,8 @@ class tcp_connections {
     }
   }
 
-  void keep_mending() noexcept {
-    commons_.mends = true;
+  void enable_reconnect() noexcept {
+    commons_.reconnects = true;
     commons_.dialing.liveness = keepalive(break_timeout);
   }
 
@@ -95,7 +95,7 @@ class tcp_connections {
   }
 
   // Replaces a link that has ended and been read to its end.
-  [[gnu::cold, gnu::noinline]] void mend(int peer) {
+  [[gnu::cold, gnu::noinline]] void reconnect(int peer) {
     entry& to = entry_of(peer);
     to.generation += to.channel->link.known() ? 1U : 0U;
     to.pace.note_end(to.channel->link.was_connected());
@@ -189,11 +189,11 @@ class tcp_connections {
 
   [[gnu::cold, gnu::noinline]] void receive_call(visitor guest) {
     const int peer = number_of(guest.caller());
-    if (peer < 0 || (guest.generation() != 0 && !commons_.mends)) return guest.reply(answer::unwanted);
+    if (peer < 0 || (guest.generation() != 0 && !commons_.reconnects)) return guest.reply(answer::unwanted);
     entry& from = entry_of(peer);
     if (from.channel && guest.generation() > from.generation) return succeed(from, std::move(guest));
     if (guest.generation() < from.generation || (from.channel && !from.channel->link.may_accept())) {
-      return guest.reply(commons_.mends ? answer::outdated : answer::unwanted);
+      return guest.reply(commons_.reconnects ? answer::outdated : answer::unwanted);
     }
     from.generation = guest.generation();
     tcp_channel& channel = from.channel ? *from.channel : open(peer);
@@ -231,7 +231,7 @@ class tcp_connections {
     if (find(peer) != nullptr) return find(peer);
     tcp_channel& channel = open(peer);
     const entry& to = entry_of(peer);
-    dialer::settings with = commons_.mends ? to.pace.next(commons_.dialing) : commons_.dialing;
+    dialer::settings with = commons_.reconnects ? to.pace.next(commons_.dialing) : commons_.dialing;
     with.generation = to.generation;
     channel.link.dial(to.callee, with, listener_.interfaces());
     channel.sender.push();

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <sennit/os/dialer.hpp>
-#include <sennit/transport/mending.hpp>
+#include <sennit/transport/reconnection.hpp>
 #include <sennit/transport/tcp/connection.hpp>
 #include <sennit/transport/tcp/scratch.hpp>
 
@@ -23,7 +23,7 @@ struct tcp_commons {
   boost::asio::io_context io{1};
   scratch_pool scratch{};
   std::size_t awaited = 0;  // links that are dialing or waiting for room, of which only `events` tells
-  bool mends = false;
+  bool reconnects = false;
 };
 
 class tcp_link {
@@ -51,7 +51,7 @@ class tcp_link {
   [[nodiscard]] const std::string& cause() const noexcept { return cause_; }
 
   // Whether a new link might do better, after its end.
-  [[nodiscard]] bool mendable() const noexcept { return mendable_; }
+  [[nodiscard]] bool recoverable() const noexcept { return recoverable_; }
   // Whether the peer may know of this link, and whether it has ever had a connection.
   [[nodiscard]] bool known() const noexcept { return known_; }
   [[nodiscard]] bool was_connected() const noexcept { return was_connected_; }
@@ -61,16 +61,16 @@ class tcp_link {
     return search_ && search_->connected() ? link_state::answered : link_state::silent;
   }
 
-  [[gnu::cold, gnu::noinline]] void end(std::string cause, bool mendable = false) {
+  [[gnu::cold, gnu::noinline]] void end(std::string cause, bool recoverable = false) {
     if (!ending()) cause_ = std::move(cause);
-    mendable_ &= mendable;
+    recoverable_ &= recoverable;
     search_.reset();
     out_ = nullptr;
     arrange();
   }
   [[gnu::cold, gnu::noinline]] void end(int error) {
     const cipher* const failed = error == EPROTO && in_ != nullptr ? in_->encrypted() : nullptr;
-    end(failed != nullptr ? failed->failure() : commons_.dialing.liveness.cause_of(error), /*mendable=*/true);
+    end(failed != nullptr ? failed->failure() : commons_.dialing.liveness.cause_of(error), /*recoverable=*/true);
   }
 
   [[gnu::cold]] void dial(const contact& callee, const dialer::settings& with, std::span<const interface_address> own) {
@@ -92,7 +92,7 @@ class tcp_link {
     } else if (accepted_ && early.empty()) {
       out_ = &accepted_;  // the peer can call here, though not be called
     } else {
-      end(over->failure(), /*mendable=*/!over->conclusive());
+      end(over->failure(), /*recoverable=*/!over->conclusive());
     }
     arrange();
     return sent;
@@ -173,7 +173,7 @@ class tcp_link {
  private:
   bool take(tcp_connection& place, cipher_socket socket) {
     was_connected_ = true;
-    if (commons_.mends) commons_.dialing.liveness.apply(socket.get());
+    if (commons_.reconnects) commons_.dialing.liveness.apply(socket.get());
     const int error = place.adopt(std::move(socket), commons_.settings, same_host_);
     if (error != 0) end(error);
     return error == 0;
@@ -206,7 +206,7 @@ class tcp_link {
   bool stream_found_ = false;
   bool known_ = false;
   bool was_connected_ = false;
-  bool mendable_ = true;
+  bool recoverable_ = true;
   bool awaits_room_ = false;
   bool spinning_ = false;
   bool awaited_ = false;  // counted in commons_.awaited

@@ -108,7 +108,7 @@ class tcp_sender {
 
   // Whether the peer's kernel has every accepted frame. It keeps them readable even after a reset.
   [[nodiscard]] bool delivered() {
-    if (link_.ending()) return !commons_.mends;
+    if (link_.ending()) return !commons_.reconnects;
     if (link_.search() != nullptr) return early().empty() || link_.search()->has_delivered(early().size());
     if (!writer_.empty()) return false;
     if (outstanding_) outstanding_ = !link_.acknowledged();

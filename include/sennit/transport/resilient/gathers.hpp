@@ -1,7 +1,7 @@
 // Gathered frames, kept for resending without a copy if that can be helped.
 //
 // Such a frame stays in the caller's memory until the peer confirms it, or until this rank has had nothing better to do
-// than to copy it. Whichever comes first ends the loan, so a send never waits for a peer that computes.
+// than to copy it. Whichever comes first completes the gather, so a send never waits for a peer that computes.
 #pragma once
 
 #include <sennit/iov/batch.hpp>
@@ -42,7 +42,7 @@ class chunk_pool {
   std::vector<std::unique_ptr<resend_chunk>> all_;
 };
 
-struct lent_frame {
+struct gathered_frame {
   struct piece {
     std::size_t offset;  // in the frame
     bytes_view bytes;
@@ -54,70 +54,70 @@ struct lent_frame {
   transfer_token token{};
   std::uint32_t index = 0;
   int peer = -1;
-  int holds = 0;           // gathers of the transport below that use its bytes
-  bool kept = false;       // the peer has not confirmed it
-  bool owes_done = false;  // the caller waits for its memory
-  bool has_left = false;   // the transport below has once sent all of it
+  int holds = 0;             // gathers of the transport below that use its bytes
+  bool kept = false;         // the peer has not confirmed it
+  bool awaits_done = false;  // the caller waits for its memory
+  bool has_left = false;     // the transport below has once sent all of it
 };
 
-class loan_book {
+class gather_table {
  public:
-  explicit loan_book(chunk_pool& chunks) noexcept : chunks_(chunks) {}
+  explicit gather_table(chunk_pool& chunks) noexcept : chunks_(chunks) {}
 
-  [[nodiscard]] lent_frame& at(std::size_t index) noexcept { return frames_[index]; }
+  [[nodiscard]] gathered_frame& at(std::size_t index) noexcept { return frames_[index]; }
 
   // The one that open() will fill.
-  [[nodiscard]] lent_frame& vacant() {
+  [[nodiscard]] gathered_frame& vacant() {
     if (free_.empty()) grow();
     return at(free_.back());
   }
 
   // Notes where the bytes of `frame` lie, after its first `header` bytes. Bounced ones are copied now.
   void open(int peer, transfer_token token, const batch& frame, std::size_t header) {
-    lent_frame& loan = vacant();
+    gathered_frame& gather = vacant();
     free_.pop_back();
-    loan.size = frame.bytes() - header;
-    loan.token = token;
-    loan.peer = peer;
-    loan.kept = true;
-    loan.has_left = false;
-    loan.copy.assign((loan.size + resend_chunk::capacity - 1) / resend_chunk::capacity, nullptr);
+    gather.size = frame.bytes() - header;
+    gather.token = token;
+    gather.peer = peer;
+    gather.kept = true;
+    gather.has_left = false;
+    gather.copy.assign((gather.size + resend_chunk::capacity - 1) / resend_chunk::capacity, nullptr);
     const auto bounce = reinterpret_cast<std::uintptr_t>(frame.entries().front().iov_base);
     std::size_t offset = 0;
     for (const iovec& entry : frame.entries()) {
       const bytes_view bytes =
           bytes_view(static_cast<std::byte*>(entry.iov_base), entry.iov_len).subspan(std::exchange(header, 0));
       if (reinterpret_cast<std::uintptr_t>(entry.iov_base) - bounce < frame.bounced_bytes()) {
-        store(loan, offset, bytes);
+        store(gather, offset, bytes);
       } else {
-        loan.borrowed.push_back({offset, bytes});
+        gather.borrowed.push_back({offset, bytes});
       }
       offset += bytes.size();
     }
   }
 
   // Takes the answer of the transport below to the first sending, and gives the caller's.
-  post start(lent_frame& loan, post below) {
-    note_sending(loan, below);
-    loan.owes_done = loan.holds != 0 || !loan.borrowed.empty();
-    if (loan.owes_done) waiting_.push_back(&loan);
-    return loan.owes_done ? post::pending : post::done;
+  post start(gathered_frame& gather, post below) {
+    note_sending(gather, below);
+    gather.awaits_done = gather.holds != 0 || !gather.borrowed.empty();
+    if (gather.awaits_done) waiting_.push_back(&gather);
+    return gather.awaits_done ? post::pending : post::done;
   }
 
-  static void note_sending(lent_frame& loan, post below) noexcept {
-    loan.holds += below == post::pending ? 1 : 0;
-    loan.has_left |= below == post::done;
+  static void note_sending(gathered_frame& gather, post below) noexcept {
+    gather.holds += below == post::pending ? 1 : 0;
+    gather.has_left |= below == post::done;
   }
 
   // Appends the frame from its copy, which must be whole. False, having done nothing, if the batch cannot take it.
-  static bool replay(const lent_frame& loan, batch& frame) noexcept {
+  static bool replay(const gathered_frame& gather, batch& frame) noexcept {
     const auto part = [&](std::size_t index) {
-      return mutable_bytes(loan.copy[index]->bytes)
-          .first(std::min(resend_chunk::capacity, loan.size - index * resend_chunk::capacity));
+      return mutable_bytes(gather.copy[index]->bytes)
+          .first(std::min(resend_chunk::capacity, gather.size - index * resend_chunk::capacity));
     };
-    const bool passes = loan.copy.size() <= frame.free_entries() && loan.size != 0 && frame.may_pass(part(0));
-    if (loan.size > (passes ? frame.room() : frame.bounce_room())) return false;
-    for (std::size_t index = 0; index < loan.copy.size(); ++index) {
+    const bool passes = gather.copy.size() <= frame.free_entries() && gather.size != 0 && frame.may_pass(part(0));
+    if (gather.size > (passes ? frame.room() : frame.bounce_room())) return false;
+    for (std::size_t index = 0; index < gather.copy.size(); ++index) {
       const mutable_bytes bytes = part(index);
       passes ? frame.pass(bytes)
              : static_cast<void>(std::memcpy(frame.bounce(bytes.size()), bytes.data(), bytes.size()));
@@ -125,51 +125,51 @@ class loan_book {
     return true;
   }
 
-  void on_released(lent_frame& loan, bool ok) noexcept {
-    --loan.holds;
-    loan.has_left |= ok;
-    review(loan);
+  void on_released(gathered_frame& gather, bool ok) noexcept {
+    --gather.holds;
+    gather.has_left |= ok;
+    review(gather);
   }
 
-  void on_confirmed(lent_frame& loan) noexcept {
-    loan.kept = false;
-    loan.has_left = true;
-    loan.borrowed.clear();
-    review(loan);
+  void on_confirmed(gathered_frame& gather) noexcept {
+    gather.kept = false;
+    gather.has_left = true;
+    gather.borrowed.clear();
+    review(gather);
   }
 
   // Copies up to `bytes` of the frame.
-  void redeem(lent_frame& loan, std::size_t bytes = unlimited) {
-    while (bytes != 0 && !loan.borrowed.empty()) {
-      lent_frame::piece& last = loan.borrowed.back();
+  void copy_out(gathered_frame& gather, std::size_t bytes = unlimited) {
+    while (bytes != 0 && !gather.borrowed.empty()) {
+      gathered_frame::piece& last = gather.borrowed.back();
       const std::size_t step = std::min(bytes, last.bytes.size());
-      store(loan, last.offset + last.bytes.size() - step, last.bytes.last(step));
+      store(gather, last.offset + last.bytes.size() - step, last.bytes.last(step));
       last.bytes = last.bytes.first(last.bytes.size() - step);
       bytes -= step;
-      if (last.bytes.empty()) loan.borrowed.pop_back();
+      if (last.bytes.empty()) gather.borrowed.pop_back();
     }
-    review(loan);
+    review(gather);
   }
 
   [[nodiscard]] bool any_waiting() const noexcept { return !waiting_.empty(); }
-  [[nodiscard]] bool has_news() const noexcept { return has_news_; }
+  [[nodiscard]] bool has_completions() const noexcept { return has_completions_; }
 
-  // The oldest frame whose caller waits for nothing but a receipt or a copy.
-  [[nodiscard]] lent_frame* next_to_redeem() const noexcept {
-    const auto ready = [](const lent_frame* loan) { return loan->holds == 0 && !loan->borrowed.empty(); };
+  // The oldest frame whose caller waits for nothing but an ack or a copy.
+  [[nodiscard]] gathered_frame* next_to_copy() const noexcept {
+    const auto ready = [](const gathered_frame* gather) { return gather->holds == 0 && !gather->borrowed.empty(); };
     const auto found = std::find_if(waiting_.begin(), waiting_.end(), ready);
     return found != waiting_.end() ? *found : nullptr;
   }
 
-  // Tells the sink of the loans that have ended.
+  // Tells the sink of the gathers that have ended.
   template <class Sink>
   void report(Sink& sink) {
-    has_news_ = false;
-    std::erase_if(waiting_, [&](lent_frame* loan) {
-      if (loan->holds != 0 || !loan->borrowed.empty()) return false;
-      loan->owes_done = false;
-      sink.on_done(loan->token, true);
-      review(*loan);
+    has_completions_ = false;
+    std::erase_if(waiting_, [&](gathered_frame* gather) {
+      if (gather->holds != 0 || !gather->borrowed.empty()) return false;
+      gather->awaits_done = false;
+      sink.on_done(gather->token, true);
+      review(*gather);
       return true;
     });
   }
@@ -177,12 +177,12 @@ class loan_book {
   // For a peer that the transport below has let go of. Calls ended(token, ok) for each caller that still waits.
   template <std::invocable<transfer_token, bool> Ended>
   void close(int peer, Ended&& ended) {
-    std::erase_if(waiting_, [&](const lent_frame* loan) {
-      if (loan->peer == peer) ended(loan->token, loan->has_left);
-      return loan->peer == peer;
+    std::erase_if(waiting_, [&](const gathered_frame* gather) {
+      if (gather->peer == peer) ended(gather->token, gather->has_left);
+      return gather->peer == peer;
     });
-    for (lent_frame& loan : frames_) {
-      if (loan.peer == peer) release(loan);
+    for (gathered_frame& gather : frames_) {
+      if (gather.peer == peer) release(gather);
     }
   }
 
@@ -195,37 +195,37 @@ class loan_book {
     free_.push_back(index);
   }
 
-  void store(lent_frame& loan, std::size_t offset, bytes_view bytes) {
+  void store(gathered_frame& gather, std::size_t offset, bytes_view bytes) {
     for (std::size_t step = 0; !bytes.empty(); bytes = bytes.subspan(step), offset += step) {
-      resend_chunk*& chunk = loan.copy[offset / resend_chunk::capacity];
+      resend_chunk*& chunk = gather.copy[offset / resend_chunk::capacity];
       if (chunk == nullptr) chunk = &chunks_.take();
       step = std::min(bytes.size(), resend_chunk::capacity - offset % resend_chunk::capacity);
       std::memcpy(&chunk->bytes[offset % resend_chunk::capacity], bytes.data(), step);
     }
   }
 
-  void review(lent_frame& loan) noexcept {
-    if (loan.holds != 0 || !loan.borrowed.empty()) return;
-    has_news_ |= loan.owes_done;
-    if (!loan.owes_done && !loan.kept) release(loan);
+  void review(gathered_frame& gather) noexcept {
+    if (gather.holds != 0 || !gather.borrowed.empty()) return;
+    has_completions_ |= gather.awaits_done;
+    if (!gather.awaits_done && !gather.kept) release(gather);
   }
 
-  void release(lent_frame& loan) noexcept {
-    for (resend_chunk* const chunk : loan.copy) {
+  void release(gathered_frame& gather) noexcept {
+    for (resend_chunk* const chunk : gather.copy) {
       if (chunk != nullptr) chunks_.give_back(*chunk);
     }
-    loan.copy.clear();
-    loan.borrowed.clear();
-    loan.peer = -1;
-    loan.holds = 0;
-    free_.push_back(loan.index);
+    gather.copy.clear();
+    gather.borrowed.clear();
+    gather.peer = -1;
+    gather.holds = 0;
+    free_.push_back(gather.index);
   }
 
   chunk_pool& chunks_;
-  std::deque<lent_frame> frames_;
+  std::deque<gathered_frame> frames_;
   std::vector<std::uint32_t> free_;
-  std::vector<lent_frame*> waiting_;  // those that owe on_done, oldest first
-  bool has_news_ = false;             // some of them can have it
+  std::vector<gathered_frame*> waiting_;  // those that await on_done, oldest first
+  bool has_completions_ = false;          // some of them can have it
 };
 
 }  // namespace sennit::detail

@@ -18,15 +18,15 @@ enum class link_state : std::uint8_t {
   up,
 };
 
-// How long a host may be silent before a mending transport calls its link broken.
+// How long a host may be silent before a reconnecting transport calls its link broken.
 inline constexpr std::chrono::seconds break_timeout{2};
 
-// After keep_mending(), which comes before describe(), a transport makes broken connections again for as long as it
+// After enable_reconnect(), which comes before describe(), a transport makes broken connections again for as long as it
 // takes. on_peer_error is left for a peer that is known to have ended, or to have cut this rank off. Frames may then be
 // lost: either both ends hear on_break, or `drops_unnoticed` is true and neither does.
 template <class T>
-concept mending_transport = transport<T> && requires(T& t, int peer) {
-  t.keep_mending();
+concept reconnecting_transport = transport<T> && requires(T& t, int peer) {
+  t.enable_reconnect();
   typename std::bool_constant<T::drops_unnoticed>;
   { t.state_of(peer) } -> std::same_as<link_state>;
 };
@@ -34,10 +34,10 @@ concept mending_transport = transport<T> && requires(T& t, int peer) {
 // on_break comes after on_done for the transfers on the broken link. The rest of a frame that was arriving in parts
 // never comes.
 template <class Sink>
-concept mending_sink = requires(Sink& sink, int peer) { sink.on_break(peer); };
+concept reconnecting_sink = requires(Sink& sink, int peer) { sink.on_break(peer); };
 
 template <class T>
-concept dropping_transport = mending_transport<T> && T::drops_unnoticed;
+concept dropping_transport = reconnecting_transport<T> && T::drops_unnoticed;
 
 // The rank's other connections use the same keys.
 template <class T>
