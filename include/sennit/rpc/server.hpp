@@ -2,7 +2,8 @@
 // credit, and leave it one at a time to run. So a flood is held back by the engine's flow control.
 //
 // One caller's calls start in the order in which it made them. While its oldest is not all here, or it is at a limit,
-// the later ones are parked: moved to another context id, where the search for the next call does not meet them.
+// the later ones are parked: moved to another context id, where the search for the next call does not meet them. When
+// the server falls behind, every caller's are parked and the callers take turns, so a flood delays only its sender.
 #pragma once
 
 #include <sennit/rpc/definitions.hpp>
@@ -58,7 +59,10 @@ class call_server {
 
   // Whether attend() has left work for later.
   [[nodiscard]] bool paused() const noexcept { return paused_ && !callers_.attending(); }
-  void resume() noexcept { callers_.wake(); }
+  void resume() noexcept {
+    paused_ = false;
+    callers_.wake();
+  }
 
   void look() {
     if (ranks_ != nullptr && engine_.unexpected.find(any_call()) != nullptr) callers_.wake();
@@ -129,11 +133,10 @@ class call_server {
   }
 
   // Runs calls until none is left. Between slow ones it makes progress, so that replies leave and cancellations come.
-  // Calls that come meanwhile get a few milliseconds, or a busy server's wait could never end.
+  // After a few milliseconds it pauses until resume(), or a busy server's wait could never end.
   void attend() {
-    paused_ = true;  // as it stays if something throws
+    if (std::exchange(paused_, true)) return;  // it stays set if something throws
     const scoped_value attending(callers_.attending(), true);
-    const std::uint64_t first_late_arrival = engine_.unexpected.next_arrival();
     std::uint64_t start = 0;
     for (held_message* next = next_call(); (paused_ = next != nullptr || callers_.has_ready());) {
       if (next != nullptr) admit(*next);
@@ -141,10 +144,9 @@ class call_server {
       if ((next = next_call()) == nullptr && !callers_.has_ready()) continue;
       const std::uint64_t now = pace_clock(engine_);
       if (start == 0) start = now;
-      if (now - start > 4 * fast_gate::rapid_span && (next == nullptr || next->arrival > first_late_arrival)) break;
-      if (!engine_.gate.take_turn(now, fast_gate::quiet_period)) continue;
-      catch_up(engine_, callbacks::library, true);
-      next = next_call();
+      if (engine_.gate.take_turn(now, fast_gate::quiet_period)) catch_up(engine_, callbacks::library, true);
+      while ((next = next_call()) != nullptr && now - start > fast_gate::rapid_span) take_turns(*next);
+      if (now - start > 4 * fast_gate::rapid_span) break;
     }
     retired_.reset();
     send_what_waits(engine_);
@@ -155,14 +157,25 @@ class call_server {
   }
 
   void admit(held_message& message) {
-    engine_.unexpected.remove(message);
     caller* const from = callers_.find(message.key.source);
-    if (from == nullptr || (!from->has_parked && callers_.may_start(*from))) [[likely]] {
-      return start(message);
+    if (from != nullptr && (from->has_parked || !callers_.may_start(*from))) [[unlikely]] {
+      return park(message, *from);
     }
+    engine_.unexpected.remove(message);
+    start(message);
+  }
+
+  void park(held_message& message, caller& from) {
+    engine_.unexpected.remove(message);
     message.key.what |= parked_bit;
     engine_.unexpected.push(message);
-    from->has_parked = true;
+    from.has_parked = true;
+  }
+
+  [[gnu::noinline]] void take_turns(held_message& message) {
+    caller& from = callers_.at(message.key.source);
+    park(message, from);
+    callers_.mark_ready(from);
   }
 
   // One step for a caller that may be able to go on.

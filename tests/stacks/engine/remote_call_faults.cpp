@@ -111,6 +111,32 @@ TEST_CASE("a flood waits at its sender, and holds up neither other callers nor i
   });
 }
 
+TEST_CASE("callers take turns at a server that is behind, and its waits still end on time") {
+  static constexpr procedure<void(int)> toil{"toil"};
+  simulate({.ranks = 4, .seeds = 2}, [](any_communicator& comm, testing::network& net) {
+    constexpr int flood = 200;
+    test_service own(comm);
+    std::array<int, 3> done{};
+    own.calls.define(toil, [&](int turn) {
+      EXPECT_EQ(turn, done.at(static_cast<std::size_t>(own.calls.caller()))++);
+      net.compute(1ms);
+    });
+    if (comm.rank() == 0) {
+      net.compute(5ms);
+      const auto start = net.now();
+      own.calls.serve_for(10ms);
+      EXPECT(net.now() - start < 30ms);
+      own.calls.serve_until([&] { return done[1] == flood && done[2] == flood; });
+    } else if (comm.rank() == 3) {
+      net.compute(4ms);
+      for (int turn = 0; turn < 5; ++turn) own.calls.call(add, {.to = 0, .timeout = 20ms}, 1, 2);
+    } else {
+      for (int turn = 0; turn < flood; ++turn) own.calls.notify(toil, {.to = 0}, turn);
+    }
+    barrier(comm);
+  });
+}
+
 TEST_CASE("a caller that stops with its arguments half sent or its replies unread delays no other, and is forgotten") {
   simulate({.ranks = 3}, [](any_communicator& comm, testing::network& net) {
     test_service own(comm, {.max_unsent_bytes = 50'000});
