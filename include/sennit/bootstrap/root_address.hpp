@@ -23,7 +23,8 @@ struct root_address {
   return is_one_of(host, "localhost") ? "127.0.0.1" : host;
 }
 
-[[nodiscard, gnu::cold]] inline root_address parse_root_address(std::string_view name, std::string_view typed) {
+[[nodiscard, gnu::cold]] inline root_address parse_root_address(std::string_view name, std::string_view typed,
+                                                                int least_port = 1) {
   std::size_t colon = 0;
   int colons = 0;
   for (std::size_t at = 0; at < typed.size(); ++at) {
@@ -35,7 +36,7 @@ struct root_address {
   const std::string_view host = plain_host(typed.substr(0, colon));
   if (colons != 1 || host.empty()) fail_setting(name, typed, {"host:port, such as node7:4000 or [fd00::7]:4000"});
   typed.remove_prefix(colon + 1);
-  return {host, static_cast<int>(parse_integer(text({"the port of ", name}), typed, 1, 65535))};
+  return {host, static_cast<int>(parse_integer(text({"the port of ", name}), typed, least_port, 65535))};
 }
 
 }  // namespace sennit::detail

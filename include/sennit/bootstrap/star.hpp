@@ -8,6 +8,7 @@
 #include <sennit/bootstrap/process_exchange.hpp>
 #include <sennit/bootstrap/root_address.hpp>
 #include <sennit/os/descriptor.hpp>
+#include <sennit/os/resolver.hpp>
 #include <sennit/os/socket_wait.hpp>
 #include <sennit/os/system_error.hpp>
 
@@ -26,30 +27,6 @@ struct star_setup {
   root_address root;
   job_secret secret;
   duration timeout;
-};
-
-// The addresses of a host, in the resolver's order.
-class resolved_host {
- public:
-  [[gnu::cold, gnu::noinline]] resolved_host(std::string_view host, int port, int flags) {
-    addrinfo hints{};
-    hints.ai_flags = flags | AI_NUMERICSERV;
-    hints.ai_socktype = SOCK_STREAM;
-    status_ = ::getaddrinfo(text({host}).c_str(), text({port}).c_str(), &hints, &first_);
-  }
-  resolved_host(const resolved_host&) = delete;
-  resolved_host& operator=(const resolved_host&) = delete;
-  ~resolved_host() {
-    if (first_ != nullptr) ::freeaddrinfo(first_);
-  }
-
-  // Null if there is none.
-  [[nodiscard]] const addrinfo* first() const noexcept { return first_; }
-  [[nodiscard]] const char* problem() const noexcept { return ::gai_strerror(status_); }
-
- private:
-  addrinfo* first_ = nullptr;
-  int status_;
 };
 
 class star_exchange : public process_exchange {

@@ -28,6 +28,9 @@ class peer_handshake {
 
   [[nodiscard]] int fd() const noexcept { return events_.fd(); }
 
+  // What joins it wakes the rank too.
+  [[nodiscard]] epoll_set& events() noexcept { return events_; }
+
   // Listens from now on.
   [[nodiscard]] const std::string& address() {
     if (!listener_) {

@@ -3,11 +3,16 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
+#include <sennit/membership/acceptor.hpp>
 #include <sennit/membership/address.hpp>
+#include <sennit/membership/connector.hpp>
 #include <sennit/membership/handshake.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
+#include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -69,6 +74,38 @@ class membership final : private detail::extension {
     return other.rank;
   }
 
+  // Gives address() to whoever connects at that place with its secret. Returns the place, with the port that the system
+  // chose if it was 0.
+  std::string listen(const service_address& where) {
+    detail::service_place place("listen", where, 0);
+    const detail::guard held(engine_);
+    if (acceptor_)
+      detail::fail(errc::invalid_state, {"listen: this membership listens at ", acceptor_->at(), " already"});
+    need_real_network("listen");
+    acceptor_.emplace(engine_, handshake_.events(), std::move(place), address());
+    return acceptor_->at();
+  }
+
+  // Adds the server that listens there now, and returns its rank once it has accepted. Waits for one to come for
+  // options::connect_timeout. A server that has restarted gets a new rank.
+  int connect(const service_address& where) {
+    detail::service_place place("connect", where, 1);
+    const detail::guard held(engine_);
+    need_real_network("connect");
+    detail::connector caller(engine_, handshake_.events(), std::move(place));
+    detail::peer& server = engine_.peers.by_rank(add(caller.fetch_address()));
+    caller.await_acceptance(server);
+    return server.rank;
+  }
+  // The rank is the status's source.
+  status connect(const service_address& where, std::nothrow_t /*unused*/) {
+    try {
+      return {.source = connect(where), .tag = 0};
+    } catch (const error& failure) {
+      return {.error = failure.code()};
+    }
+  }
+
   // Any rank but this one. Completed sends get options::cancel_timeout to leave; then whatever names the peer fails,
   // its unreceived messages are dropped, and it sees this rank as lost.
   void remove(int rank) {
@@ -117,6 +154,11 @@ class membership final : private detail::extension {
                     ", which is lost and cannot be added again. One of the two needs a new communicator."});
     }
     return known.rank;
+  }
+
+  void need_real_network(const char* call) const {
+    if (engine_.facts.simulated)
+      detail::fail(errc::unsupported, {call, ": on a simulated network, use address() and add()"});
   }
 
   void admit(const detail::introduction& caller) {
@@ -168,9 +210,14 @@ class membership final : private detail::extension {
     if (!lost && self.on_added_) self.on_added_(other.rank);
   }
 
-  bool service() override { return handshake_.service(); }
+  bool service() override {
+    if (acceptor_) acceptor_->service();
+    return handshake_.service();
+  }
   [[nodiscard]] int wait_fd() const noexcept override { return handshake_.fd(); }
-  [[nodiscard]] detail::duration patience() const noexcept override { return handshake_.patience(); }
+  [[nodiscard]] detail::duration patience() const noexcept override {
+    return std::min(handshake_.patience(), acceptor_ ? acceptor_->patience() : detail::forever);
+  }
   void on_peer_lost(detail::peer& gone) override {
     if (on_lost_ && &gone != removing_) announce(gone, true);
   }
@@ -178,6 +225,7 @@ class membership final : private detail::extension {
   std::shared_ptr<detail::communicator_state> state_;
   detail::core& engine_;
   detail::peer_handshake handshake_;
+  std::optional<detail::acceptor> acceptor_;
   std::function<void(int)> on_added_;
   std::function<void(int, std::string_view)> on_lost_;
   const detail::peer* removing_ = nullptr;

@@ -115,6 +115,9 @@ class dialer {
   // After `failed`: whether the peer is gone or will not have this rank, so that another search would be in vain.
   [[nodiscard]] bool conclusive() const noexcept { return refused_ || attempts_.empty(); }
 
+  // After `failed`: whether a listener has answered, and one end does not accept the other's secret or certificate.
+  [[nodiscard]] bool mistrusted() const noexcept { return mistrusted_; }
+
   // Whether the peer may ever have been greeted. If not, it knows nothing of this search.
   [[nodiscard]] bool has_greeted() const noexcept { return greeted_; }
 
@@ -259,6 +262,7 @@ class dialer {
       return;
     }
     cause_is_known_ |= is(answer::exhausted);
+    mistrusted_ |= is(answer::stranger);
     if (!is(answer::outdated)) note_refusal(one);
     one.fate = is(answer::stranger)    ? "another rank or job listens there"
                : is(answer::unwanted)  ? "it turned the connection away"
@@ -272,6 +276,7 @@ class dialer {
     // A refusal from so near almost surely comes from the peer's host.
     if (error == ECONNREFUSED && one.way <= reach::same_subnet && give_up_ == never) give_up_ = now + refusal_grace;
     const bool mistrusted = error == EPROTO && one.socket.encrypted() != nullptr;
+    mistrusted_ |= mistrusted;
     cause_is_known_ |= mistrusted || is_shortage(error);
     if (mistrusted || error == ECONNREFUSED || is_shortage(error)) note_refusal(one);
     one.fate = mistrusted           ? one.socket.encrypted()->failure()
@@ -306,6 +311,7 @@ class dialer {
   instant due_{};
   bool greeted_ = false;
   bool refused_ = false;
+  bool mistrusted_ = false;
   bool cause_is_known_ = false;  // and it is not the choice of addresses
   pid_t process_ = ::getpid();
 };

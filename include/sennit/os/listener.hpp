@@ -15,7 +15,10 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <array>
 #include <cstdlib>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -64,16 +67,16 @@ class listener {
     } else if (!open({}, liveness)) {
       open(ip_address::from_v4({}), liveness);
     }
-    if (!socket_ || !events_.add(socket_.get(), EPOLLIN, label_) || !keep_spare()) {
-      fail_system("cannot listen for other ranks");
+    start("cannot listen for other ranks", chosen);
+  }
+  // At `where` alone, even while connections of an earlier listener there linger. `failure` opens the error.
+  [[gnu::cold, gnu::noinline]] listener(epoll_set& events, const credentials& self, const keepalive& liveness,
+                                        const ip_endpoint& where, std::string_view failure)
+      : events_(events), label_(0), self_(self) {
+    if (!open(where.address, liveness, where.port) && where.address == ip_address{} && errno == EAFNOSUPPORT) {
+      open(ip_address::from_v4({}), liveness, where.port);
     }
-    sockaddr_in6 bound{};  // the port lies at the same place for IPv4
-    socklen_t size = sizeof bound;
-    ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&bound), &size);
-    address_.append(reinterpret_cast<const char*>(&bound.sin6_port), sizeof bound.sin6_port);
-    for (std::size_t i = 0; i < std::min(chosen.size(), max_addresses); ++i) {
-      address_.append(reinterpret_cast<const char*>(&chosen[i].address), sizeof(ip_address));
-    }
+    start(failure, std::array{interface_address{.address = where.address}});
   }
   listener(const listener&) = delete;
   listener& operator=(const listener&) = delete;
@@ -129,14 +132,27 @@ class listener {
     instant deadline = never;
   };
 
-  bool open(const ip_address& address, const keepalive& liveness) noexcept {
-    const ip_endpoint any_port{address, 0};
-    descriptor socket(::socket(any_port.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  void start(std::string_view failure, std::span<const interface_address> chosen) {
+    if (!socket_ || !events_.add(socket_.get(), EPOLLIN, label_) || !keep_spare()) fail_system(failure);
+    sockaddr_in6 bound{};  // the port lies at the same place for IPv4
+    socklen_t size = sizeof bound;
+    ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&bound), &size);
+    address_.append(reinterpret_cast<const char*>(&bound.sin6_port), sizeof bound.sin6_port);
+    for (std::size_t i = 0; i < std::min(chosen.size(), max_addresses); ++i) {
+      address_.append(reinterpret_cast<const char*>(&chosen[i].address), sizeof(ip_address));
+    }
+  }
+
+  // With no `port`, the system chooses one.
+  bool open(const ip_address& address, const keepalive& liveness, std::optional<std::uint16_t> port = {}) noexcept {
+    const ip_endpoint where{address, port.value_or(0)};
+    descriptor socket(::socket(where.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (!socket) return false;
     if (!address.is_v4()) set_socket_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (port) set_socket_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
     liveness.apply(socket.get());
     // The kernel cuts the backlog down to net.core.somaxconn. It holds the callers of a busy rank.
-    if (any_port.apply(::bind, socket.get()) != 0 || ::listen(socket.get(), 1 << 20) != 0) return false;
+    if (where.apply(::bind, socket.get()) != 0 || ::listen(socket.get(), 1 << 20) != 0) return false;
     socket_ = std::move(socket);
     return true;
   }
