@@ -1,0 +1,6 @@
+if asio_dep.found()
+  key_value = executable('key_value', 'key_value.cpp', dependencies: [compiled_dep, asio_dep])
+  test('example-key_value', find_program('check'), args: key_value, suite: 'examples', timeout: 120)
+else
+  test('example-key_value', skip, args: 'key_value.cpp needs Boost.Asio', suite: 'examples')
+endif
