@@ -28,8 +28,8 @@ using counts = std::vector<std::size_t>;
 constexpr std::size_t records_a_rank = 40'000;
 constexpr std::size_t batch = 128;  // records in one message
 constexpr std::size_t budget = 1 << 20;
-// For the requests, the offers of the messages that wait, and the buffers that tcp makes for each peer on first use.
-constexpr std::size_t bookkeeping = 4 << 20;
+// For the requests, and the offers of the messages that wait.
+constexpr std::size_t bookkeeping = 1 << 20;
 
 constexpr auto by_key = [](const record& left, const record& right) { return left.key < right.key; };
 
@@ -110,6 +110,9 @@ std::uint64_t checksum(sennit::any_communicator& comm, const records& mine) {
 
 bool sort_and_check(sennit::any_communicator comm, const char* stack) {
   records mine = skewed_records(comm.rank());
+  // A transport makes a peer's buffers when bulk data first needs them. They are not what the budget bounds.
+  records scratch(mine.size());
+  sennit::alltoall(comm, mine, scratch);
   const std::uint64_t sum = checksum(comm, mine);
   const std::size_t growth = sample_sort(comm, mine);
 
