@@ -30,9 +30,13 @@ template <std::size_t Width>
   for (; rows.count != 0; --rows.count, rows.next()) copy_word<Width>(rows.to, rows.from);
 }
 
-template <std::size_t Width, std::size_t Vector = narrow_vector>
+// It claims the destination's lines that are `Ahead` bytes on.
+template <std::size_t Width, std::size_t Vector = narrow_vector, std::size_t Ahead = 0>
 [[gnu::always_inline]] inline void copy_short_blocks(block_rows rows, std::size_t block) noexcept {
-  for (; rows.count != 0; --rows.count, rows.next()) copy_ends<Width, Vector>(rows.to, rows.from, block);
+  for (; rows.count != 0; --rows.count, rows.next()) {
+    if constexpr (Ahead != 0) claim_line(rows.to, Ahead);
+    copy_ends<Width, Vector>(rows.to, rows.from, block);
+  }
 }
 
 // Blocks of more than 32 bytes.
@@ -57,18 +61,11 @@ template <std::size_t Vector>
   copy_vector_blocks<wide_vector>(rows, block);
 }
 
-template <std::size_t Width>
-[[gnu::always_inline]] inline void pack_claiming(block_rows rows, std::size_t block) noexcept {
-  for (; rows.count != 0; --rows.count, rows.next()) {
-    claim_line(rows.to, hint_distance);
-    copy_ends<Width, wide_vector>(rows.to, rows.from, block);
-  }
-}
-
 // Blocks of 17 to 64 bytes, into a dense run whose lines another core may hold.
 [[gnu::target("avx2"), gnu::noinline]] inline void pack_hinted_blocks(const block_rows& rows,
                                                                       std::size_t block) noexcept {
-  block <= 32 ? pack_claiming<16>(rows, block) : pack_claiming<32>(rows, block);
+  block <= 32 ? copy_short_blocks<16, wide_vector, hint_distance>(rows, block)
+              : copy_short_blocks<32, wide_vector, hint_distance>(rows, block);
 }
 #endif
 
