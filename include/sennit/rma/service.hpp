@@ -49,6 +49,10 @@ class one_sided_service final : public extension {
       origin.revoke_all(*each.account);
     });
   }
+  // An origin takes every access that is unanswered by then for refused.
+  [[nodiscard]] bool precedes_suspension(const operation& send) const noexcept override {
+    return (send.flags & notifies) != 0 && send.on_complete.user_data == &target;
+  }
   void on_peer_suspending(const peer& silent) override { origin.refuse_unanswered(silent); }
 
   grant_table grants;

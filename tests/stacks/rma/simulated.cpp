@@ -265,6 +265,37 @@ TEST_CASE("an open window refuses a suspend") {
   }));
 }
 
+TEST_CASE("an access that lands just before its target suspends is reported as done") {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    INFO("seed " << seed);
+    testing::network net(testing::conditions::harsh(seed));
+    std::array<std::int64_t, 2> landed_and_reported{};
+    REQUIRE_NOTHROW(net.run(2, [&](job& joined) {
+      test::ordered_stack comm(joined, {.unexpected_bytes = 0, .unmatched_offers = 1});
+      std::array<std::int64_t, 1> counter{};
+      request note;
+      try {
+        window win{comm, counter};
+        if (comm.rank() == 0) {
+          note = comm.isend(seed, {.to = 1});  // it takes the credit that an answer needs
+          while (counter[0] <= static_cast<std::int64_t>(seed % 3)) comm.progress();
+          throw std::range_error("unwinds");
+        }
+        EXPECT_ERROR(errc::access_denied, "window closed", [&] {
+          for (;;) landed_and_reported[1] = win.fetch_add(1, {.to = 0}) + 1;
+        }());
+      } catch (const std::range_error&) {
+        landed_and_reported[0] = counter[0];
+      }
+      comm.suspend();
+      comm.resume(joined);
+      std::uint64_t heard = 0;
+      comm.rank() == 0 ? note.wait() : comm.recv(heard);
+    }));
+    CHECK(landed_and_reported[0] == landed_and_reported[1]);
+  }
+}
+
 TEST_CASE("a rank that has closed its memory and begun to suspend leaves no access and no window waiting") {
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     INFO("seed " << seed);

@@ -34,12 +34,6 @@ namespace sennit::detail {
 inline constexpr std::uint8_t entered_marker = last_marker + 2;
 inline constexpr std::uint8_t gated_marker = last_marker + 1;
 
-template <class Test>
-void wait_for_test(core& engine, Test test) {
-  condition_of wanted(test);
-  if (!wanted.met()) wait_until(engine, wanted);
-}
-
 inline void exchange_markers(core& engine, std::uint8_t step) {
   engine.life.note_marker(step);
   for (const auto& each : engine.peers) {
@@ -69,8 +63,23 @@ inline void check_suspendable(const core& engine) {
   }
 }
 
+// It comes before this rank stops granting credit. A peer that is suspending waits for nothing, and grants none.
+inline void send_what_must_precede(core& engine) {
+  const auto must_precede = [&](const operation& op) {
+    bool found = false;
+    if (op.with_peer() && op.sending && !op.announced && op.other->marker() == 0) {
+      engine.extensions.for_each([&](const extension& each) { found = found || each.precedes_suspension(op); });
+    }
+    return found;
+  };
+  std::size_t slot = 0;
+  wait_for_test(engine, [&] { return engine.operations.none_of(slot, must_precede); });
+}
+
 SENNIT_DECL void suspend(core& engine) {
   check_suspendable(engine);
+  send_what_must_precede(engine);
+  check_suspendable(engine);  // handlers may have run
   engine.life.begin_suspending();
   for (const auto& each : engine.peers) {
     each->suspend();

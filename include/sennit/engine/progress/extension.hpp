@@ -11,6 +11,7 @@ namespace sennit::detail {
 
 class peer;
 struct group;
+struct operation;
 
 // An engine has at most one extension of each kind, but for remote calls, which have one for each communicator.
 enum class extension_kind : std::uint8_t { membership, calls, one_sided, collectives };
@@ -37,6 +38,8 @@ class extension : public link {
   virtual void on_peer_lost(peer& /*gone*/) {}
   // The operations of that communicator have been ended. Called inside push(), perhaps more than once.
   virtual void on_revoked(const group& /*ranks*/) {}
+  // Whether peers must have this queued send before they hear that this rank has begun to suspend.
+  [[nodiscard]] virtual bool precedes_suspension(const operation& /*send*/) const noexcept { return false; }
   // The peer has begun to suspend. Called inside a sink.
   virtual void on_peer_suspending(const peer& /*silent*/) {}
 

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <concepts>
 #include <span>
 #include <utility>
 
@@ -139,6 +140,13 @@ template <class Threads>
 inline bool wait_until(core& engine, condition& wanted, instant deadline = never, const operation* awaited = nullptr) {
   core* const only = &engine;
   return wait_until({&only, 1}, wanted, deadline, awaited);
+}
+
+// It makes no progress if the test holds already. Tells whether it held by the deadline.
+template <std::predicate Test>
+bool wait_for_test(core& engine, Test test, instant deadline = never) {
+  condition_of wanted(test);
+  return wanted.met() || wait_until(engine, wanted, deadline);
 }
 
 // The same for a caller that holds no lock.
