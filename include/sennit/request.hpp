@@ -63,7 +63,7 @@ class [[nodiscard]] request {
     detail::core& engine = *op_->home;
     const detail::guard held(engine);
     if (op_->now != detail::stage::done) detail::progress(engine);
-    if (engine.work.unflushed()) engine.flush();
+    engine.flush_if_due();
     return op_->now == detail::stage::done;
   }
 
@@ -197,7 +197,7 @@ class [[nodiscard]] persistent_request : public request {
   detail::operation& op = *op_;
   detail::core& engine = *op.home;
   const detail::guard held(engine);
-  if (engine.work.unflushed()) engine.flush();
+  engine.flush_if_due();
   if (op.now != detail::stage::done) {
     if (engine.life.suspended()) {
       reported_ = false;
@@ -228,7 +228,7 @@ class [[nodiscard]] persistent_request : public request {
   } else if ((op.flags & detail::notifies) != 0) {
     op.unlink();
   }
-  if (engine.work.unflushed()) engine.flush();
+  engine.flush_if_due();
   detail::release_operation(engine, op);
   if (engine.life.closed()) engine.life.drop_holder();
   if (engine.life.unreferenced() && engine.lock() == nullptr) delete &engine;

@@ -209,7 +209,7 @@ class driver : private follower {
   }
 
   bool move() {
-    if (engine_.work.unflushed()) engine_.flush();
+    engine_.flush_if_due();
     if (!has_pending()) return false;
     if (engine_.has_callbacks() || !finished_.empty()) return progress(engine_);
     const bool moved = engine_.spin(nullptr);

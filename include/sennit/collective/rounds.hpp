@@ -57,7 +57,7 @@ SENNIT_DECL void call::on_complete(void* user_data, operation& op) {
 
 SENNIT_DECL void call::wait_for_round() {
   if (engine_.work.has_work()) engine_.push();
-  if (engine_.work.unflushed()) engine_.flush();
+  engine_.flush_if_due();
   messages_.for_each([&](message& each) {
     for (operation* const op : each.operations) {
       if (op == nullptr) continue;

@@ -48,6 +48,9 @@ class core : public route_set {
   [[gnu::cold]] core(const options& numbers, const stack_facts& type);
   [[gnu::cold]] ~core() override;
 
+  [[gnu::always_inline]] void flush_if_due() {
+    if (work.unflushed()) flush();
+  }
   [[nodiscard]] peer* self() const noexcept { return peers.self(); }
   [[nodiscard]] bool has_callbacks(callbacks which = callbacks::all) const noexcept {
     return completions.has_due(which) && life.runs_callbacks();

@@ -98,8 +98,7 @@ class borrowed_membership {
   }
 
   void await_connection(peer& other) const {
-    condition_of settled([&] { return !other.gated() || other.lost(); });
-    if (!settled.met()) wait_until(engine_, settled);
+    wait_for_test(engine_, [&] { return !other.gated() || other.lost(); });
   }
 
  private:

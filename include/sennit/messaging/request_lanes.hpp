@@ -127,7 +127,7 @@ class request_lanes final : public condition {
         if (next_instant_ != instant_.size()) return take_instant();
       } else if (request_lane& lane = *lanes_[turn]; !lane.empty()) {
         const guard held(lane.engine());
-        if (lane.engine().work.unflushed()) lane.engine().flush();
+        lane.engine().flush_if_due();
         if (lane.has_completed()) return lane.take();
       }
     }

@@ -62,7 +62,7 @@ class agreement_round final : agreement::network, condition {
       engine_.peers.hasten_watches(engine_.now());
     }
     engine_.push();
-    if (engine_.work.unflushed()) engine_.flush();
+    engine_.flush_if_due();
   }
 
   // A lost rank may take none for a while, until this one's transport has found that out too.

@@ -175,8 +175,7 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
 }
 
 SENNIT_DECL void key_holder::wait_for_jobs() {
-  condition_of done([&] { return account_.unsettled == (account_.failure != errc::ok ? 1 : 0); });
-  if (!done.met()) wait_until(engine_, done);
+  wait_for_test(engine_, [&] { return account_.unsettled == (account_.failure != errc::ok ? 1 : 0); });
 }
 
 SENNIT_DECL operation& key_holder::make_handle(const remote_segment& segment, std::size_t bytes) {

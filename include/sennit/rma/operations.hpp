@@ -60,7 +60,7 @@ inline void recall(core& engine, operation* op, duration patience) noexcept {
 
 inline void send_what_waits(core& engine) {
   if (engine.work.has_work()) engine.push();
-  if (engine.work.unflushed()) engine.flush();
+  engine.flush_if_due();
 }
 
 // The fast gate stays closed while a window is open, so accesses keep their own count. Tells whether this one came

@@ -51,7 +51,7 @@ void pay_debt(core& engine, peer& to) noexcept;
 [[gnu::noinline]] SENNIT_DECL void report_now(core& engine, peer& to) {
   plan_report(engine, to);
   engine.push();
-  if (engine.work.unflushed()) engine.flush();
+  engine.flush_if_due();
 }
 
 SENNIT_COLD_BEGIN

@@ -66,9 +66,7 @@ namespace sennit::detail {
     engine.operations.release(clone);
     return false;
   }
-  const std::uint64_t id = clone.id;
-  clone = op;
-  clone.id = id;
+  clone.copy_but_id(op);
   engine.operations.begin_transfer(clone, *op.other, op.now);
   clone.flags = detached | owns_copy;
   clone.exposed = false;
@@ -111,8 +109,7 @@ namespace sennit::detail {
   const instant start = engine.now();
   if ((op.flags & overdue) == 0) return wait_until(engine, ended, after(start, patience));
   if (wait_until(engine, ended, after(start, std::min(patience, overdue_patience)))) return true;
-  condition_of released([&] { return ended.met() || op.in_flight == 0; });
-  if (!released.met()) wait_until(engine, released, after(start, patience));
+  wait_for_test(engine, [&] { return ended.met() || op.in_flight == 0; }, after(start, patience));
   return ended.met();
 }
 

@@ -123,6 +123,11 @@ struct operation : operation_head, transfer {
 
   [[nodiscard]] bool with_peer() const noexcept { return now >= stage::queued && now <= stage::closing; }
   [[nodiscard]] bool pending() const noexcept { return now >= stage::posted && now <= stage::closing; }
+  void copy_but_id(const operation& original) noexcept {
+    const std::uint64_t own = id;
+    *this = original;
+    id = own;
+  }
   void note_overdue() noexcept {
     if (pending()) flags |= overdue;
   }

@@ -38,7 +38,7 @@ class probe_search final : public condition {
   }
 
   [[nodiscard]] held_message& wait() {
-    if (ranks_.home->work.unflushed()) ranks_.home->flush();
+    ranks_.home->flush_if_due();
     pass_gate(*ranks_.home, call_kind::blocking);
     if (!met()) wait_until(*ranks_.home, *this);
     return *found_;

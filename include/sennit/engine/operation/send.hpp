@@ -98,9 +98,7 @@ void start_send(core& engine, operation& op);
     engine.operations.release(clone);
     return complete_with(engine, op, errc::io_error, device_copy_failed);
   }
-  const std::uint64_t id = clone.id;
-  clone = op;
-  clone.id = id;
+  clone.copy_but_id(op);
   clone.flags = detached | owns_copy | buffered;
   clone.owner = nullptr;
   clone.data.reset(block, bytes);

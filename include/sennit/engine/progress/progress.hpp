@@ -91,7 +91,7 @@ void keep_pace(core& engine, call_kind kind);
 [[gnu::noinline]] SENNIT_DECL void push_without_throwing(core& engine) noexcept {
   try {
     engine.push();
-    if (engine.work.unflushed()) engine.flush();
+    engine.flush_if_due();
   } catch (const std::bad_alloc&) {
     engine.gate.close();
   }
