@@ -4,18 +4,13 @@
 
 #include <sennit/collective/fold.hpp>
 #include <sennit/engine/core.hpp>
+#include <sennit/engine/matching/delivery.hpp>
 
 namespace sennit::detail::collective {
 
 // Longer data follows its stamp as a body, which may move without a copy, but costs a system call where frames do.
 [[nodiscard, gnu::always_inline]] inline bool fits_head(const core& engine, std::size_t bytes) noexcept {
   return bytes <= 8 * kib || (bytes <= 16 * kib && engine.facts.bundles);
-}
-
-// Whether all of its payload is here, and no protocol has more to do.
-[[nodiscard]] inline bool is_whole(const core& engine, const held_message& held) noexcept {
-  return held.head.plain && held.head.carries && !held.head.broken &&
-         engine.peers.at(held.head.from).incoming.held != &held;
 }
 
 // Each tells whether it has passed. A head that is not the one expected stays where it is.

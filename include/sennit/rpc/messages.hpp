@@ -2,6 +2,7 @@
 // the operation's callback must release it.
 #pragma once
 
+#include <sennit/engine/matching/delivery.hpp>
 #include <sennit/engine/recovery/revocation.hpp>
 #include <sennit/rpc/pooled.hpp>
 #include <sennit/rpc/wire.hpp>
@@ -13,12 +14,6 @@ namespace sennit::detail {
   auto* const message = static_cast<held_message*>(engine.unexpected.find(key));
   if (message != nullptr) engine.unexpected.remove(*message);
   return message;
-}
-
-// Whether its payload can be read in place.
-[[nodiscard]] inline bool is_whole(const core& engine, const held_message& message) noexcept {
-  const envelope& head = message.head;
-  return head.plain && head.carries && !head.broken && engine.peers.at(head.from).incoming.held != &message;
 }
 
 // Frees a whole message when it goes, and only then repays the sender.

@@ -11,6 +11,12 @@
 
 namespace sennit::detail {
 
+// Whether all of its payload is here, and no protocol has more to do.
+[[nodiscard]] inline bool is_whole(const core& engine, const held_message& held) noexcept {
+  return held.head.plain && held.head.carries && !held.head.broken &&
+         engine.peers.at(held.head.from).incoming.held != &held;
+}
+
 [[nodiscard, gnu::always_inline]] inline bool takes_messages(const core& engine, label what) noexcept {
   return !engine.life.closing() && engine.contexts.is_live(what);
 }
