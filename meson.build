@@ -45,9 +45,11 @@ if cpp.has_header('cereal/cereal.hpp')
   meson.override_dependency('sennit-serialize', serialize_dep)
 endif
 
-subdir('packaging')
+# A project that wraps sennit gets the use of the headers alone, unless it asks for more.
+if get_option('install').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('packaging')
+endif
 
-# A project that wraps sennit gets the headers alone, unless it asks for more.
 wanted = {}
 foreach part : ['tests', 'examples', 'bench']
   wanted += {part: get_option(part).disable_auto_if(meson.is_subproject())}

@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Each header that users are shown compiles alone without a warning, and all headers may be in two translation units of
-one program. With EVERY_HEADER set, the inner ones compile alone too."""
+"""Each header that users are shown compiles alone without a warning, or gives one error without C++20, and all headers
+may be in two translation units of one program. With EVERY_HEADER set, the inner ones compile alone too."""
 import functools
 import os
 import tempfile
 
-from script import ROOT, WARNINGS, Compiler, Skipped, closure, conclude, in_parallel, library_headers, run
+from script import ROOT, WARNINGS, Compiler, Skipped, attempt, closure, conclude, expect, in_parallel, library_headers, run
 
 
 def shown_to_users(headers: list[str]) -> list[str]:
@@ -43,6 +43,15 @@ def compiles_alone(compiler: Compiler, header: str, prelude: list) -> None:
     run([*compiler.command, *WARNINGS, *prelude, "-fsyntax-only", "-xc++", "-"], stdin=None, input=f"#include <{header}>\n")
 
 
+def ask_for_cpp20(compiler: Compiler, headers: list[str]) -> None:
+    for header in headers:
+        said = attempt([*compiler.command, "-std=c++17", "-fsyntax-only", "-xc++", "-"], stdin=None,
+                       input=f"#include <{header}>\n").stdout
+        errors = [line for line in said.splitlines() if "error: " in line]
+        expect(len(errors) == 1 and "sennit needs C++20" in errors[0],
+               f"<{header}> does not reach <sennit/version.hpp> first:\n{said[:1000]}")
+
+
 def links_twice(compiler: Compiler, headers: list[str]) -> None:
     unit = compiler.scratch / "all.o"
     text = "".join(f"#include <{header}>\n" for header in headers * 2)
@@ -57,7 +66,8 @@ with tempfile.TemporaryDirectory() as scratch:
     preludes = choose_preludes([header for header in wanted if header in usable])
     distinct = sorted(set(preludes.values()))
     loaders = dict(zip(distinct, in_parallel(lambda header: cxx.precompiled(header, WARNINGS), distinct)))
-    cases = {"two translation units link": functools.partial(links_twice, cxx, usable)}
+    cases = {"two translation units link": functools.partial(links_twice, cxx, usable),
+             "an older standard gets one sentence": functools.partial(ask_for_cpp20, cxx, shown_to_users(usable))}
     for name in wanted:
         cases[name] = functools.partial(compiles_alone, cxx, name, loaders.get(preludes.get(name), []))
     conclude(cases)

@@ -4,7 +4,7 @@ from script import INCLUDE, closure, conclude, expect, includes_in, library_head
 
 UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "membership.hpp", "rpc.hpp", "serialize.hpp", "testing.hpp", "src.hpp"]
 TOP = "messaging/ and the headers beside communicator.hpp"
-LAYERS = [["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
+LAYERS = [["version.hpp"], ["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
           ["engine"], [TOP, "recovery"], ["asio", "file", "collective", "membership", "rma", "rpc", "serialize"], ["membership.hpp"], ["testing"],
           [name for name in UMBRELLAS if name != "membership.hpp"]]
 HEIGHT = {part: height for height, parts in enumerate(LAYERS) for part in parts}
@@ -26,7 +26,7 @@ INCLUDES = [(header, name) for header in library_headers() for name in includes_
 
 def part_of(header: str) -> str:
     first = header.split("/")[1]
-    return TOP if first == "messaging" or (first.endswith(".hpp") and first not in UMBRELLAS) else first
+    return TOP if first == "messaging" or (first.endswith(".hpp") and first not in HEIGHT) else first
 
 
 def transport_of(header: str) -> str | None:

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Builds and runs consumer/ in each way that a user would: from an installed tree that has since been moved, through
-pkg-config and CMake, and as a Meson wrap from a git URL."""
+pkg-config and CMake; and inside another project, as a Meson wrap, by FetchContent and by add_subdirectory."""
+import json
 import os
 import shlex
 import shutil
@@ -21,8 +22,8 @@ def require(program: str) -> None:
         raise Skipped(f"needs {program}")
 
 
-def run_consumers(folder: Path) -> None:
-    for part in parts:
+def run_consumers(folder: Path, built: list[str] | None = None) -> None:
+    for part in parts if built is None else built:
         expect(run([folder / part], seconds=60).strip() == f"{part} works", f"{part} printed something else")
 
 
@@ -69,14 +70,47 @@ def cmake_refuses_what_is_not_there() -> None:
     expect("no component 'warp'" in cmake_says("unknown", "sennit COMPONENTS warp"), "it offers an unknown component")
 
 
-def through_a_wrap() -> None:
+def snapshot(name: str) -> Path:
+    """A git repository with the working tree on its branch main."""
     require("git")
-    origin, project = work / "origin", work / "wrapper"
+    origin = work / name
     shutil.copytree(ROOT, origin, ignore=lambda folder, names: [
         name for name in names if name.startswith((".", "build")) and Path(folder) == ROOT])
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
-    for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
+    for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Snapshot"]):
         run([*git, *step], env=environment)
+    return origin
+
+
+def embed(name: str, source: str, built: list[str]) -> Path:
+    require("cmake")
+    folder = work / name
+    run(["cmake", "-G", "Ninja", "-S", CONSUMER.parent / "embedder", "-B", folder, source, f"-DPARTS={';'.join(built)}"],
+        env=environment)
+    run(["cmake", "--build", folder, "-j", "1"])
+    run(["cmake", "--install", folder, "--prefix", folder / "installed"])
+    expect(not (folder / "installed").exists(), "it adds to its parent's installation")
+    return folder
+
+
+def through_fetch_content() -> None:
+    folder = embed("fetched", f"-DORIGIN={snapshot('fetched-origin').as_uri()}", ["version"])
+    declared = json.loads(run(["meson", "introspect", "--projectinfo", work / "build"]))["version"]
+    expect(run([folder / "version"]).split() == [declared] * 2, f"version.hpp does not say {declared}, as meson.build does")
+
+
+def through_add_subdirectory() -> None:
+    """tls needs the targets of core and asio, whose own consumers are slow to compile."""
+    built = [part for part in parts if part not in ("core", "asio")]
+    run_consumers(embed("added", f"-DTREE={ROOT}", ["version", *built]), built)
+
+
+def installed_by(build: Path) -> list[str]:
+    return list(json.loads(run(["meson", "introspect", "--installed", build])).values())
+
+
+def through_a_wrap() -> None:
+    origin, project = snapshot("origin"), work / "wrapper"
     shutil.copytree(CONSUMER, project)
     (project / "subprojects").mkdir()
     (project / "subprojects" / "sennit.wrap").write_text(
@@ -86,6 +120,9 @@ def through_a_wrap() -> None:
     run(["meson", "setup", project / "build", project, "--force-fallback-for=sennit"], env=environment)
     run(["ninja", "-C", project / "build", "-j", "1"], env=environment)
     run_consumers(project / "build")
+    expect(not (extra := installed_by(project / "build")), f"it adds {extra} to its parent's installation")
+    run(["meson", "setup", "--reconfigure", "-Dsennit:install=enabled", project / "build", project], env=environment)
+    expect(any(path.endswith("sennit.pc") for path in installed_by(project / "build")), "it is not installed when asked")
 
 
 def absent(part: str) -> None:
@@ -99,7 +136,9 @@ with tempfile.TemporaryDirectory() as scratch:
     parts = [part for part in PACKAGES if not cxx.lacks([HEADERS[part]])]
     prefix = install()
     conclude({
-        "a Meson wrap builds a consumer": through_a_wrap,
+        "a Meson wrap builds a consumer, and is installed only when asked": through_a_wrap,
+        "add_subdirectory builds a consumer": through_add_subdirectory,
+        "FetchContent builds a consumer, which sees the project's version": through_fetch_content,
         "CMake builds a consumer": through_cmake,
         "pkg-config builds a consumer": through_pkg_config,
         "CMake refuses a version or a component that is not there": cmake_refuses_what_is_not_there,

@@ -1,6 +1,8 @@
 // Blocks of any size, recycled by size class so that steady traffic allocates nothing. What it keeps is bounded.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <algorithm>
 #include <array>
 #include <bit>

@@ -1,6 +1,8 @@
 // Views of raw memory, and the arithmetic of sizes.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>

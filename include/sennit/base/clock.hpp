@@ -1,6 +1,8 @@
 // The clock of every deadline.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <chrono>
 
 namespace sennit::detail {

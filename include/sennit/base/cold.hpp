@@ -4,6 +4,8 @@
 // compiled once.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER) && !defined(__CUDACC__) && \
     !defined(SENNIT_SEPARATE_COMPILATION)
 #define SENNIT_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")

@@ -5,6 +5,8 @@
 // SENNIT_DECL marks the definitions that those files call.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #if !defined(SENNIT_SEPARATE_COMPILATION)
 #define SENNIT_DECL inline
 #define SENNIT_DEFINITIONS 1

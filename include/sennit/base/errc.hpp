@@ -2,6 +2,8 @@
 // hide their symbols.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <cstdint>
 #include <string_view>
 

@@ -1,6 +1,8 @@
 // Hints to the processor. None changes what a program does.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <cstddef>
 #include <cstdint>
 

@@ -1,6 +1,8 @@
 // An intrusive, circular, doubly linked list. A node can leave without knowing which list it is in.
 #pragma once
 
+#include <sennit/version.hpp>
+
 namespace sennit::detail {
 
 struct link {

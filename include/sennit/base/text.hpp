@@ -1,6 +1,8 @@
 // Builds messages from words and numbers. Call sites only fill an array, so they stay small and compile quickly.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>

@@ -1,6 +1,8 @@
 // A list of types, and the few things that composition does with one.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <cstddef>
 #include <type_traits>
 #include <utility>

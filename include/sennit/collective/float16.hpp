@@ -2,6 +2,8 @@
 // on them is that of float, and a reduction rounds once after each operation: to nearest, and ties to even.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <bit>
 #include <cstdint>
 

@@ -1,6 +1,8 @@
 // What a file back end is: the few calls of a file system, with the conventions of POSIX.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <sys/uio.h>
 
 #include <concepts>

@@ -1,6 +1,8 @@
 // One entry of a scattered transfer: some memory, and its place in the file.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>

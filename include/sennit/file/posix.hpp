@@ -1,6 +1,8 @@
 // The file back end for anything that the kernel has mounted.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>

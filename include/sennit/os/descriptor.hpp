@@ -1,6 +1,8 @@
 // Owns one file descriptor.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <unistd.h>
 
 #include <utility>

@@ -1,6 +1,8 @@
 // An integer as it lies on the wire: little-endian, with no alignment, so that packets made of them have no padding.
 #pragma once
 
+#include <sennit/version.hpp>
+
 #include <array>
 #include <bit>
 #include <concepts>
