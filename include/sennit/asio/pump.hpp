@@ -80,7 +80,8 @@ class pump final : public driver, public std::enable_shared_from_this<pump> {
   // NOLINTBEGIN(misc-non-private-member-variables-in-classes)
   struct loop_objects {
     loop_objects(const boost::asio::any_io_executor& given, int fd)
-        : executor(boost::asio::require(given, boost::asio::execution::blocking.never)), sleeper(given) {
+        : executor(boost::asio::require(given, boost::asio::execution::blocking.never)),
+          sleeper((reserve_standard_descriptors(), given)) {  // Asio may open its own now
       descriptor copy(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
       if (!copy) fail_system("async_communicator: cannot copy a descriptor");
       sleeper.assign(copy.get());

@@ -90,6 +90,7 @@ class lone_exchange final : public process_exchange {
 // The caller owns the result, which is null if no launcher started this process.
 // Launchers nest, as torchrun or mpiexec does under srun, so the one that is usually innermost comes first.
 [[nodiscard, gnu::cold, gnu::noinline]] inline process_exchange* join_launcher() {
+  reserve_standard_descriptors();
   constexpr const char* ignore = "SENNIT_IGNORE_LAUNCHER";
   if (is_set(ignore) && parse_switch(ignore, setting(ignore))) return nullptr;
   const duration timeout = join_timeout();

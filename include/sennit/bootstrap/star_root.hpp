@@ -88,14 +88,15 @@ class star_root final : public star_exchange {
   }
 
   void accept() {
-    const int socket = ::accept4(sockets_[0].get(), nullptr, nullptr, SOCK_CLOEXEC);
-    if (socket < 0) {
+    descriptor accepted(::accept4(sockets_[0].get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const int socket = accepted.get();
+    if (!accepted) {
       if (is_shortage(errno)) drop_oldest_caller();
       return;
     }
     const std::uint64_t number = next_caller_++;
     drop(caller(number));
-    caller(number).reset(socket);
+    caller(number) = std::move(accepted);
     const challenge asked{challenge::version_1, first_nonce_ + number};
     if (!send_all(socket, bytes_of_message(asked), {}) || !events_.add(socket, EPOLLIN, number)) drop(caller(number));
   }

@@ -15,6 +15,7 @@
 #include <sennit/iov/coalesce.hpp>
 #include <sennit/iov/concept.hpp>
 #include <sennit/iov/data.hpp>
+#include <sennit/os/descriptor.hpp>
 
 #include <fcntl.h>
 
@@ -51,6 +52,7 @@ class file {
       detail::fail_file(errc::invalid_argument, "open", path_.substr(0, path_.find('\0')),
                         {"the path is empty or holds a null character"});
     }
+    detail::reserve_standard_descriptors();
     const int flags = mode == open_mode::read ? O_RDONLY : O_RDWR | (mode == open_mode::create ? O_CREAT | O_TRUNC : 0);
     handle_ = checked(mode == open_mode::create ? "create" : "open", [&] { return backend_.open(path_, flags); });
   }

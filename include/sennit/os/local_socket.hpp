@@ -89,6 +89,7 @@ class local_message {
       int fd = -1;
       std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
       attached.reset(fd);
+      if (!attached) return -1;
     } else if ((header_.msg_flags & MSG_CTRUNC) != 0) {
       errno = EMFILE;
       return -1;

@@ -176,6 +176,7 @@ struct topology {
 }
 
 [[gnu::noinline]] SENNIT_DECL void connect(std::span<core* const> engines, job& ranks) {
+  reserve_standard_descriptors();
   core& first = *engines[0];
   first.local.who = {0, {random_word(), random_word()}, this_location()};
   std::string complaint = complaint_about(first.settings);

@@ -99,6 +99,7 @@ class scif_acceptor {
   void accept() noexcept {
     scif_portID from{};
     scif_epd_t handle = SCIF_OPEN_FAILED;
+    reserve_standard_descriptors();
     const int failure = ::scif_accept(port_.get(), &from, &handle, 0) == 0 ? 0 : errno;
     if (failure != 0 && !is_shortage(failure)) return;
     scif_endpoint line(failure == 0 ? handle : SCIF_OPEN_FAILED);

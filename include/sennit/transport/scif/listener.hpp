@@ -237,6 +237,7 @@ class scif_listener {
   void call(party& other) noexcept {
     const auto failed = [&] { give_up(other, scif_ending::after("cannot connect to it")); };
     if (other.call == step::wanted) {
+      reserve_standard_descriptors();
       other.line = scif_endpoint(::scif_open());
       // A blocking call to a stopped peer would hold up every other.
       if (!other.line || ::fcntl(other.line.fd(), F_SETFL, O_NONBLOCK) != 0) return failed();

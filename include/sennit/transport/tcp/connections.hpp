@@ -218,6 +218,7 @@ class tcp_connections {
 
   [[gnu::cold, gnu::noinline]] tcp_channel& open(int peer) {
     entry& to = peers_[static_cast<std::size_t>(peer)];
+    reserve_standard_descriptors();  // Asio opens its own with the first socket
     to.channel = std::make_unique<tcp_channel>(commons_, peer, to.callee.same_host, self_.id > to.callee.who.id);
     ++open_;
     next_check_ = std::min(next_check_, clock::now() + commons_.dialing.liveness.period());
