@@ -125,7 +125,7 @@ class any_communicator {
     return {};
   }
 
-  // Both at once, so that a ring of these cannot deadlock. Returns the receive's status.
+  // Both at once, so that a ring of these cannot deadlock. Returns the receive's status. The two may overlap.
   template <class Out, class In>
   status sendrecv(Out&& out, destination where, In&& in, selector which = {}) {
     return detail::sendrecv<Out, In>(engine(), *ranks_, out, where, in, which, "sendrecv");
@@ -133,6 +133,15 @@ class any_communicator {
   template <class Out, class In>
   status sendrecv(Out&& out, destination where, In&& in, selector which, std::nothrow_t /*no_exceptions*/) {
     return detail::sendrecv<Out, In>(engine(), *ranks_, out, where, in, which, nullptr);
+  }
+  // Sends `data`, and receives into it.
+  template <class Data>
+  status sendrecv_replace(Data&& data, destination where, selector which = {}) {
+    return detail::sendrecv<Data, Data>(engine(), *ranks_, data, where, data, which, "sendrecv_replace");
+  }
+  template <class Data>
+  status sendrecv_replace(Data&& data, destination where, selector which, std::nothrow_t /*no_exceptions*/) {
+    return detail::sendrecv<Data, Data>(engine(), *ranks_, data, where, data, which, nullptr);
   }
 
   // The status of the message that a receive would take now, with its full length.

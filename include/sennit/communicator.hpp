@@ -64,6 +64,15 @@ class basic_communicator : public any_communicator {
                                          std::nothrow_t /*no_exceptions*/) {
     return detail::sendrecv<Out, In>(engine(), ranks(), out, where, in, which, nullptr);
   }
+  template <class Data>
+  [[gnu::always_inline]] status sendrecv_replace(Data&& data, destination where, selector which = {}) {
+    return detail::sendrecv<Data, Data>(engine(), ranks(), data, where, data, which, "sendrecv_replace");
+  }
+  template <class Data>
+  [[gnu::always_inline]] status sendrecv_replace(Data&& data, destination where, selector which,
+                                                 std::nothrow_t /*no_exceptions*/) {
+    return detail::sendrecv<Data, Data>(engine(), ranks(), data, where, data, which, nullptr);
+  }
 
   [[nodiscard]] basic_communicator context(int index) const {
     return basic_communicator(any_communicator::context(index));

@@ -49,6 +49,7 @@ inline task gather_among(call& current, team ranks, const run_table& all) {
 // The parts must follow one another, host by host. It works in the caller's data if they do, and otherwise in a copy.
 SENNIT_DECL task allgather(call& current, buffer mine, const division& all) {
   const int size = current.size();
+  protect_tables(current, all, all.data);
   const shares places(current, all);
   const placement* const hosts = hosts_of(current);
   current.sign(places.digest(size) + (hosts != nullptr ? hosts->digest : 0));

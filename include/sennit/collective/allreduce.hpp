@@ -43,6 +43,7 @@ class doubling {
 
 task allreduce_among(call& current, const team& ranks, const operands& data);
 task allreduce_by_host(call& current, const placement& hosts, operands data);
+task allreduce_shifted(call& current, operands data);
 
 struct start_allreduce {
   task operator()(call& current, const operands& data) const {
@@ -50,6 +51,7 @@ struct start_allreduce {
     current.sign(data.out.size() + (hosts != nullptr ? hosts->digest : 0));
     check_sizes(current, data);
     if (current.size() == 1) return copy_own(current, data.in, data.out), task();
+    if (hosts == nullptr && shifted(data.in, data.out)) return allreduce_shifted(current, data);
     return hosts != nullptr ? allreduce_by_host(current, *hosts, data)
                             : allreduce_among(current, current.everyone(), data);
   }
@@ -59,7 +61,8 @@ struct start_allreduce {
     if ((ranks.size & (ranks.size - 1)) != 0) return false;
     const butterfly net(ranks, ranks.size);
     return !data.op.any_order && data.in.size() == data.out.size() && data.out.size() < long_allreduce_bytes &&
-           current.sign(data.out.size()) && current.play(doubling(net, data.in, data.out, data.op));
+           !shifted(data.in, data.out) && current.sign(data.out.size()) &&
+           current.play(doubling(net, data.in, data.out, data.op));
   }
 };
 
@@ -116,6 +119,12 @@ SENNIT_DECL task allreduce_among(call& current, const team& ranks, const operand
     if (net.paired()) current.send(out, net.mate());
     co_await current.round();
   }
+}
+
+// An input that overlaps the output moves there first, and is then in place.
+SENNIT_DECL task allreduce_shifted(call& current, operands data) {
+  copy_own(current, std::exchange(data.in, data.out), data.out);
+  co_await allreduce_among(current, current.everyone(), data);
 }
 
 SENNIT_DECL task allreduce_by_host(call& current, const placement& hosts, operands data) {

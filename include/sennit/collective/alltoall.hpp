@@ -57,7 +57,7 @@ struct start_alltoall {
     const auto ranks = static_cast<std::size_t>(current.everyone().size);
     const std::size_t each = in.data.size() / ranks;
     const bool plain = !out.varying && !in.varying && out.data.on_host() && in.data.on_host() &&
-                       out.data.bytes.data() != in.data.bytes.data();
+                       !overlap(out.data.bytes, in.data.bytes);
     return plain && ranks <= ranks_at_once && in.data.size() == each * ranks && out.data.size() == each * ranks &&
            current.sign(each) &&
            current.play(
@@ -114,6 +114,8 @@ inline task exchange_in_place(call& current, division from, const division& to) 
 
 SENNIT_DECL task alltoall(call& current, const division& from, const division& to) {
   const team& ranks = current.everyone();
+  protect_tables(current, from, to.data);
+  protect_tables(current, to, to.data);
   const shares out(current, from);
   const shares in(current, to);
   const bool varying = from.varying || to.varying;
@@ -121,7 +123,7 @@ SENNIT_DECL task alltoall(call& current, const division& from, const division& t
   current.sign(varying ? varying_size : in.of(0).size());
   if (hops && !(from.data.on_host() && to.data.on_host())) {
     co_await exchange_staged(current, from, to);
-  } else if (from.data.bytes.data() == to.data.bytes.data() && from.data.size() != 0) {
+  } else if (overlap(from.data.bytes, to.data.bytes)) {
     co_await exchange_in_place(current, from, to);
   } else if (hops) {
     co_await exchange_in_hops(current, out, in);
@@ -146,8 +148,8 @@ template <use Reading, class Out, class In>
 
 }  // namespace detail::collective
 
-// Part r of this rank's `out` goes to rank r, and part r of `in` comes from there. The two are either the same data or
-// apart. If one rank passes parts(), all must.
+// Part r of this rank's `out` goes to rank r, and part r of `in` comes from there. The two may overlap.
+// If one rank passes parts(), all must.
 template <class Out, class In, detail::collective::nothrow_tag... Nothrow>
 status alltoall(any_communicator& comm, Out&& out, In&& in, Nothrow... /*no_exceptions*/) {
   namespace inner = detail::collective;

@@ -59,6 +59,7 @@ inline task move_own(call& current, buffer mine, int other, bool outward) {
 
 inline task move_directly(call& current, buffer mine, const division& all, bool gathers) {
   const team& ranks = current.everyone();
+  if (gathers) protect_tables(current, all, all.data);
   const shares places(current, all);
   if (gathers) copy_own(current, mine, places.of(ranks.place));
   for (int step = 1; step < ranks.size; ++step) {

@@ -26,6 +26,14 @@ SENNIT_DECL void check_ranks(call& current, std::span<const int> ranks) noexcept
   }
 }
 
+// Only the parts count: a halo exchange names the same array on both sides.
+[[nodiscard]] inline bool overlaps_any(const buffer& part, const shares& others, std::size_t count) noexcept {
+  for (std::size_t at = 0; at < count; ++at) {
+    if (overlap(part.bytes, others.of(static_cast<int>(at)).bytes)) return true;
+  }
+  return false;
+}
+
 SENNIT_DECL task neighbor_alltoall(call& current, const division& out, std::span<const int> to, const division& in,
                                    std::span<const int> from) {
   check_ranks(current, to);
@@ -33,10 +41,26 @@ SENNIT_DECL task neighbor_alltoall(call& current, const division& out, std::span
   if (std::count(to.begin(), to.end(), current.rank()) != std::count(from.begin(), from.end(), current.rank())) {
     current.spoil(errc::invalid_argument, {"this rank is not as often among its destinations as among its sources"});
   }
+  protect_tables(current, in, in.data);
+  protect_list(current, from, in.data);
   const shares leaving(current, out, to.size());
   const shares arriving(current, in, from.size());
+  // A part that a receive would overwrite is sent from a copy.
+  const bool shared = overlap(out.data.bytes, in.data.bytes);
+  const auto threatened = [&](const buffer& part) { return shared && overlaps_any(part, arriving, from.size()); };
+  std::size_t copied = 0;
+  for (std::size_t at = 0; shared && at < to.size(); ++at) {
+    if (const buffer part = leaving.of(static_cast<int>(at)); threatened(part)) copied += part.size();
+  }
+  const scratch copies(current, copied);
   for (std::size_t at = 0; at < to.size(); ++at) {
-    if (current.log().ranks->is_member(to[at])) current.send(leaving.of(static_cast<int>(at)), to[at]);
+    buffer part = leaving.of(static_cast<int>(at));
+    if (copied != 0 && threatened(part)) {
+      const buffer copy = copies.part(copied - part.size(), part.size());
+      copied -= part.size();
+      copy_own(current, std::exchange(part, copy), copy);
+    }
+    if (current.log().ranks->is_member(to[at])) current.send(part, to[at]);
   }
   for (std::size_t at = 0; at < from.size(); ++at) current.receive(arriving.of(static_cast<int>(at)), from[at]);
   co_await current.round();

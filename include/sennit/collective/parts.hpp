@@ -103,6 +103,19 @@ template <class Data>
   }
 }
 
+// A list that says where data goes is read while the output is written. Spoils the call if it lies there.
+template <class Entry>
+[[gnu::noinline]] void protect_list(call& current, std::span<const Entry> list, const buffer& output) noexcept {
+  if (!overlap(std::as_bytes(list), output.bytes)) return;
+  current.spoil(errc::invalid_argument, {"its counts, offsets or ranks overlap its output. Pass a copy of them."});
+}
+
+[[gnu::always_inline]] inline void protect_tables(call& current, const division& how, const buffer& output) noexcept {
+  if (!how.varying) return;
+  protect_list(current, how.counts, output);
+  protect_list(current, how.offsets, output);
+}
+
 // The size in the signature of a call whose ranks know only their own counts.
 inline constexpr std::uint64_t varying_size = 0xFFFF'FFFF;
 

@@ -9,7 +9,7 @@
 namespace sennit {
 namespace detail::collective {
 
-task reduce_scatter(call& current, const division& all, buffer mine, reduction op);
+task reduce_scatter(call& current, const division& all, buffer output, reduction op);
 
 #if SENNIT_DEFINITIONS
 
@@ -35,22 +35,27 @@ inline void pack_segments(call& current, const butterfly& net, const shares& pla
   }
 }
 
-SENNIT_DECL task reduce_scatter(call& current, const division& all, buffer mine, reduction op) {
+SENNIT_DECL task reduce_scatter(call& current, const division& all, buffer output, reduction op) {
   const team& ranks = current.everyone();
   const butterfly net(ranks);
+  protect_tables(current, all, output);
   const shares places(current, all);
   current.sign(places.digest(ranks.size));
-  if (places.of(ranks.place).size() != mine.size()) copy_own(current, places.of(ranks.place), mine);
+  if (places.of(ranks.place).size() != output.size()) copy_own(current, places.of(ranks.place), output);
   const std::size_t step = op.whole_elements(std::max(512 * kib / static_cast<std::size_t>(ranks.size), 16 * kib));
   std::size_t longest = 0;
   std::size_t room = 0;
+  bool overwrites = false;  // a segment of the result would land on one that is still to be read
   for (int rank = 0; rank < ranks.size; ++rank) {
     const std::size_t bytes = places.of(rank).size();
     if (bytes % op.element_bytes != 0)
       current.spoil(errc::invalid_argument, {"the part of rank ", rank, " is not whole elements"});
     longest = std::max(longest, bytes);
     room += std::min(step, bytes);
+    overwrites = overwrites || (bytes > step && shifted(places.of(rank).bytes, output.bytes));
   }
+  const scratch aside(current, overwrites ? output.size() : 0);
+  const buffer mine = overwrites ? buffer(aside.all()) : output;
   run_table packed(current, net.width());
   const scratch memory(current, room);
   packed.place_in(memory.all());
@@ -79,6 +84,7 @@ SENNIT_DECL task reduce_scatter(call& current, const division& all, buffer mine,
     copy_own(current, totals.first(own), walk.within(mine));
     co_await current.round();
   }
+  if (overwrites) copy_own(current, mine, output);
 }
 
 #endif
@@ -99,7 +105,7 @@ template <use Reading, class All, class Mine, class Op>
 
 }  // namespace detail::collective
 
-// Rank r's `mine` becomes the reduction of every rank's part r of `all`. It may be that part of its own.
+// Rank r's `mine` becomes the reduction of every rank's part r of `all`. The two may overlap.
 template <class All, class Mine, class Op, detail::collective::nothrow_tag... Nothrow>
 status reduce_scatter(any_communicator& comm, All&& all, Mine&& mine, Op op, Nothrow... /*no_exceptions*/) {
   namespace inner = detail::collective;

@@ -97,7 +97,7 @@ template <class Element, class Op>
           !std::same_as<typename bare::type, Op>};
 }
 
-// What the algorithms of all reductions take. `in` and `out` are the same or apart.
+// What the algorithms of all reductions take. `in` and `out` may overlap.
 struct operands {
   bytes_view in;
   mutable_bytes out;

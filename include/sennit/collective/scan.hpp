@@ -51,6 +51,7 @@ SENNIT_DECL task exscan(call& current, operands data) {
   const int rank = current.rank();
   current.sign(data.in.size());
   if (rank != 0) check_sizes(current, data);
+  if (rank != 0 && shifted(data.in, data.out)) copy_own(current, std::exchange(data.in, data.out), data.out);
   const bool in_place = data.in.data() == data.out.data() && rank != 0;
   const scratch leaving(current, in_place ? std::min(data.in.size(), pipeline_segment_bytes) : 0);
   for (segments walk(current, data.in.size(), pipeline_segment_bytes); walk.next();) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/collective/task.hpp>
+#include <sennit/iov/overlap.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -43,7 +44,7 @@ class scratch {
   } else if (to.contiguous()) {
     from.read(to.base(), to.size());
   } else {
-    const scratch stage(current, std::min(from.size(), mib));
+    const scratch stage(current, may_overlap(from, to) ? from.size() : std::min(from.size(), mib));
     while (!current.spoiled() && from.remaining() != 0 && !from.failed()) {
       const std::size_t bytes = from.read(stage.all().data(), stage.all().size());
       to.write(stage.all().data(), bytes);

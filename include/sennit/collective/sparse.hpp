@@ -28,6 +28,7 @@ struct inbox {
   std::vector<std::size_t>* counts;
   void* data;
   mutable_bytes (*resize)(void* data, std::size_t count);
+  mutable_bytes (*contents)(void* data);
   std::size_t element_bytes;
 };
 
@@ -58,9 +59,26 @@ inline void hear_announcement(void* user_data, call& current, int from, std::uin
   return {};
 }
 
+// The inbox's vectors are resized, which would leave such an argument dangling.
+[[nodiscard]] inline bool borrows_from(const inbox& in, const division& out, std::span<const int> to) noexcept {
+  for (const bytes_view held :
+       {bytes_view(in.contents(in.data)), bytes_view(bytes_of(*in.ranks)), bytes_view(bytes_of(*in.counts))}) {
+    for (const bytes_view given :
+         {bytes_view(out.data.bytes), std::as_bytes(out.counts), std::as_bytes(out.offsets), std::as_bytes(to)}) {
+      if (overlap(held, given)) return true;
+    }
+  }
+  return false;
+}
+
 SENNIT_DECL task sparse_alltoall(call& current, const division& out, std::span<const int> to, inbox in) {
-  in.ranks->clear();
-  in.counts->clear();
+  if (borrows_from(in, out, to)) {
+    current.spoil(errc::invalid_argument,
+                  {"what it sends overlaps the received_parts that it fills. Receive into another."});
+  } else {
+    in.ranks->clear();
+    in.counts->clear();
+  }
   check_ranks(current, to);
   const shares leaving(current, out, to.size());
   current.listen({&hear_announcement, &in});
@@ -83,7 +101,8 @@ template <use Reading, class Out, class T>
       elements.resize(count);
       return bytes_of(elements);
     };
-    const inbox erased{&in.ranks, &in.counts, &in.data, resize, sizeof(T)};
+    const auto contents = [](void* data) { return bytes_of(*static_cast<std::vector<T>*>(data)); };
+    const inbox erased{&in.ranks, &in.counts, &in.data, resize, contents, sizeof(T)};
     return plan{kind::sparse_alltoall, 0, [out = division_of(out), to = keep<Reading>(to), erased](call& current) {
                   return sparse_alltoall(current, out, to, erased);
                 }};

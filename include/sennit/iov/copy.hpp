@@ -1,5 +1,5 @@
-// Copies of one run of bytes, cheaper than memcpy where the run is short. Nothing outside the two runs is touched, the
-// runs do not overlap, and a pointer may be null if its run is empty.
+// Copies of one run of bytes, cheaper than memcpy where the run is short. Nothing outside the two runs is touched, only
+// a move's runs may overlap, and a pointer may be null if its run is empty.
 #pragma once
 
 #include <sennit/base/bytes.hpp>
@@ -123,6 +123,49 @@ enum class copy_kind : bool { any, outbound };
     to[0] = from[0];
     to[bytes / 2] = from[bytes / 2];
     to[bytes - 1] = from[bytes - 1];
+  }
+}
+
+// Like copy_ends, with every load before the first store. Each call holds two registers while the next moves the rest.
+template <std::size_t Width, std::size_t Offset = 0>
+[[gnu::always_inline]] inline void move_ends(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  constexpr std::size_t step = Width < narrow_vector ? Width : narrow_vector;
+  using word [[gnu::vector_size(step)]] = char;
+  word head;
+  word tail;
+  std::memcpy(&head, from + Offset, step);
+  std::memcpy(&tail, from + bytes - Width + Offset, step);
+  if constexpr (Offset + step < Width) move_ends<Width, Offset + step>(to, from, bytes);
+  std::memcpy(to + Offset, &head, step);
+  std::memcpy(to + bytes - Width + Offset, &tail, step);
+}
+
+[[gnu::noinline]] inline void move_long(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  const std::uintptr_t distance = reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  distance + bytes < 2 * bytes ? static_cast<void>(std::memmove(to, from, bytes)) : copy_long(to, from, bytes);
+}
+
+// copy_small for runs that may overlap.
+[[gnu::always_inline]] inline void move_small(std::byte* to, const std::byte* from, std::size_t bytes) noexcept {
+  if (__builtin_constant_p(bytes) != 0 && bytes <= narrow_vector && (bytes & (bytes - 1)) == 0) {
+    if (bytes != 0) std::memmove(to, from, bytes);
+    return;
+  }
+  asm("" : "+r"(to), "+r"(from));
+  if (bytes - 8 <= 8) {
+    move_ends<8>(to, from, bytes);
+  } else if (bytes > 64) {
+    move_long(to, from, bytes);
+  } else if (bytes > 32) {
+    move_ends<32>(to, from, bytes);
+  } else if (bytes > 16) {
+    move_ends<16>(to, from, bytes);
+  } else if (bytes >= 4) {
+    move_ends<4>(to, from, bytes);
+  } else if (bytes != 0) {
+    const std::byte middle = from[bytes / 2];
+    move_ends<1>(to, from, bytes);
+    to[bytes / 2] = middle;
   }
 }
 

@@ -46,6 +46,11 @@ class cursor {
   // The byte at position 0, if contiguous or on a device.
   [[nodiscard]] std::byte* base() const noexcept { return base_; }
 
+  // Null unless strided.
+  [[nodiscard]] const detail::grid* shape() const noexcept {
+    return kind_ == kind::strided ? &walk_.strided.shape : nullptr;
+  }
+
   [[nodiscard]] bool on_device() const noexcept { return kind_ == kind::device; }
   // Needs on_device().
   [[nodiscard]] detail::device_place& device() noexcept { return walk_.device; }

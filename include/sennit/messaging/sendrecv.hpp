@@ -1,7 +1,9 @@
 // A send and a receive at once, so that a ring of them cannot deadlock. If the send fails, the message stays
-// receivable, unless it was truncated.
+// receivable, unless it was truncated. The two may overlap: a send that does not complete at once then works from a
+// copy.
 #pragma once
 
+#include <sennit/iov/overlap.hpp>
 #include <sennit/messaging/calls.hpp>
 
 #include <concepts>
@@ -46,12 +48,27 @@ template <class Out, class In, std::derived_from<core> Engine>
   if (op.result.error == errc::ok && !op.owner->revoked) put_back(*op.home, op);
 }
 
+[[gnu::noinline]] inline status sendrecv_from_copy(const group& ranks, cursor out, destination where, const cursor& in,
+                                                   selector which, const char* call) {
+  const pool_block stage(ranks.home->pool, out.size());
+  if (!stage) {
+    return refused(
+        refuse(errc::limit_exceeded,
+               {"its input and output overlap, and this rank has no memory for a copy of ", out.size(), " bytes"}),
+        call);
+  }
+  out.read(stage.data(), out.size());
+  if (out.failed()) return refused(refuse(errc::io_error, {device_copy_failed}), call);
+  return sendrecv_by_operations(ranks, stage.start(), where, in, which, call);
+}
+
 [[gnu::noinline]] SENNIT_DECL status sendrecv_by_operations(const group& ranks, const cursor& out, destination where,
                                                             const cursor& in, selector which, const char* call) {
   const guard held(*ranks.home);
   // Nothing starts unless both halves can.
   if (const refusal no = check_send(ranks, where, out.size())) return refused(no, call);
   if (const refusal no = check_receive(ranks, which)) return refused(no, call);
+  if (may_overlap(out, in)) return sendrecv_from_copy(ranks, out, where, in, which, call);
   const bool doomed = endpoint_at(ranks.at(where.to), where.context)->lost();
   request receive = doomed ? request() : launch_receive(ranks, in, which, restorable);
   request send = launch_send(ranks, out, where);

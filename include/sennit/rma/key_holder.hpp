@@ -139,8 +139,11 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
   if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);
   if (mapped || segment.owner == engine_.self()) {
     if (!segment.owner->watched()) want_watched(engine_, *segment.owner);
-    errc outcome = segment.perform(engine_, order);
+    errc outcome =
+        segment.owner == engine_.self() ? segment.perform_on_self(engine_, order) : segment.perform(engine_, order);
     if (outcome == errc::ok) return request_access::done(result);
+    if (outcome == errc::limit_exceeded)
+      return failed(segment, outcome, "it overlaps its data, and there is no memory for a copy");
     const char* why = outcome == errc::io_error ? device_copy_failed : was_revoked;
     // The owner has said why before it closed the gate.
     catch_up(engine_, callbacks::library, true);

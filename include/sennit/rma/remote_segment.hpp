@@ -1,6 +1,7 @@
 // The way from this rank to one region of another, and the accesses that need nothing but a mapping.
 #pragma once
 
+#include <sennit/iov/overlap.hpp>
 #include <sennit/rma/gate.hpp>
 #include <sennit/rma/layout.hpp>
 #include <sennit/rma/operations.hpp>
@@ -58,14 +59,14 @@ struct remote_segment {
 
   [[nodiscard, gnu::always_inline]] bool direct_put(bytes_view data, std::size_t offset) const noexcept {
     if (!admits(mapped_writable, offset, data.size())) return false;
-    copy_small(mapped + offset, data.data(), data.size());
+    move_small(mapped + offset, data.data(), data.size());
     access_gate->leave();
     return true;
   }
 
   [[nodiscard, gnu::always_inline]] bool direct_get(mutable_bytes data, std::size_t offset) const noexcept {
     if (!admits(mapped_readable, offset, data.size())) return false;
-    copy_small(data.data(), mapped + offset, data.size());
+    move_small(data.data(), mapped + offset, data.size());
     access_gate->leave();
     return true;
   }
@@ -86,6 +87,9 @@ struct remote_segment {
   // The whole of an access to mapped memory, or to this rank's own. It gives access_denied if the gate was closed
   // before its end, and io_error if a device's copy has failed.
   [[nodiscard]] errc perform(core& engine, access_order& order) const;
+
+  // The same for this rank's own memory, which the data may overlap. It also gives limit_exceeded.
+  [[nodiscard]] errc perform_on_self(core& engine, access_order& order) const;
 
   // A window that a fault has made its owner close early refuses an access with that fault.
   [[gnu::cold]] void trace_refusal(errc& outcome, const char*& why) const noexcept {
@@ -174,6 +178,23 @@ struct remote_segment {
   if (order.fetched != nullptr) *order.fetched = static_cast<std::int64_t>(word);
   if (owner_sleeps()) wake(engine, *owner);
   return errc::ok;
+}
+
+[[gnu::noinline]] SENNIT_DECL errc remote_segment::perform_on_self(core& engine, access_order& order) const {
+  std::byte* const memory = own_device != nullptr ? own_device->bytes().data() : mapped;
+  if (memory == nullptr) return perform(engine, order);
+  std::byte* const first = memory + order.far.base();
+  const grid* const shape = order.far.regular();
+  if (!may_overlap(order.near, shape != nullptr ? cursor(first, *shape) : cursor(first, order.far.reach()))) {
+    return perform(engine, order);
+  }
+  const pool_block stage(engine.pool, order.near.size());
+  if (!stage) return errc::limit_exceeded;
+  cursor data = std::exchange(order.near, stage.start());
+  if (order.verb != access_verb::get) data.read(stage.data(), data.size());
+  const errc outcome = data.failed() ? errc::io_error : perform(engine, order);
+  if (order.verb == access_verb::get && outcome == errc::ok) data.write(stage.data(), data.size());
+  return data.failed() ? errc::io_error : outcome;
 }
 
 // The caller has the engine, so no revoke can come between.

@@ -4,6 +4,7 @@ suites += {
     'handlers.cpp',
     'handles.cpp',
     'many_peers.cpp',
+    'overlap.cpp',
     'pacing.cpp',
     'posted_probes.cpp',
     'remote_call_faults.cpp',

@@ -5,6 +5,7 @@
 #include <sennit/engine/flow/flow_control.hpp>
 #include <sennit/engine/operation/completion.hpp>
 #include <sennit/engine/peer/loss.hpp>
+#include <sennit/iov/overlap.hpp>
 #include <sennit/protocol/eager.hpp>
 
 #include <new>
@@ -104,7 +105,8 @@ void deliver_held(core& engine, held_message& message, operation& op);
   } else if (&from == engine.self() && !head.carries) {
     operation* const send = engine.operations.find(head.partner, from);
     if (send == nullptr) return complete_with(engine, op, errc::cancelled, "its sender gave it up");
-    copy(send->data, op.data, head.bytes);
+    if (!move_data(engine.pool, send->data, op.data))
+      note_failure(op, errc::limit_exceeded, "it overlaps its send, and this rank has no memory for a copy");
     if (send->data.failed()) note_failure(op, errc::io_error, device_copy_failed);
     complete(engine, *send);
     complete(engine, op);
