@@ -9,6 +9,7 @@
 #include <sennit/base/settings.hpp>
 #include <sennit/bootstrap/join.hpp>
 #include <sennit/bootstrap/local.hpp>
+#include <sennit/os/overrides.hpp>
 #endif
 
 #include <exception>
@@ -39,7 +40,7 @@ SENNIT_COLD_BEGIN
     }
     if (process_exchange* launcher = join_launcher()) {
       const std::unique_ptr<exchange> owner(launcher);
-      return run_joined_rank(*launcher, settings, body);
+      return run_joined_rank(*launcher, overridden("launch", settings), body);
     }
     if (const std::string_view typed = setting("SENNIT_LOCAL_RANKS"); !typed.empty()) {
       ranks = static_cast<int>(parse_integer("SENNIT_LOCAL_RANKS", typed, 1, max_local_ranks));
@@ -48,7 +49,7 @@ SENNIT_COLD_BEGIN
       fail(errc::invalid_argument,
            {"launch: cannot start ", ranks, " local ranks; the range is 1 to ", max_local_ranks});
     }
-    return run_local_ranks(board(ranks), settings, body);
+    return run_local_ranks(board(ranks), overridden("launch", settings), body);
   } catch (const std::exception& failure) {
     report({failure.what()});
     return 1;

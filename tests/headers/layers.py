@@ -2,7 +2,7 @@
 """Includes point down the layers only, and each outside library stays in its own corner."""
 from script import INCLUDE, closure, conclude, expect, includes_in, library_headers
 
-UMBRELLAS = ["sennit.hpp", "asio.hpp", "file.hpp", "membership.hpp", "rpc.hpp", "serialize.hpp", "testing.hpp", "src.hpp"]
+UMBRELLAS = ["sennit.hpp", "asio.hpp", "automatic.hpp", "file.hpp", "membership.hpp", "rpc.hpp", "serialize.hpp", "testing.hpp", "src.hpp"]
 TOP = "messaging/ and the headers beside communicator.hpp"
 LAYERS = [["version.hpp"], ["base"], ["os"], ["iov"], ["wire"], ["match"], ["bootstrap"], ["transport"], ["protocol"], ["policy"],
           ["engine"], [TOP, "recovery"], ["asio", "file", "collective", "membership", "rma", "rpc", "serialize"], ["membership.hpp"], ["testing"],

@@ -102,8 +102,11 @@ class typed_number {
   const typed_number number(digits);
   const std::int64_t magnitude = number.times(number.is_integer() ? 1 : 0);
   const std::int64_t value = negative ? -magnitude : magnitude;
-  if (magnitude < 0 || value < least || value > most) {
-    fail_setting(name, typed, {"a whole number from ", least, " to ", most});
+  if (magnitude < 0) fail_setting(name, typed, {"a whole number from ", least, " to ", most});
+  if (value < least || value > most) {
+    fail_setting(
+        name, typed,
+        {"a whole number from ", least, " to ", most, ". The nearest valid value is ", value < least ? least : most});
   }
   return value;
 }

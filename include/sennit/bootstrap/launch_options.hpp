@@ -1,6 +1,8 @@
 // What launch() does when a rank fails or the job runs long.
 #pragma once
 
+#include <sennit/base/option_list.hpp>
+
 #include <chrono>
 
 namespace sennit {
@@ -15,6 +17,13 @@ struct launch_options {
   // This many local ranks may be killed by a signal without failing the job, provided that one succeeds. The others run
   // on. Under a launcher, the launcher decides.
   int tolerated_deaths = 0;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("grace_period", grace_period);
+    list.add("keep_going", keep_going);
+    list.add("timeout", timeout);
+    list.add("tolerated_deaths", tolerated_deaths, {.least = 0});
+  }
 };
 
 }  // namespace sennit

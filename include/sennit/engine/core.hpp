@@ -6,7 +6,9 @@
 #include <sennit/base/cold.hpp>
 #include <sennit/base/compilation.hpp>
 #include <sennit/base/options.hpp>
+#include <sennit/engine/lifecycle/configuration.hpp>
 #include <sennit/engine/lifecycle/lifecycle.hpp>
+#include <sennit/engine/lifecycle/query_server.hpp>
 #include <sennit/engine/matching/context_ids.hpp>
 #include <sennit/engine/operation/buffer_quota.hpp>
 #include <sennit/engine/operation/operation_table.hpp>
@@ -38,6 +40,7 @@ struct local_endpoint {
   std::shared_ptr<const keyring> keys;  // of a route that encrypts
   std::string cards;
   std::string route_failures;       // why routes that are missing here could not open
+  std::string devices;              // a line for each route, if options::report is set
   std::uint64_t first_arrival = 0;  // messages with an earlier number came over transports that a suspend has closed
   bool oversubscribed = false;      // the host has more ranks than CPUs
 };
@@ -89,6 +92,8 @@ class core : public route_set {
   std::unique_ptr<registrar> registrations;
   extension_list extensions;
   fault_records faults;
+  configuration configured;  // set as the engine is made
+  query_server queries;
 
  private:
   siblings* family_ = nullptr;

@@ -69,7 +69,7 @@ class collective_transfer {
   file_tally agree_on_outline() {
     file_tally mine{.outline = share_ ? share_->outline() : share_outline{}};
     mine.spans = mine.outline.bytes == 0 ? 0 : mine.outline.high - mine.outline.low;
-    mine.settings = aggregators() << 35 | options_.stripe_bytes << 3 |
+    mine.settings = aggregators() << file_tally::aggregators_shift | options_.stripe_bytes << file_tally::stripe_shift |
                     static_cast<std::uint64_t>(options_.exchange) << 1 | static_cast<std::uint64_t>(way_);
     return team_.agree(mine);
   }
@@ -104,7 +104,7 @@ struct file_internals {
   template <class File, class... What>
   static std::size_t transfer_all(const any_communicator& comm, File& file, file_direction way,
                                   const collective_file_options& options, const What&... what) {
-    return collective_transfer(comm, way, file.path(), options)
+    return collective_transfer(comm, way, file.path(), file.options_.over(options))
         .run([&] { return file.access(way); }, [&] { return file.size(); }, what...);
   }
 };

@@ -11,6 +11,7 @@
 #include <sennit/file/options.hpp>
 #include <sennit/file/posix.hpp>
 #include <sennit/file/scratch.hpp>
+#include <sennit/file/settings.hpp>
 #include <sennit/file/transfer.hpp>
 #include <sennit/iov/coalesce.hpp>
 #include <sennit/iov/concept.hpp>
@@ -47,7 +48,7 @@ class file {
         mode_(mode),
         options_(options),
         backend_(std::move(backend)),
-        scratch_(path_, options, backend_.max_entries()) {
+        scratch_(path_, options_, backend_.max_entries()) {
     if (path_.empty() || path_.find('\0') != std::string::npos) {
       detail::fail_file(errc::invalid_argument, "open", path_.substr(0, path_.find('\0')),
                         {"the path is empty or holds a null character"});
@@ -190,7 +191,7 @@ class file {
 
   std::string path_;
   open_mode mode_;
-  file_options options_;
+  detail::file_settings options_;
   [[no_unique_address]] mutable Backend backend_;
   detail::file_scratch scratch_;
   int handle_ = -1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/option_list.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -22,6 +23,12 @@ struct file_options {
   std::size_t sort_entries = 262'144;
   // How long the back end may go on answering EAGAIN.
   std::chrono::milliseconds busy_timeout{30'000};
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("bounce_bytes", bounce_bytes);
+    list.add("sort_entries", sort_entries);
+    list.add("busy_timeout", busy_timeout);
+  }
 };
 
 // Whether the ranks of a collective call exchange their pieces.
@@ -38,6 +45,12 @@ struct collective_file_options {
   // The aligned part of the file that an aggregator assembles at a time.
   std::size_t stripe_bytes = 4 * detail::mib;
   file_exchange exchange = file_exchange::automatic;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("aggregators", aggregators, {.least = 0});
+    list.add("stripe_bytes", stripe_bytes, {.least = 1, .most = 1 << 30});
+    list.add("exchange", exchange, "automatic|always|never");
+  }
 };
 
 }  // namespace sennit

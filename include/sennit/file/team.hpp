@@ -22,6 +22,17 @@ struct file_tally {
   std::uint64_t moved = 0;
   std::uint64_t settings = 0;  // must be the same on every rank
 
+  // A transfer's settings are its direction, and above that bit its exchange and these two.
+  static constexpr int stripe_shift = 3;
+  static constexpr int aggregators_shift = 35;
+
+  // The option in which two transfers of one direction differ, or null.
+  [[nodiscard]] const char* option_unlike(const file_tally& other) const noexcept {
+    const std::uint64_t unlike = settings ^ other.settings;
+    if (std::min(settings, other.settings) >> aggregators_shift == 0 || (unlike & 1) != 0) return nullptr;
+    return unlike >> aggregators_shift != 0 ? "aggregators" : unlike >> stripe_shift != 0 ? "stripe_bytes" : "exchange";
+  }
+
   void add(const file_tally& other) noexcept {
     outline = {std::min(outline.low, other.outline.low), std::max(outline.high, other.outline.high),
                outline.bytes + other.outline.bytes, outline.runs + other.outline.runs,
@@ -119,6 +130,9 @@ class file_team {
       report_ = theirs;
       text_ = std::move(words);
     } else if (theirs.tally.settings != report_.tally.settings) {
+      if (const char* const name = theirs.tally.option_unlike(report_.tally)) {
+        fail(errc::mismatch, {"rank ", rank, " has other options than rank 0: file.", name, " differs"});
+      }
       fail(errc::mismatch, {"rank ", rank, " made another call than rank 0, or with another mode or other options"});
     }
   }

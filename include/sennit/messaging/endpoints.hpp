@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/engine/engine.hpp>
+#include <sennit/engine/lifecycle/configure.hpp>
 #include <sennit/engine/waiting/thread_monitor.hpp>
 #include <sennit/messaging/state.hpp>
 
@@ -18,14 +19,11 @@ template <class Stack>
 using monitor_of = thread_monitor<std::conditional_t<Stack::locking::thread_safe, core, void>>;
 
 template <class Stack>
-[[nodiscard, gnu::cold]] core* make_engine(const options& settings) {
-  if constexpr (Stack::locking::thread_safe) {
-    std::unique_ptr<core> made(new engine<Stack>(settings));
-    made->adopt_lock(new monitor_of<Stack>(*made));
-    return made.release();
-  } else {
-    return new engine<Stack>(settings);
-  }
+[[nodiscard, gnu::cold]] core* make_engine(const options& settings, const configuration& configured) {
+  std::unique_ptr<core> made(new engine<Stack>(settings));
+  made->configured = configured;
+  if constexpr (Stack::locking::thread_safe) made->adopt_lock(new monitor_of<Stack>(*made));
+  return made.release();
 }
 
 template <class Stack>
@@ -50,9 +48,10 @@ class endpoint_set {
   }
 
   // Collective. Returns the first endpoint.
-  [[gnu::cold]] communicator_state& open(job& ranks, const options& settings, std::size_t count) {
+  [[gnu::cold]] communicator_state& open(job& ranks, const options& settings, const configuration& configured,
+                                         std::size_t count) {
     for (std::size_t index = 0; index < count; ++index) {
-      engines_[index] = make_engine<Stack>(settings);
+      engines_[index] = make_engine<Stack>(settings, configured);
       engines_[index]->set_family(&family_);
       family_.engines = {engines_.data(), index + 1};
     }
@@ -76,17 +75,19 @@ class endpoint_set {
 
 // Collective.
 template <class Stack>
-[[nodiscard, gnu::cold]] std::shared_ptr<communicator_state> open_endpoints(job& ranks, const options& settings) {
+[[nodiscard, gnu::cold]] std::shared_ptr<communicator_state> open_endpoints(job& ranks, options settings) {
   constexpr auto most = static_cast<std::size_t>(Stack::endpoint::contexts);
   static_assert(most >= 1 && most <= max_engines_in_wait, "sennit: a rank may have from 1 to 64 contexts.");
+  const configuration configured = configure<typename Stack::observer>(settings, typename Stack::routes{});
   std::shared_ptr<communicator_state> first;
   if constexpr (most > 1) {
     if (settings.contexts != 1) {
       const auto all = std::make_shared<endpoint_set<Stack>>();
-      first = {all, &all->open(ranks, settings, settings.contexts == 0 ? most : std::min(settings.contexts, most))};
+      first = {all, &all->open(ranks, settings, configured,
+                               settings.contexts == 0 ? most : std::min(settings.contexts, most))};
     }
   }
-  if (!first) first = open_communicator(make_engine<Stack>(settings), ranks);
+  if (!first) first = open_communicator(make_engine<Stack>(settings, configured), ranks);
   if constexpr (requires { requires Stack::locking::progresses; }) {
     static_assert(!engine<Stack>::type_facts.simulated,
                   "sennit: a simulated transport runs on one thread, so it cannot have a progress thread.");

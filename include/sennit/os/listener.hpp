@@ -98,6 +98,18 @@ class listener {
 
   // The port in network order, then 16 bytes for each address, best first.
   [[nodiscard]] const std::string& address() const noexcept { return address_; }
+  // The same in words: "eth0 (10.0.0.7), ib0 (10.1.0.7)".
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string offered() const {
+    std::string words;
+    for (std::size_t at = sizeof(in_port_t); at < address_.size(); at += sizeof(ip_address)) {
+      const char* name = "an interface";
+      ip_address one;
+      std::memcpy(static_cast<void*>(&one), address_.data() + at, sizeof one);
+      for (const interface_address& each : interfaces_) name = each.address == one ? each.name.data() : name;
+      append(words, {words.empty() ? "" : ", ", name, " (", one.to_string(), ")"});
+    }
+    return words;
+  }
   [[nodiscard]] const std::vector<interface_address>& interfaces() const noexcept { return interfaces_; }
 
   // When next() should be called even without an event.

@@ -40,6 +40,7 @@ struct rendezvous {
   // Both ends must have the same ones in the same order, since a mover is known by its position.
   static constexpr auto mover_names = names_in(movers{});
 
+  using inner_policies = movers;
   using opening = offer;
   using packets = decltype(packets_in(movers{}));
 

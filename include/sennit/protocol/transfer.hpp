@@ -15,6 +15,8 @@
 
 namespace sennit {
 
+struct options;
+
 inline constexpr std::size_t max_packet_bytes = 32;
 inline constexpr std::size_t max_state_bytes = 48;
 
@@ -28,8 +30,9 @@ struct message_facts {
   std::size_t bytes;
   bool contiguous;
   bool synchronous;
-  bool last_resort;    // no later protocol could take it
-  const limits& link;  // with the options applied
+  bool last_resort;                   // no later protocol could take it
+  const limits& link;                 // with the options applied
+  const options* settings = nullptr;  // the engine always gives them
 };
 
 // The engine keeps the fields. A protocol reads them, and writes only `data`'s position, `method` and its own state.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/base/option_list.hpp>
 #include <sennit/base/status.hpp>
 #include <sennit/rpc/signature.hpp>
 
@@ -55,6 +56,13 @@ struct rpc_options {
   // A caller's next calls wait while it has this many whose replies have not left, or this much in those replies.
   std::size_t max_open_calls = 1024;
   std::size_t max_unsent_bytes = 16 * detail::mib;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("max_bytes", max_bytes);
+    list.add("max_depth", max_depth, {.least = 1});
+    list.add("max_open_calls", max_open_calls, {.least = 1});
+    list.add("max_unsent_bytes", max_unsent_bytes, {.least = 1});
+  }
 };
 
 }  // namespace sennit

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/any_communicator.hpp>
+#include <sennit/os/overrides.hpp>
 #include <sennit/rpc/call_plan.hpp>
 #include <sennit/rpc/handler.hpp>
 #include <sennit/rpc/service.hpp>
@@ -22,7 +23,9 @@ class async_communicator;
 class rpc {
  public:
   explicit rpc(const any_communicator& comm, const rpc_options& limits = {})
-      : comm_(comm), service_(detail::call_service::attach(detail::communicator_access::ranks(comm), limits)) {}
+      : comm_(comm),
+        service_(detail::call_service::attach(detail::communicator_access::ranks(comm),
+                                              detail::overridden("rpc", limits))) {}
   // Its asynchronous calls and its coroutine handlers then run on that loop.
   template <std::same_as<async_communicator> Async>
   explicit rpc(const Async& async, const rpc_options& limits = {})

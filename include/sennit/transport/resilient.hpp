@@ -7,6 +7,7 @@
 #pragma once
 
 #include <sennit/base/error.hpp>
+#include <sennit/base/type_list.hpp>
 #include <sennit/iov/copy.hpp>
 #include <sennit/transport/resilient/retransmitter.hpp>
 #include <sennit/transport/resilient/sink.hpp>
@@ -29,6 +30,7 @@ class resilient : public detail::first_aggregation<Transport> {
   static constexpr std::string_view name = detail::nested_name<detail::resilient_word, Transport>::value;
   static constexpr bool ordered = Transport::ordered;
   static constexpr bool reuses_numbers = renumbering_transport<Transport>;
+  using inner_policies = type_list<Transport>;
 
   [[gnu::cold]] explicit resilient(const transport_setup& setup, std::size_t rail = 0)
       : window_(window_of(setup.settings.resilient.resend_bytes)),
@@ -193,6 +195,12 @@ class resilient : public detail::first_aggregation<Transport> {
     detail::append(words, {to.log.next() - to.log.oldest(), " frames unconfirmed, ", to.breaks, " breaks, ", to.resent,
                            " frames resent"});
     return words;
+  }
+
+  [[nodiscard, gnu::cold]] std::string devices()
+    requires requires(Transport& wire) { wire.devices(); }
+  {
+    return wire_.devices();
   }
 
   [[nodiscard]] auto keys()

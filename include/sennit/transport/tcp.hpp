@@ -129,6 +129,8 @@ class tcp {
     links_.drop(peer);
   }
 
+  [[nodiscard, gnu::cold]] std::string devices() const { return links_.offered(); }
+
   [[nodiscard, gnu::cold]] std::string report(int peer) const {
     if (const channel* const to = links_.find(peer)) return to->link.report();
     return links_.reachable(peer) ? "not yet connected" : "closed";

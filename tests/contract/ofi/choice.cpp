@@ -56,6 +56,24 @@ TEST_CASE("SENNIT_INTERFACE chooses the address of a job on several hosts") {
   });
 }
 
+TEST_CASE("the ready-made stack's libfabric opens between hosts on a device, and otherwise only when it is named") {
+  in_a_process([] {
+    const auto provider_between_hosts = [](const options& settings) {
+      const identity self;
+      const detail::chunk_table chunks;
+      const transport_setup setup{.settings = settings, .self = self, .heap = chunks, .loopback_only = false};
+      const auto info = detail::ofi_selection(detail::ofi_wish_of(setup, {.optional = true}, 0)).choose();
+      return std::string(detail::ofi_provider(*info));
+    };
+    EXPECT_ERROR(errc::unsupported, "a job on one host does not need it", ofi_node({}, {.optional = true}));
+    const ofi_node named({.routes = "ofi"}, {.optional = true});
+    EXPECT_EQ(provider_between_hosts({}), "efa");
+    EXPECT_ERROR(errc::unsupported, "since it has no device", provider_between_hosts({.ofi = {.domain = "lo"}}));
+    EXPECT(!provider_between_hosts({.routes = "shm,OFI", .ofi = {.domain = "lo"}}).empty());
+    EXPECT(provider_between_hosts({.ofi = {.provider = "tcp", .domain = "lo"}}).starts_with("tcp"));
+  });
+}
+
 TEST_CASE("an option out of range is refused by name") {
   in_a_process([] {
     EXPECT_ERROR(errc::invalid_argument, "options.ofi.packet_bytes is 10", ofi_node({.ofi = {.packet_bytes = 10}}));

@@ -158,15 +158,15 @@ void leave_room_for(int descriptors) {
   limit_descriptors(static_cast<rlim_t>(lowest.back().get()));
 }
 
-TEST_CASE("sixteen ranks talk all-to-all under a limit of 64 descriptors: two, and three for each peer") {
+TEST_CASE("sixteen ranks talk all-to-all under a limit of 64 descriptors: three, and three for each peer") {
   run_ranks(16, [](job& ranks) {
     limit_descriptors(64);
     const int before = open_descriptors();
     {
       any_communicator comm = open_default(ranks);
-      EXPECT_EQ(open_descriptors(), before + 2);
+      EXPECT_EQ(open_descriptors(), before + 3);
       for (int step = 1; step < 16; ++step) EXPECT_EQ(swap_checked(comm, comm.rank() ^ step, 8, 1), errc::ok);
-      keep_moving_until(comm, [&] { return open_descriptors() == before + 2 + 3 * 15; });
+      keep_moving_until(comm, [&] { return open_descriptors() == before + 3 + 3 * 15; });
       static_cast<void>(ranks.all_gather(""));
     }
     EXPECT_EQ(open_descriptors(), before);
@@ -175,7 +175,7 @@ TEST_CASE("sixteen ranks talk all-to-all under a limit of 64 descriptors: two, a
 
 TEST_CASE("a rank that runs out of descriptors at any point names the limit, and its peer does not hang") {
   need_no_sanitizer();
-  for (int spare = 0; spare <= 6; ++spare) {
+  for (int spare = 0; spare <= 7; ++spare) {
     INFO(spare << " to spare");
     const shared_value<errc> outcome;
     run_ranks(2, [&](job& ranks) {
@@ -193,7 +193,7 @@ TEST_CASE("a rank that runs out of descriptors at any point names the limit, and
       limit_descriptors(1024);
     });
     if (spare < 4) CHECK(*outcome != errc::ok);
-    if (spare == 6) CHECK(*outcome == errc::ok);
+    if (spare == 7) CHECK(*outcome == errc::ok);
   }
 }
 

@@ -87,8 +87,8 @@ void run_load(std::chrono::milliseconds length, bool reports) {
     {
       any_communicator comm = open_default(ranks, {.unexpected_bytes = load_budget});
       mixed_load load(comm);
-      // The listener, the epoll set, one chunk of the heap, and three for each peer.
-      const int descriptors = no_descriptors + 3 + 3 * (load_ranks - 1);
+      // The listener, the epoll set, the socket for queries, one chunk of the heap, and three for each peer.
+      const int descriptors = no_descriptors + 4 + 3 * (load_ranks - 1);
       load.run_for(std::max<std::chrono::milliseconds>(length / 4, std::chrono::milliseconds(200)));
       const std::size_t warm_heap = heap().live_bytes;
       const std::size_t warm_resident = resident_bytes();

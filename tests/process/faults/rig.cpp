@@ -20,7 +20,7 @@ any_communicator open_default(job& ranks, const options& settings) { return comm
 
 observed_communicator open_observed(job& ranks, options settings) {
   settings.shm.cross_process_write = true;
-  const communicator<route<shm, first_of<eager, rendezvous<rdma_get, rdma_put, stream>>>, both_observers> comm(
+  const communicator<route<shm, first_of<patient, eager, rendezvous<rdma_get, rdma_put, stream>>>, both_observers> comm(
       ranks, settings);
   return {comm, comm.observer()};
 }
@@ -75,11 +75,11 @@ std::chrono::nanoseconds processor_time() {
   return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
 }
 
-listener_address own_listener() {
+listener_address own_listener(std::string_view prefix) {
   for (int fd = 0; fd < most_descriptors; ++fd) {
     listener_address found{{}, sizeof(sockaddr_un)};
     if (::getsockname(fd, reinterpret_cast<sockaddr*>(&found.name), &found.length) != 0) continue;
-    if (found.name.sun_family == AF_UNIX && std::string_view(found.name.sun_path + 1).starts_with("sennit-shm-")) {
+    if (found.name.sun_family == AF_UNIX && std::string_view(found.name.sun_path + 1).starts_with(prefix)) {
       return found;
     }
   }

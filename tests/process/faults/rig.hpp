@@ -22,7 +22,35 @@ using detail::mib;
 
 [[nodiscard]] any_communicator open_default(job& ranks, const options& settings = {});
 
+// A user's protocol with an option: it offers the messages from a size on, and by default none.
+struct patient : rendezvous<stream> {
+  static constexpr std::string_view name = "patient";
+
+  struct options {
+    std::size_t from = SIZE_MAX;
+    void describe(option_list& list) { list.add("from", from, {.must_agree = true}); }
+  };
+
+  static bool accepts(const message_facts& message) {
+    return message.bytes >= message.settings->policies.get<options>().from;
+  }
+};
+
 struct both_observers {
+  static constexpr std::string_view name = "both";
+
+  enum class wording : std::uint8_t { brief, full };
+  struct options {
+    double share = 1;
+    wording style = wording::brief;
+    void describe(option_list& list) {
+      list.add("share", share, {.least = 0, .most = 1});
+      list.add("style", style, "brief|full");
+    }
+  };
+
+  void configure(const options& given) noexcept { chosen = given; }
+
   void record(const event& completed) noexcept {
     totals.record(completed);
     timeline.record(completed);
@@ -30,6 +58,7 @@ struct both_observers {
 
   counters totals;
   trace timeline;
+  options chosen;
 };
 
 struct observed_communicator {
@@ -62,7 +91,7 @@ struct listener_address {
 };
 
 // Of this process's one communicator.
-[[nodiscard]] listener_address own_listener();
+[[nodiscard]] listener_address own_listener(std::string_view prefix = "sennit-shm-");
 
 // Whether `attempt` returns true in a child process.
 [[nodiscard]] bool works_here(const std::function<bool()>& attempt);

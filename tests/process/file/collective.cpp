@@ -170,6 +170,23 @@ TEST_CASE("an I/O error on one rank is the same error on all, and the next call 
   });
 }
 
+TEST_CASE("a file's options come from outside as it opens, and ranks that differ in one say which") {
+  const temporary_file disk;
+  on_ranks(2, [&](any_communicator& comm) {
+    std::vector<std::uint64_t> numbers(10);
+    const auto write_under = [&](const char* name, const char* value, const collective_file_options& given) {
+      if (comm.rank() == 1) ::setenv(name, value, 1);
+      file<> shared = open_all(comm, disk.path(), open_mode::create);
+      ::unsetenv(name);
+      return write_all(comm, shared, numbers, turns_of(comm, 10), given);
+    };
+    EXPECT_ERROR(errc::mismatch, "file.stripe_bytes differs", write_under("SENNIT_FILE_STRIPE_BYTES", "1M", {}));
+    EXPECT_ERROR(errc::mismatch, "file.exchange differs", write_under("SENNIT_FILE_EXCHANGE", "Never", {}));
+    EXPECT_EQ(write_under("SENNIT_FILE_AGGREGATORS", "1", {.aggregators = comm.rank() + 1}), 80);
+    EXPECT_ERROR(errc::invalid_argument, "is SENNIT_FILE_BOUNCE_BYTES", write_under("SENNIT_FILE_BOUNCE", "1M", {}));
+  });
+}
+
 TEST_CASE("one rank's bad argument fails the call on all, before anything is written") {
   const temporary_file disk;
   on_ranks(3, [&](any_communicator& comm) {

@@ -107,6 +107,24 @@ TEST_CASE("a peer that no route reaches, or that has another stack, is a clear e
   });
 }
 
+TEST_CASE("SENNIT_ROUTES chooses a pair's route, and ranks that order the routes differently say so") {
+  run_ranks(3, [](job& ranks) {
+    const auto routes_under = [&](const char* first, const char* others) {
+      ::setenv("SENNIT_ROUTES", ranks.rank() == 0 ? first : others, 1);
+      mixed comm{ranks};
+      exchange_with_all(comm, 2);
+      const std::string state = comm.dump();
+      barrier(comm);
+      return detail::text({mentions(state, "route shm") ? "shm" : "", mentions(state, "route tcp") ? "tcp" : ""});
+    };
+    EXPECT_EQ(routes_under("", ""), "shm");
+    EXPECT_EQ(routes_under("TCP, shm", "tcp,shm"), "tcp");
+    EXPECT_EQ(routes_under("^shm", ""), ranks.rank() == 0 ? "tcp" : "shmtcp");
+    EXPECT_ERROR(errc::mismatch, "the order of options::routes = tcp,shm", routes_under("tcp,shm", ""));
+    EXPECT_ERROR(errc::unreachable, "options::routes leaves it out", routes_under("shm", "tcp"));
+  });
+}
+
 TEST_CASE("a big-endian rank under emulation is refused, and exchanges bytes over tcp once that is allowed") {
   const char* emulator = std::getenv("BIG_ENDIAN_EMULATOR");
   const char* program = std::getenv("BIG_ENDIAN_RANK");

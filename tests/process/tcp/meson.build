@@ -1,5 +1,5 @@
 suites += {
-  'sources': files('connecting.cpp', 'delivery.cpp', 'healing.cpp', 'lifeline.cpp', 'networks.cpp', 'strangers.cpp'),
+  'sources': files('connecting.cpp', 'delivery.cpp', 'healing.cpp', 'lifeline.cpp', 'networks.cpp', 'routes.cpp', 'strangers.cpp'),
   'deps': [asio_dep],
 }
 

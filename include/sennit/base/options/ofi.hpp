@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/option_list.hpp>
 
 #include <cstddef>
 #include <string>
@@ -13,7 +14,7 @@ struct ofi_options {
   // efa and efa_direct ignore it.
   std::string provider{};
   // The devices to use, as fi_info names their domains: "mlx5_0", "mlx5_0,mlx5_2" or "^mlx5_1". Ranks take turns
-  // among several. Empty leaves it to SENNIT_OFI_DOMAIN, and then to what the host has.
+  // among several. Empty leaves it to what the host has.
   std::string domain{};
   // The largest libfabric message, from 256 bytes to 16 MiB, and less if the device needs it. 0 suits the provider.
   std::size_t packet_bytes = 0;
@@ -35,6 +36,20 @@ struct ofi_options {
   bool wait_descriptor = true;
   // Whether a rank's contexts share a scalable endpoint where the provider has one.
   bool scalable_endpoint = true;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("provider", provider);
+    list.add("domain", domain);
+    list.add("packet_bytes", packet_bytes, {.least = 256, .most = 16 << 20, .allows_zero = true});
+    list.add("bundle_bytes", bundle_bytes);
+    list.add("receive_slots", receive_slots, {.least = 0, .most = 1024});
+    list.add("operations", operations, {.least = 1, .most = 256});
+    list.add("operations_per_peer", operations_per_peer, {.least = 1, .most = 256});
+    list.add("rma", rma);
+    list.add("device_memory", device_memory);
+    list.add("wait_descriptor", wait_descriptor);
+    list.add("scalable_endpoint", scalable_endpoint);
+  }
 };
 
 }  // namespace sennit

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/option_list.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -27,6 +28,18 @@ struct scif_options {
 
   // Ranks that give the same number are on one SCIF network. With 0, host names decide: `box` goes with `box-mic0`.
   std::uint64_t network = 0;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("ring_bytes", ring_bytes, {.least = 4096, .most = 64 << 20});
+    list.add("rma_from", rma_from);
+    list.add("cpu_copy", cpu_copy);
+    list.add("synchronous", synchronous);
+    list.add("fragment_bytes", fragment_bytes, {.least = 128, .most = 64 << 10});
+    list.add("initial_fragments", initial_fragments);
+    list.add("fragment_growth", fragment_growth);
+    list.add("max_fragments", max_fragments, {.least = 0, .most = 64 << 10});
+    list.add("network", network);
+  }
 };
 
 }  // namespace sennit

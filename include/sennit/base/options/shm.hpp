@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/option_list.hpp>
 
 #include <cstddef>
 
@@ -18,6 +19,13 @@ struct shm_options {
   bool cross_process_read = true;
   // Whether it may also write there. Such a write cannot be revoked, so a cancelled receive must wait for its sender.
   bool cross_process_write = false;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("ring_bytes", ring_bytes, {.least = 4096, .most = 1 << 30});
+    list.add("ring_budget", ring_budget, {.least = 4096, .most = std::int64_t{1} << 48});
+    list.add("cross_process_read", cross_process_read);
+    list.add("cross_process_write", cross_process_write);
+  }
 };
 
 }  // namespace sennit

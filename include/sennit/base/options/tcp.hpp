@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/base/bytes.hpp>
+#include <sennit/base/option_list.hpp>
 
 #include <cstddef>
 #include <string>
@@ -18,6 +19,13 @@ struct tcp_options {
   std::size_t bundle_bytes = 32 * detail::kib;
   // SO_SNDBUF for each connection. 0 lets the kernel tune it.
   std::size_t send_buffer_bytes = 0;
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("interfaces", interfaces);
+    list.add("congestion_control", congestion_control);
+    list.add("bundle_bytes", bundle_bytes, {.least = 0, .most = 64 << 10});
+    list.add("send_buffer_bytes", send_buffer_bytes);
+  }
 };
 
 }  // namespace sennit

@@ -1,6 +1,8 @@
 // The credentials of the tls transport. With none, it is keyed by the job's secret.
 #pragma once
 
+#include <sennit/base/option_list.hpp>
+
 #include <string>
 
 namespace sennit {
@@ -13,6 +15,12 @@ struct tls_options {
   std::string private_key{};
   // The authorities that a peer's certificate may lead to. The system's are not used.
   std::string authorities{};
+
+  [[gnu::cold]] void describe(option_list& list) {
+    list.add("certificate", certificate);
+    list.add("private_key", private_key);
+    list.add("authorities", authorities);
+  }
 };
 
 }  // namespace sennit

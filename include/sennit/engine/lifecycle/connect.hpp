@@ -26,7 +26,7 @@ namespace sennit::detail {
 }  // namespace sennit::detail
 
 #if SENNIT_DEFINITIONS
-#include <sennit/engine/lifecycle/check_options.hpp>
+#include <sennit/engine/lifecycle/report.hpp>
 #include <sennit/os/random.hpp>
 
 SENNIT_COLD_BEGIN
@@ -86,13 +86,17 @@ struct topology {
     }
   }
   engine.local.route_failures.clear();
+  engine.local.devices.clear();
   for (std::size_t route = 0; route < engine.facts.routes; ++route, ++setup.shared) {
     try {
+      if (engine.configured.disabled[route]) fail(errc::unsupported, {"options::routes leaves it out"});
       const std::string address = engine.open_transport(route, setup);
       out.number(std::uint32_t{0}).string(address);
     } catch (const error& failure) {
       out.number(static_cast<std::uint32_t>(failure.code())).string(failure.what());
-      append(engine.local.route_failures, {engine.route_name(route), " is not available: ", failure.what(), "\n"});
+      const std::string line = text({engine.route_name(route), " is not available: ", failure.what(), "\n"});
+      append(engine.local.route_failures, {line});
+      if (settings.report) append(engine.local.devices, {"  ", line});
     }
   }
 }
@@ -101,7 +105,8 @@ struct topology {
                                                 const card& theirs, bool only_endpoint) {
   std::string reasons;
   errc code = errc::unreachable;
-  for (std::size_t route = 0; route < engine.facts.routes; ++route) {
+  for (std::size_t place = 0; place < engine.facts.routes; ++place) {
+    const std::size_t route = engine.configured.order[place];
     const route_card& here = mine.routes[route];
     const route_card& there = theirs.routes[route];
     std::string why;
@@ -179,7 +184,7 @@ struct topology {
   reserve_standard_descriptors();
   core& first = *engines[0];
   first.local.who = {0, {random_word(), random_word()}, this_location()};
-  std::string complaint = complaint_about(first.settings);
+  std::string complaint = first.configured.complaint;
   if (complaint.empty() && first.settings.contexts > engines.size()) {
     append(complaint, {"options::contexts is ", first.settings.contexts, ", but the stack allows ", engines.size(),
                        ". Give it a scalable<N> with a larger N."});
@@ -231,6 +236,10 @@ struct topology {
   for (std::size_t endpoint = 0; endpoint < engines.size(); ++endpoint)
     meet_job(*engines[endpoint], setup_of(endpoint), hellos, cards);
   first.local.cards = own_cards.bytes();
+  for (core* engine : engines) {
+    if (engine->settings.answer_queries && !engine->facts.simulated) engine->queries.open(engine->local.who.id);
+    if (engine->settings.report) report_start(*engine);
+  }
 }
 
 }  // namespace sennit::detail

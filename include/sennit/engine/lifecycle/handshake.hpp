@@ -23,6 +23,7 @@ struct hello {
 
   std::string_view stack;
   std::string_view complaint;  // why that rank cannot go on, so that all fail together
+  std::string_view agreed;     // see configuration
   std::string_view cpus;       // its affinity mask
   cpu_quota quota;
   bool big_endian = false;
@@ -58,6 +59,8 @@ struct card {
 }  // namespace sennit::detail
 
 #if SENNIT_DEFINITIONS
+#include <sennit/base/spelling.hpp>
+
 SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
@@ -69,7 +72,8 @@ namespace sennit::detail {
   while (mask.ends_with('\0')) mask.remove_suffix(1);
   const location& where = engine.local.who.where;
   record_writer out;
-  out.string(hello::magic).number(wire_version).string(engine.fingerprint()).string(complaint).string(mask);
+  out.string(hello::magic).number(wire_version).string(engine.fingerprint()).string(complaint);
+  out.string(engine.configured.agreed).string(mask);
   out.number(std::uint32_t{std::endian::native == std::endian::big})
       .number(std::uint32_t{engine.settings.allow_mixed_byte_order});
   out.number(static_cast<std::uint32_t>(endpoints))
@@ -91,6 +95,7 @@ inline constexpr std::uint32_t max_endpoints = 256;
   hello said;
   said.stack = in.string();
   said.complaint = in.string();
+  said.agreed = in.string();
   said.cpus = in.string();
   said.big_endian = in.number<std::uint32_t>() != 0;
   said.allows_mixed_order = in.number<std::uint32_t>() != 0;
@@ -114,6 +119,13 @@ inline constexpr std::uint32_t max_endpoints = 256;
   if (theirs.stack != mine.stack) {
     fail(errc::mismatch, {who, " has the stack {", theirs.stack, "} and this rank {", mine.stack,
                           "}. Build all ranks with the same routes and protocols."});
+  }
+  for (std::string_view here = mine.agreed, there = theirs.agreed; here != there;) {
+    const std::string_view own = next_word(here, "\n");
+    const std::string_view other = next_word(there, "\n");
+    if (own == other) continue;
+    fail(errc::mismatch, {who, " has ", other.empty() ? "no such option" : other, ", and this rank has ",
+                          own.empty() ? "no such option" : own, ". It must be the same on every rank."});
   }
   if (theirs.big_endian != mine.big_endian && !(theirs.allows_mixed_order && mine.allows_mixed_order)) {
     fail(errc::mismatch, {who,

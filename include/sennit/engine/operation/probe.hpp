@@ -40,7 +40,9 @@ class probe_search final : public condition {
   [[nodiscard]] held_message& wait() {
     ranks_.home->flush_if_due();
     pass_gate(*ranks_.home, call_kind::blocking);
-    if (!met()) wait_until(*ranks_.home, *this);
+    if (met()) return *found_;
+    const query_server::wait_note noted(ranks_.home->queries, key_.source);
+    wait_until(*ranks_.home, *this);
     return *found_;
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/engine/core.hpp>
+#include <sennit/engine/lifecycle/report.hpp>
 #include <sennit/os/cycle_count.hpp>
 
 #include <new>
@@ -74,6 +75,7 @@ void keep_pace(core& engine, call_kind kind);
   const bool moved = engine.service(now);
   engine.extensions.for_each([&](extension& each) { extended = each.service() || extended; });
   if (extended) engine.push();
+  if (engine.queries.take_turn(now)) answer_queries(engine);
   return moved || extended;
 }
 

@@ -47,7 +47,7 @@ class framer {
         outcome = transport.try_gather(to.index, transfer_token{op->id}, [&](batch& frame) {
           write_fixed(frame.bounce(fixed));
           frame.limit(most);
-          op->data.on_device() ? pack::plan(op->data, frame) : Route::aggregation_type::plan(op->data, frame);
+          op->data.on_device() ? pack::plan(op->data, frame) : plan(op->data, frame);
         });
         if (outcome == post::pending) ++op->in_flight;
       }
@@ -91,6 +91,15 @@ class framer {
   // NOLINTEND(misc-non-private-member-variables-in-classes)
 
  private:
+  void plan(cursor& data, batch& frame) const {
+    using policy = typename Route::aggregation_type;
+    if constexpr (configurable<policy>) {
+      policy::plan(data, frame, engine.settings.policies.template get<typename policy::options>());
+    } else {
+      policy::plan(data, frame);
+    }
+  }
+
   [[nodiscard]] bool gathers(std::size_t bytes) const noexcept {
     return gathering_transport<transport_type> && bytes != 0 && to.link_limits().gather_bytes != 0 &&
            bytes >= to.link_limits().gather_from;

@@ -174,8 +174,12 @@ class outbox {
     peer& to = out_.to;
     shortage lack;
     const bool chosen = any_of(protocols{}, [&]<class Protocol>() {
-      const message_facts facts{op.message_bytes, op.data.contiguous(), op.mode == send_mode::synchronous,
-                                table::template position<Protocol> + 1 == protocols::size, to.link_limits()};
+      const message_facts facts{op.message_bytes,
+                                op.data.contiguous(),
+                                op.mode == send_mode::synchronous,
+                                table::template position<Protocol> + 1 == protocols::size,
+                                to.link_limits(),
+                                &out_.engine.settings};
       if (!Protocol::accepts(facts) || (facts.synchronous && !answered<Protocol>)) return false;
       const allowance cost = cost_of(Protocol::carries_payload, op.message_bytes);
       if (!to.credit.limit().covers(cost) && !to.credit.could_cover(cost)) return false;

@@ -41,7 +41,10 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
   static constexpr bool inlines = (open_route<Routes>::inlines || ...);
 
   [[gnu::cold]] explicit routed_core(const options& numbers)
-      : core(numbers, type_facts), open_route<Routes>(static_cast<core&>(*this))... {}
+      : core(numbers, type_facts), open_route<Routes>(static_cast<core&>(*this))... {
+    if constexpr (configurable<observer_type>)
+      observer_.configure(settings.policies.get<typename observer_type::options>());
+  }
 
   [[nodiscard]] bool may_hold_bundles() const noexcept { return type_facts.bundles && work.unflushed(); }
   [[nodiscard]] observer_type& observer() noexcept { return observer_; }
@@ -130,6 +133,10 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
     with_route(index, [&]<class Route>(Route& route) {
       address = route.open(setup);
       if constexpr (encrypting_transport<typename Route::transport_type>) local.keys = route.transport().keys();
+      if constexpr (requires { route.transport().devices(); }) {
+        if (settings.report)
+          append(local.devices, {"  ", route_name(index), " uses ", route.transport().devices(), "\n"});
+      }
     });
     return address;
   }
@@ -155,6 +162,7 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
 
   [[gnu::cold]] void close_routes() noexcept final {
     closed_at_ = now();
+    queries.close();
     work.note_flushed();
     (open_route<Routes>::close(), ...);
   }

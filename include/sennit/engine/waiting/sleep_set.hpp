@@ -11,7 +11,7 @@ namespace sennit::detail {
 
 class sleep_set {
  public:
-  static constexpr std::size_t capacity = max_routes + extension_kinds;
+  static constexpr std::size_t capacity = max_routes + extension_kinds + 1;
 
   sleep_set(core& engine, instant now) {
     std::array<int, max_routes> routes{};
@@ -21,7 +21,8 @@ class sleep_set {
       add(each.wait_fd());
       patience = std::min(patience, each.patience());
     });
-    deadline_ = std::min(engine.peers.watch_at(), after(now, patience));
+    add(engine.queries.wait_fd());
+    deadline_ = std::min(std::min(engine.peers.watch_at(), engine.queries.wake_at()), after(now, patience));
   }
 
   [[nodiscard]] std::span<const int> descriptors() const noexcept { return {descriptors_.data(), count_}; }

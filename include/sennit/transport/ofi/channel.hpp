@@ -182,11 +182,14 @@ class ofi_channel {
     return transfer(ofi_operation::kind::put, link(peer), near, own, far, offset, token);
   }
 
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string devices() {
+    return text({"provider ", own_.kind, " on ", ofi_domain_name(port_.domain().info()), ", ", port_.reason()});
+  }
+
   [[nodiscard, gnu::cold, gnu::noinline]] std::string report(int peer) {
     const ofi_domain& domain = port_.domain();
     const ofi_link& to = link(peer);
-    std::string words =
-        text({"provider ", own_.kind, " on ", ofi_domain_name(domain.info()), ", ", port_.reason(), ", "});
+    std::string words = text({devices(), ", "});
     if (domain.scalable()) {
       append(words, {"context ", own_.lane, " of a scalable endpoint of ", domain.lanes()});
     } else {

@@ -19,6 +19,8 @@ struct ofi_profile {
   std::size_t packet_bytes = 0;
   std::size_t eager_bytes = 0;  // see limits
   std::size_t rma_from = 0;
+  // The stack also has shm and tcp, so unless a setting asks for it, it opens only between hosts and on a device.
+  bool optional = false;
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 // Finds a context its endpoint: a lane of its rank's scalable one, or the first candidate that opens.
 #pragma once
 
+#include <sennit/base/spelling.hpp>
 #include <sennit/transport/ofi/domain.hpp>
 #include <sennit/transport/ofi/selection.hpp>
 #include <sennit/transport/setup.hpp>
@@ -21,17 +22,19 @@ struct ofi_seat {
                                                      std::size_t rail) noexcept {
   const ofi_options& settings = setup.settings.ofi;
   const int local_rank = setup.local_rank >= 0 ? setup.local_rank : setup.rank;
-  return {.provider = profile.provider.empty() ? settings.provider : profile.provider,
-          .fabric = profile.fabric,
-          .domain = trimmed(settings.domain).empty() ? setting("SENNIT_OFI_DOMAIN") : trimmed(settings.domain),
-          .interface = setting("SENNIT_INTERFACE"),
-          .loopback = setup.loopback_only,
-          .rma = settings.rma,
-          .device_memory = settings.device_memory,
-          .scalable = setup.shared != nullptr && setup.contexts > 1 && settings.scalable_endpoint && setup.context == 0,
-          .peers = static_cast<std::size_t>(std::max({setup.peers, setup.local_peers, 0})),
-          .turn = static_cast<std::size_t>(local_rank * setup.contexts + setup.context),
-          .rail = rail};
+  return {
+      .provider = profile.provider.empty() ? settings.provider : profile.provider,
+      .fabric = profile.fabric,
+      .domain = trimmed(settings.domain).empty() ? setting("SENNIT_OFI_DOMAIN") : trimmed(settings.domain),
+      .interface = setting("SENNIT_INTERFACE"),
+      .loopback = setup.loopback_only,
+      .rma = settings.rma,
+      .device_memory = settings.device_memory,
+      .scalable = setup.shared != nullptr && setup.contexts > 1 && settings.scalable_endpoint && setup.context == 0,
+      .peers = static_cast<std::size_t>(std::max({setup.peers, setup.local_peers, 0})),
+      .turn = static_cast<std::size_t>(local_rank * setup.contexts + setup.context),
+      .rail = rail,
+      .needs_device = profile.optional && spelled_as_variable(setup.settings.routes).find("OFI") == std::string::npos};
 }
 
 // A rank's first context opens the scalable endpoint. Those past the provider's limit get an endpoint each.
@@ -41,6 +44,9 @@ struct ofi_seat {
     auto common = std::static_pointer_cast<ofi_domain>(*setup.shared);
     const auto context = static_cast<std::size_t>(setup.context);
     if (context < common->lanes()) return {std::move(common), context, "that of the first context"};
+  }
+  if (profile.optional && setup.loopback_only && trimmed(setup.settings.routes).empty()) {
+    fail(errc::unsupported, {"a job on one host does not need it"});
   }
   const ofi_wish wish = ofi_wish_of(setup, profile, rail);
   const ofi_selection selection(wish);

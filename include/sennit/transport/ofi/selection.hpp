@@ -29,8 +29,9 @@ struct ofi_wish {
   bool device_memory = false;
   bool scalable = false;  // threads will share the domain, if it has scalable endpoints
   std::size_t peers = 0;
-  std::size_t turn = 0;  // the context's number on its host
-  std::size_t rail = 0;  // of a striped transport
+  std::size_t turn = 0;       // the context's number on its host
+  std::size_t rail = 0;       // of a striped transport
+  bool needs_device = false;  // a provider on the kernel's sockets is taken only if it is named
 };
 
 struct ofi_candidate {
@@ -146,9 +147,9 @@ class ofi_selection {
     // libfabric has applied the filter, so what is listed has been named, unless the filter only excludes.
     const std::string_view filter = setting("FI_PROVIDER");
     const std::string_view flaw = ofi_habits_of(entry).flaw;
-    if (!flaw.empty() && provider_.empty() && (filter.empty() || filter.starts_with('^'))) {
-      return text({"is used only when it is named, since ", flaw});
-    }
+    if (!provider_.empty() || !(filter.empty() || filter.starts_with('^'))) return {};
+    if (!flaw.empty()) return text({"is used only when it is named, since ", flaw});
+    if (wish_.needs_device && ofi_uses_sockets(entry)) return "is used only when it is named, since it has no device";
     return {};
   }
 

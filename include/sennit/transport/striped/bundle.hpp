@@ -2,6 +2,7 @@
 // weight. A rail that breaks is left out until it has reconnected. What was on it is lost, which on_break tells.
 #pragma once
 
+#include <sennit/base/type_list.hpp>
 #include <sennit/os/epoll_set.hpp>
 #include <sennit/transport/striped/ledger.hpp>
 #include <sennit/transport/striped/rail.hpp>
@@ -30,6 +31,7 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
   static constexpr bool ordered = false;
   static constexpr bool reuses_numbers = (renumbering_transport<wire_of<Rails>> && ...);
   static constexpr bool drops_unnoticed = (dropping_transport<wire_of<Rails>> || ...);
+  using inner_policies = type_list<wire_of<Rails>...>;
 
   [[gnu::cold]] explicit rail_bundle(const transport_setup& setup) : rails_(setup) {
     rails_.each([&](auto& wire, std::size_t rail) {
@@ -201,6 +203,15 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
     std::shared_ptr<const keyring> any;
     rails_.each([&](auto& wire, std::size_t /*rail*/) { any = wire.keys(); });
     return any;
+  }
+
+  [[nodiscard, gnu::cold]] std::string devices() {
+    std::string words;
+    rails_.each([&]<class Wire>([[maybe_unused]] Wire& wire, std::size_t rail) {
+      append(words, {rail == 0 ? "" : "; ", "for rail ", rail, " ", Wire::name});
+      if constexpr (requires { wire.devices(); }) append(words, {" ", wire.devices()});
+    });
+    return words;
   }
 
   [[nodiscard, gnu::cold]] std::string report(int peer) {

@@ -60,6 +60,7 @@ class tcp_connections {
   [[nodiscard]] tcp_commons& commons() noexcept { return commons_; }
   [[nodiscard]] const tcp_commons& commons() const noexcept { return commons_; }
   [[nodiscard]] const std::string& address() const noexcept { return listener_.address(); }
+  [[nodiscard]] std::string offered() const { return listener_.offered(); }
   [[nodiscard]] std::size_t open_channels() const noexcept { return open_; }
 
   [[nodiscard, gnu::cold, gnu::noinline]] std::string refusal(const peer_card& card) const {
