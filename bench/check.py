@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -80,6 +81,7 @@ def bad_arguments_are_named() -> None:
         "latency:2G": "out of range", "--stack warp": 'no stack "warp"', "--set eager=1": "eager_bytes",
         "--set spin_time=fast": '"fast"', "--format xml": "table, csv or json", "--cpus x": '"x"',
         "--passes 0": "--passes", "--save /nonexistent/a.json": "cannot write", "tune idle": "not a timed case",
+        "tune --save /nonexistent/a.conf": "cannot write", "--set eager_bytes": "NAME=VALUE",
     }.items():
         done = attempt([PROGRAM, *arguments.split()])
         expect(done.returncode == 2 and words in done.stdout, f"{arguments}: {done.returncode}, {done.stdout}")
@@ -110,9 +112,35 @@ def a_sweep_is_drawn() -> None:
             expect([len(curve.get("points").split()) for curve in curves] == [5, 5], f"{name}.svg lacks a point")
 
 
-def tune_ends_with_advice() -> None:
-    advice = printed("tune", "depth:2")
-    expect("eager_bytes" in advice and ("sennit::options options;" in advice or "Keep the options" in advice), advice)
+def reported(*arguments: str, **variables: str) -> str:
+    return run([*QUICK, "--routes", *arguments], env={**LOOPBACK, "SENNIT_REPORT": "on", **variables})
+
+
+def tune_writes_a_file_that_programs_read() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder) / "tuned.conf"
+        saved.write_text("# sennit-bench tune begins\nmax_added_peers = 3\n# sennit-bench tune ends\n[tcp]\nbundle_bytes = 1k")
+        advice = printed("tune", "depth:2", "--save", saved, "--set", "Unmatched_Offers = 5 k")
+        expect("eager_bytes" in advice and f'SENNIT_OPTIONS_FILE="{saved}"' in advice, advice)
+        words = reported(SENNIT_OPTIONS_FILE=str(saved))
+        won = [f"{name} = {value}  # {saved}" for name, value in re.findall(r"--set (\S+)=(\S+)", advice)]
+        for line in ["unmatched_offers = 5k  # ", "tcp.bundle_bytes = 1k  # ", "max_added_peers = 256\n", *won]:
+            expect(line in words, f"{line} is not in {words}")
+
+
+def a_flag_beats_a_variable() -> None:
+    words = reported("--set", "shm.ring_bytes=32k", SENNIT_SHM_RING_BYTES="64k")
+    expect("ring of 32768 bytes" in words, words)
+
+
+def the_ready_made_stack_takes_the_routes_that_are_set() -> None:
+    if "mixed" not in STACKS:
+        raise Skipped("this build has no libfabric")
+    for routes, lines in {"": ["route shm to rank 1", "ofi is not available: a job on one host"],
+                          "^shm": ["route ofi to rank 1", "ofi uses provider tcp"],
+                          "TCP, shm": ["route tcp to rank 1", "tcp uses lo (127.0.0.1)"]}.items():
+        words = reported("--stack", "mixed", SENNIT_ROUTES=routes)
+        expect(all(line in words for line in lines), words)
 
 
 def peers_run_beside_sennit() -> None:
@@ -132,6 +160,7 @@ def it_joins_a_launchers_job() -> None:
 CASES = [call_workloads_report_their_figures, every_stack_runs_every_message_workload, resource_workloads_report_their_figures,
          scaling_workloads_report_their_figures, sizes_are_read_as_typed, formats_agree_on_the_cases,
          bad_arguments_are_named, a_failed_case_gives_no_figure_and_spares_the_rest, options_reach_the_communicator,
-         routes_tell_what_each_rank_chose, a_sweep_is_drawn, tune_ends_with_advice, peers_run_beside_sennit,
+         routes_tell_what_each_rank_chose, a_sweep_is_drawn, tune_writes_a_file_that_programs_read,
+         a_flag_beats_a_variable, the_ready_made_stack_takes_the_routes_that_are_set, peers_run_beside_sennit,
          it_joins_a_launchers_job]
 conclude({case.__name__.replace("_", " "): case for case in CASES}, workers=1)  # the ranks are pinned, and spin

@@ -28,8 +28,18 @@ std::vector<test_case> parse_cases(std::span<const std::string> words, const std
 // The CPUs typed, or else those that this process may use.
 std::vector<int> parse_cpus(const std::string& typed);
 
+struct option_value {
+  std::string name;
+  std::string value;
+};
+
+// The defaults, as the options file and the environment change them.
+sennit::options options_from_outside();
 // Carries out NAME=VALUE.
-void change_option(sennit::options& options, const std::string& assignment);
+option_value change_option(sennit::options& options, const std::string& assignment);
+option_value option_in(sennit::options options, const std::string& name);
+// Sets its variable, which beats the file and any earlier variable in the ranks that start from now on.
+void export_option(const option_value& one);
 std::vector<std::string> option_names();
 
 std::string folded(std::string_view typed);  // trimmed, in lower case

@@ -39,7 +39,7 @@ Examples:
   sennit-bench --stack shm,tcp latency:8,64k      two stacks, two sizes
   sennit-bench --peers fresh:1..64M               a sweep, beside MPI
   sennit-bench --stack ofi --routes               the provider and device that each rank takes
-  sennit-bench tune                               find the options that suit this machine
+  sennit-bench tune                               write the options that suit this machine to a file
   mpirun -n 2 --host a,b sennit-bench --stack tcp between two hosts)";
 }
 
@@ -49,11 +49,12 @@ void declare(CLI::App& app, arguments& given) {
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--sizes", given.sizes, "For cases that name none: 8,1k or a sweep such as 1..64M");
-  app.add_option("--set", given.changes, "Change a field of sennit::options: NAME=VALUE")->allow_extra_args(false);
+  app.add_option("--set", given.changes, "Change an option: NAME=VALUE")->allow_extra_args(false);
   app.add_flag("--peers", given.peers, "Also run Open MPI and MPICH, over the link of the first stack");
   app.add_flag("--routes", given.routes, "Measure nothing, and show the route and device of each rank, and why");
   app.add_option("-f,--format", given.format, "table (default), csv or json");
-  app.add_option("--save", given.save, "Also write JSON to this file");
+  app.add_option("--save", given.save,
+                 "Also write JSON to this file. With tune, the options file (default sennit.conf)");
   app.add_option("--passes", given.how.passes, "Turns that each contestant takes (default 3)")
       ->check(CLI::Range(1, 100));
   app.add_option("--extra-passes", given.how.extra_passes, "More, while a case lacks like rounds (default 10)")
@@ -121,8 +122,9 @@ int carry_out(arguments& given) {
   if (given.cases.empty()) given.cases = {"messages"};
   std::vector<test_case> cases = parse_cases(given.cases, given.sizes);
   for (std::string& stack : given.stacks) stack = folded(stack);
-  sennit::options options;
-  for (const std::string& change : given.changes) change_option(options, change);
+  sennit::options options = options_from_outside();
+  std::vector<option_value> changes;
+  for (const std::string& change : given.changes) export_option(changes.emplace_back(change_option(options, change)));
   const auto write = writer_for(folded(given.format));
   const auto timeout = std::chrono::duration<double>(sennit::detail::parse_duration("--timeout", given.timeout));
   given.how.timeout_s = static_cast<unsigned>(std::clamp(std::ceil(timeout.count()), 1.0, 1e6));
@@ -137,7 +139,8 @@ int carry_out(arguments& given) {
     throw std::invalid_argument("tune and --peers start their own ranks, so run them without a launcher");
   }
   if (tuning) {
-    tune(std::cout, given.stacks.front(), options, cases, given.how);
+    tune(std::cout, given.stacks.front(), options, changes, cases, given.how,
+         given.save.empty() ? "sennit.conf" : given.save);
     return 0;
   }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <iomanip>
 #include <stdexcept>
 
@@ -13,6 +15,16 @@ struct knob {
   std::vector<std::size_t> values;
   bool shm_only = false;
 };
+
+std::vector<knob> knobs() {
+  constexpr std::size_t kib = 1024;
+  return {
+      {"eager_bytes", {4 * kib, 32 * kib, 256 * kib, 2048 * kib}},
+      {"segment_bytes", {8 * kib, 16 * kib, 32 * kib, 64 * kib}},
+      {"window_segments", {16, 64, 256}},
+      {"shm.ring_bytes", {256 * kib, 512 * kib, 1024 * kib, 4096 * kib}, true},
+  };
+}
 
 // A gain that is smaller than this comes and goes from run to run.
 constexpr double worthwhile = 0.97;
@@ -35,6 +47,8 @@ class tuner {
  public:
   tuner(std::string stack, const sennit::options& start, const std::vector<test_case>& cases, const rules& how)
       : stack_(std::move(stack)), best_(start), cases_(cases), rules_(how) {}
+
+  [[nodiscard]] const sennit::options& best() const { return best_; }
 
   // Returns the value that it kept, if any. The winner must win again in a contest of its own, because the best of
   // several noisy figures flatters.
@@ -72,6 +86,11 @@ class tuner {
   [[nodiscard]] contestant with(const sennit::options& options, const std::string& name) const {
     contestant player = own_contestants({&stack_, 1}, options, nullptr).front();
     player.name = name;
+    // Otherwise a file or a variable would give every contestant the same value.
+    player.run = [options, run = player.run](board& shared, const std::string& path, int ranks) {
+      for (const knob& one : knobs()) export_option(option_in(options, one.name));
+      run(shared, path, ranks);
+    };
     for (const test_case& one : cases_) {
       if (one.what->once || !player.enters(*one.what)) {
         throw std::invalid_argument("cannot tune on " + one.name() + ", which is not a timed case of " + stack_);
@@ -86,31 +105,60 @@ class tuner {
   const rules& rules_;
 };
 
+// It leaves no file behind.
+void check_writable(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const bool existed = std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+  if (!std::ofstream(path, std::ios::app)) throw std::invalid_argument("cannot write " + path.string());
+  if (!existed) std::filesystem::remove(path, ignored);
+}
+
+// Replaces the lines of an earlier run, and keeps the user's. Its own come last, so they win.
+void write_options(const std::filesystem::path& path, const std::string& stack, const std::vector<option_value>& all) {
+  const std::string first = "# sennit-bench tune begins", last = "# sennit-bench tune ends";
+  std::string text;
+  if (std::filesystem::is_regular_file(path)) std::getline(std::ifstream(path), text, '\0');
+  if (const std::size_t from = text.find(first), to = text.find(last, from); to != std::string::npos) {
+    text.erase(from, std::min(text.find('\n', to), text.size() - 1) + 1 - from);
+  }
+  if (!text.empty() && text.back() != '\n') text += '\n';
+  const bool has_sections = text.find('[') != std::string::npos;
+  text += first + ", for the stack " + stack + (has_sections ? "\n[]\n" : "\n");
+  for (const option_value& one : all) {
+    const char* const quote = one.value.find('#') != std::string::npos ? "\"" : "";
+    text += one.name + " = " + quote + one.value + quote + '\n';
+  }
+  if (!(std::ofstream(path) << text << last << '\n').flush()) throw std::runtime_error("cannot write " + path.string());
+}
+
 }  // namespace
 
-void tune(std::ostream& out, const std::string& stack, const sennit::options& start,
-          const std::vector<test_case>& cases, const rules& how) {
-  constexpr std::size_t kib = 1024;
-  const std::vector<knob> knobs{
-      {"eager_bytes", {4 * kib, 32 * kib, 256 * kib, 2048 * kib}},
-      {"segment_bytes", {8 * kib, 16 * kib, 32 * kib, 64 * kib}},
-      {"window_segments", {16, 64, 256}},
-      {"shm.ring_bytes", {256 * kib, 512 * kib, 1024 * kib, 4096 * kib}, true},
-  };
+void tune(std::ostream& out, const std::string& stack, const sennit::options& start, std::vector<option_value> changes,
+          const std::vector<test_case>& cases, const rules& how, const std::string& path) {
+  check_writable(path);
   tuner search(stack, start, cases, how);
   std::string code, flags;
-  for (const knob& one : knobs) {
-    if (one.shm_only && !stack.starts_with("shm") && stack != "mixed") continue;
-    if (const std::optional<std::size_t> value = search.turn(out, one)) {
+  for (const knob& one : knobs()) {
+    const bool applies = !one.shm_only || stack.starts_with("shm") || stack == "mixed";
+    const std::optional<std::size_t> value = applies ? search.turn(out, one) : std::nullopt;
+    if (value) {
       code += "  options." + one.name + " = " + std::to_string(*value) + ";\n";
       flags += " --set " + one.name + '=' + short_size(*value);
     }
+    // A default is left out, since the file would impose it on programs that chose otherwise.
+    if (const option_value best = option_in(search.best(), one.name);
+        value || best.value != option_in({}, one.name).value) {
+      std::erase_if(changes, [&](const option_value& earlier) { return earlier.name == one.name; });
+      changes.push_back(best);
+    }
   }
-  if (code.empty()) {
-    out << "\nNo change gained 3% twice running. Keep the options as they are.\n";
-    return;
-  }
-  out << "\nPass these to the communicator:\n\n  sennit::options options;\n" << code;
+  write_options(path, stack, changes);
+  if (code.empty()) out << "\nNo change gained 3% twice running. Keep the options as they are.\n";
+  out << "\nWrote " << changes.size() << (changes.size() == 1 ? " option" : " options")
+      << ". For any program to use the file:\n\n";
+  out << "  export SENNIT_OPTIONS_FILE=" << std::filesystem::absolute(path) << '\n';
+  if (code.empty()) return;
+  out << "\nOr pass these to the communicator:\n\n  sennit::options options;\n" << code;
   out << "\nTo try them:\n\n  sennit-bench --stack " << stack << flags << '\n';
 }
 
