@@ -3,6 +3,7 @@
 #include <sennit/sennit.hpp>
 #include <sennit/transport/resilient.hpp>
 
+#include "stacks/suite/soak.hpp"
 #include "stacks/suite/storm.hpp"
 #include "support/contexts.hpp"
 #include "support/libfabric.hpp"
@@ -173,6 +174,11 @@ TEST_CASE("resets and link flaps cost resilient ofi no message", "[software]") {
 TEST_CASE("a thousand resets and link flaps cost resilient ofi no message", "[.long]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
   run_under_faults(healing_ofi(), {.faults = 1000, .flap_every = 4, .seed = 2});
+}
+
+TEST_CASE("a mixed job outlives kills, stops and resets on libfabric, and does not grow", "[.long][soak]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  soak(healing_ofi(), soak_links::reset_between_hosts);
 }
 
 // Rank 0 stops making calls in the middle of a long message, so rank 1's receive is left with the provider. Rank 2 is

@@ -1,6 +1,6 @@
 #include <sennit/sennit.hpp>
 
-#include "stacks/suite/stack.hpp"
+#include "stacks/suite/soak.hpp"
 #include "support/shm_stack.hpp"
 
 namespace sennit::test {
@@ -16,6 +16,10 @@ const enlist_stack putting{
 const enlist_stack spread{stack_of<communicator<shm, scalable<3>>>("shm with three contexts")};
 const enlist_stack shared{
     {.name = "shm, locked", .open = stack_of<communicator<shm, locked>>("").open, .shared = true}};
+
+TEST_CASE("a mixed job outlives kills and stops on shm, and does not grow", "[soak]") {
+  soak(stacks().front(), soak_links::one_host);
+}
 
 }  // namespace
 }  // namespace sennit::test

@@ -3,6 +3,7 @@
 #include <sennit/transport/striped.hpp>
 #include <sennit/transport/tcp.hpp>
 
+#include "stacks/suite/soak.hpp"
 #include "stacks/suite/storm.hpp"
 
 namespace sennit::test {
@@ -31,6 +32,10 @@ TEST_CASE("a thousand resets and link flaps lose, repeat and reorder nothing", "
 TEST_CASE("links that heal still report a dead process") {
   lose_a_process_after_healing(healing_tcp);
   lose_a_process_after_healing(rails_apart, 2);
+}
+
+TEST_CASE("a mixed job outlives kills, stops and resets on tcp, and does not grow", "[soak]") {
+  soak(healing_tcp, soak_links::reset_between_hosts);
 }
 
 }  // namespace

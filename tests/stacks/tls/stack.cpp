@@ -1,5 +1,6 @@
 // tls under the transport contract and the semantic suite, and healing.
 #include "stacks.hpp"
+#include "stacks/suite/soak.hpp"
 #include "stacks/suite/storm.hpp"
 #include "support/contract.hpp"
 
@@ -36,6 +37,10 @@ TEST_CASE("resilient tls loses, repeats and reorders nothing in resets and link 
 
 TEST_CASE("resilient tls loses, repeats and reorders nothing in a thousand resets and link flaps", "[.long]") {
   run_under_faults(stack_of<healing_tls>("resilient tls"), {.faults = 1000, .flap_every = 4, .seed = 2});
+}
+
+TEST_CASE("a mixed job outlives kills, stops and resets on tls, and does not grow", "[.long][soak]") {
+  soak(stack_of<healing_tls>("resilient tls"), soak_links::reset_between_hosts);
 }
 
 }  // namespace
