@@ -91,13 +91,14 @@ TEST_CASE("32,768 communicators live at once on the same descriptors, and each k
 }
 
 TEST_CASE("a receiver with no memory for a message loses that sender, and says why") {
+  const shared_flag starving;
   run_ranks(3, [](job& ranks) {
     any_communicator comm = open_default(ranks);
     words data(kib);
     if (comm.rank() != 0) {
       EXPECT_EQ(swap_checked(comm, 0, 8, 1), errc::ok);
       if (comm.rank() == 2) return EXPECT_EQ(swap_checked(comm, 0, mib, 2), errc::ok);
-      comm.recv(data[0], {.from = 0, .tag = 1});
+      starving.wait();
       comm.send(data, {.to = 0, .tag = 2});
       return EXPECT_EQ(comm.recv(data, {.from = 0}, std::nothrow).error, errc::peer_lost);
     }
@@ -108,9 +109,9 @@ TEST_CASE("a receiver with no memory for a message loses that sender, and says w
     comm.recv(data, {.from = 0, .tag = 9});  // has passed the posted receive by, so the matcher has its table
     EXPECT_EQ(swap_checked(comm, 2, 8, 1), errc::ok);
     comm.probe({.from = 2});
-    comm.send(data[0], {.to = 1, .tag = 1});
     {
       const famine from_now(0);
+      starving.set();
       EXPECT(other_tag.wait(std::nothrow).error == errc::peer_lost);
     }
     EXPECT_ERROR(errc::peer_lost, "out of memory", other_tag.wait());
