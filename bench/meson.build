@@ -9,7 +9,10 @@ if not cli11_dep.found()
   subdir_done()
 endif
 
-bench_dep = declare_dependency(include_directories: '.', dependencies: sennit_dep)
+# Below -O2 its figures mean nothing, and it is only being tested. So it is then built in the quickest way.
+only_tested = get_option('optimization') in ['0', '1']
+quickly = only_tested ? ['optimization=0'] : []
+bench_dep = declare_dependency(include_directories: '.', dependencies: only_tested ? compiled_dep : sennit_dep)
 harness = static_library('harness', 'harness/trial.cpp', dependencies: bench_dep)
 
 parts = {
@@ -50,6 +53,7 @@ foreach name, groups : parts
       part_libraries += static_library(
         '@0@-@1@'.format(name.underscorify(), fs.stem(group['sources'][0])), group['sources'],
         dependencies: [bench_dep] + group.get('deps', []),
+        override_options: quickly,
       )
       mpi_sources += group.get('mpi_sources', [])
     endif
@@ -70,6 +74,7 @@ sennit_bench = executable(
   dependencies: bench_dep,
   link_with: [harness, driver],
   link_whole: part_libraries,
+  override_options: quickly,
 )
 
 peer_programs = []
@@ -93,6 +98,7 @@ foreach library, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
       cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
       dependencies: [bench_dep, mpi_dep],
       link_with: harness,
+      override_options: quickly,
     )
     configure_file(
       command: ['echo', launcher.full_path()],
