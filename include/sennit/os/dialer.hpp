@@ -244,6 +244,10 @@ class dialer {
   }
 
   int write(attempt& one, bytes_view early) {
+    // A cipher counts no byte of a batch until all have left, and the answer to the greeting may come before that.
+    if (one.socket.encrypted() != nullptr && one.sent == 0 && !early.empty()) {
+      if (const int error = write(one, {}); error != 0 || one.sent == 0) return error;
+    }
     const std::size_t greeted = std::min(one.sent, sizeof hello_);
     early = early.subspan(one.sent - greeted);
     if (greeted == sizeof hello_ && early.empty()) return 0;

@@ -5,6 +5,7 @@
 #include <malloc.h>
 
 #include <deque>
+#include <fstream>
 
 namespace sennit::test {
 namespace {
@@ -74,6 +75,27 @@ TEST_CASE("a caller that computes past the handshake's deadline, time and again,
     run_for(30ms, callee);
     caller.wire->poll(caller);
   }
+  CHECK(caller.losses.empty());
+}
+
+TEST_CASE("a caller that calls again with more early bytes than its socket takes is welcomed") {
+  const hosts cluster(2);
+  tls_station caller({&cluster, 0});
+  tls_station callee({&cluster, 1});
+  introduce(caller, callee);
+  caller.watch(0);
+  run_for(5ms, caller);
+  run_for(5ms, callee);
+  std::string frame(120'000, 'x');
+  REQUIRE(run_until([&] { return caller.offer_in_place(0, frame) != post::again; }, caller));
+  run_for(20ms, caller);
+  {
+    const hosts::visit there(cluster, 0);
+    std::ofstream("/proc/sys/net/ipv4/tcp_wmem") << "8192 8192 8192";  // the test host's own
+  }
+  reset_connections();
+  REQUIRE(run_until([&] { return callee.frames[0] == std::vector{frame} || !caller.losses.empty(); }, caller, callee));
+  run_for(5ms, caller);
   CHECK(caller.losses.empty());
 }
 
