@@ -5,7 +5,10 @@
 #include <sennit/base/settings.hpp>
 #include <sennit/base/siphash.hpp>
 
+#include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
 
 namespace sennit::detail {
 
@@ -32,5 +35,12 @@ class typed_secret {
  private:
   std::optional<siphash_key> key_;
 };
+
+// A keyed digest of what one rank has heard from all in a round of the job's exchange. `earlier` chains rounds.
+[[nodiscard, gnu::cold]] inline std::uint64_t digest_of_round(const siphash_key& secret, std::uint64_t earlier,
+                                                              std::span<const std::string> round) noexcept {
+  for (const std::string& said : round) earlier = siphash::of_words(secret, {2, earlier, siphash::of(secret, said), 0});
+  return earlier;
+}
 
 }  // namespace sennit::detail

@@ -113,14 +113,22 @@ job with_variables(job& ranks, std::initializer_list<std::pair<const char*, cons
 }
 
 TEST_CASE("SENNIT_SECRET enters the key under any launcher, even if it is then unset") {
-  const shared_flag told;
   run_ranks(2, [&](job& forked) {
     job ranks = with_variables(forked, {{"SENNIT_SECRET", forked.rank() == 0 ? "one" : "another"}});
     ::unsetenv("SENNIT_SECRET");
-    communicator<tls> comm{ranks};
-    if (comm.rank() == 1) return progress_until(comm, [&] { return told.is_set(); });
-    EXPECT_ERROR(errc::peer_lost, "it has another key", comm.send(1, {.to = 1}));
-    told.set();
+    EXPECT_ERROR(errc::access_denied, "Give every rank the same SENNIT_SECRET", communicator<tls>(ranks));
+  });
+}
+
+TEST_CASE("an address that is changed in the job's exchange fails the communicator on every rank") {
+  run_ranks(2, [&](job& forked) {
+    int round = 0;
+    job ranks(forked.rank(), 2, [&](std::string_view mine) {
+      std::vector<std::string> all = forked.all_gather(mine);
+      if (++round == 2 && forked.rank() == 1) all[0].back() ^= 1;
+      return all;
+    });
+    EXPECT_ERROR(errc::access_denied, "set-up was changed on the way", communicator<tls>(ranks));
   });
 }
 

@@ -180,6 +180,23 @@ struct topology {
   }
 }
 
+// The job's exchange is not signed. So each rank proves that it has the secret, and has heard what the others have.
+[[gnu::cold]] inline void confirm_secret(const siphash_key& secret, job& ranks, const std::vector<std::string>& hellos,
+                                         const std::vector<std::string>& cards) {
+  const std::uint64_t heard = digest_of_round(secret, digest_of_round(secret, 0, hellos), cards);
+  const auto proof_of = [&](std::size_t rank) -> std::string {
+    return record_writer().number(siphash::of_words(secret, {3, heard, rank, 0})).bytes();
+  };
+  const std::vector<std::string> proofs = ranks.all_gather(proof_of(static_cast<std::size_t>(ranks.rank())));
+  for (std::size_t rank = 0; rank < proofs.size(); ++rank) {
+    if (proofs[rank] == proof_of(rank)) continue;
+    fail(errc::access_denied,
+         {"communicator: rank ", rank, " has another key for tls than rank ", ranks.rank(),
+          ". Give every rank the same SENNIT_SECRET. If they have it, the job's set-up was changed "
+          "on the way."});
+  }
+}
+
 [[gnu::noinline]] SENNIT_DECL void connect(std::span<core* const> engines, job& ranks) {
   reserve_standard_descriptors();
   core& first = *engines[0];
@@ -233,6 +250,7 @@ struct topology {
     open_routes(engine, setup_of(endpoint), all.endpoints - 1, own_cards);
   }
   const std::vector<std::string> cards = ranks.all_gather(own_cards.bytes());
+  if (first.facts.encrypts) confirm_secret(first.local.who.secret, ranks, hellos, cards);
   for (std::size_t endpoint = 0; endpoint < engines.size(); ++endpoint)
     meet_job(*engines[endpoint], setup_of(endpoint), hellos, cards);
   first.local.cards = own_cards.bytes();
