@@ -94,16 +94,16 @@ class resilient : public detail::first_aggregation<Transport> {
   post try_gather(int peer, transfer_token token, Build&& build) {
     link& to = table_.at(peer);
     if (!to.accepts || !to.log.has_room(to.bounds.gather_bytes)) return refuse(peer);
-    static_cast<void>(to.log.reserve(0, table_.chunks));
+    const mutable_bytes record(to.log.reserve(to.bounds.frame_bytes, table_.chunks), to.bounds.frame_bytes);
     detail::gathered_frame& gather = table_.gathers.vacant();
     const post answer = wire_.try_gather(peer, transfer_token{gather.index}, [&](batch& frame) {
       table::stamp(to, header::kind::frame, to.log.next()).write(frame.bounce(header::bytes));
       frame.limit(to.bounds.gather_bytes);
       frame.nest(build);
-      table_.gathers.open(peer, token, frame, header::bytes);
+      table_.gathers.open(peer, token, frame, header::bytes, record);
     });
     if (gather.peer < 0) return post::again;
-    to.log.append(gather.size, gather.index);
+    to.log.append(gather.size, gather.kept ? gather.index : detail::resend_log::no_gather);
     note_sent(peer, to);
     return table_.gathers.start(gather, answer);
   }
@@ -272,7 +272,7 @@ class resilient : public detail::first_aggregation<Transport> {
   detail::duration peer_timeout_;
   detail::instant closing_timer_ = detail::never;
   unsigned busy_polls_ = 0;
-  table table_{detail::dropping_transport<Transport>};
+  table table_{window_ * detail::kib, detail::dropping_transport<Transport>};
   Transport wire_;  // last, since it may hold the table's memory
 };
 

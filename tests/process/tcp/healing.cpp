@@ -5,6 +5,8 @@
 #include "station.hpp"
 #include "support/resets.hpp"
 
+#include <malloc.h>
+
 namespace sennit::test {
 namespace {
 
@@ -87,6 +89,22 @@ TEST_CASE("no more than resend_bytes is kept for a peer, and its acks make room"
   }));
   EXPECT_ERROR(errc::invalid_argument, "resend_bytes is 1000",
                resilient_station({}, {.resilient = {.resend_bytes = 1000}}));
+}
+
+TEST_CASE("short gathered frames take no more memory than they are charged, and are resent") {
+  far_pair<resilient_station> pair({.resilient = {.resend_bytes = 256 * detail::kib}});
+  const auto heap_bytes = [] { return ::mallinfo2().uordblks + ::mallinfo2().hblkhd; };
+  const std::size_t before = heap_bytes();
+  std::vector<std::string> sent;
+  for (std::string frame = "0"; pair.one.offer_in_place(0, frame) != post::again; frame = std::to_string(sent.size())) {
+    sent.push_back(frame);
+    run_for(10us, pair.one);
+  }
+  CHECK(sent.size() == 192);  // the rest of the 256 KiB is too little for the longest frame
+  CHECK(heap_bytes() < before + 2 * detail::mib);
+  reset_connections();
+  REQUIRE(pair.until([&] { return pair.one.wire->flushed(); }));
+  CHECK(pair.other.frames[0] == sent);
 }
 
 TEST_CASE("an end that has seen nothing wrong gives way to a new connection") {

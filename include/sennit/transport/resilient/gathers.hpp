@@ -21,24 +21,45 @@ struct resend_chunk {
 
   resend_chunk* next;
   std::size_t used;
+  std::size_t slot;  // in its pool
   alignas(cache_line) std::array<std::byte, capacity> bytes;
 };
 
-// Hands out the one last given back, which is still in the cache. It frees them when it goes.
+// Hands out the one last given back, which is still in the cache. It owns them all.
 class chunk_pool {
  public:
+  // Past `idle_bytes`, chunks that are given back are freed, so a burst to many peers leaves little behind.
+  explicit chunk_pool(std::size_t idle_bytes) noexcept : idle_room_(idle_bytes / resend_chunk::capacity) {}
+
   [[nodiscard]] resend_chunk& take() {
-    resend_chunk& chunk = free_ != nullptr ? *std::exchange(free_, free_->next)
-                                           : *all_.emplace_back(std::make_unique_for_overwrite<resend_chunk>());
+    if (free_ == nullptr) grow();
+    ++idle_room_;
+    resend_chunk& chunk = *std::exchange(free_, free_->next);
     chunk.next = nullptr;
     chunk.used = 0;
     return chunk;
   }
 
-  void give_back(resend_chunk& chunk) noexcept { chunk.next = std::exchange(free_, &chunk); }
+  void give_back(resend_chunk& chunk) noexcept {
+    if (idle_room_ != 0) {
+      --idle_room_;
+      chunk.next = std::exchange(free_, &chunk);
+      return;
+    }
+    all_.back()->slot = chunk.slot;
+    std::swap(all_[chunk.slot], all_.back());
+    all_.pop_back();
+  }
 
  private:
+  [[gnu::noinline]] void grow() {
+    resend_chunk& fresh = *all_.emplace_back(std::make_unique_for_overwrite<resend_chunk>());
+    fresh.slot = all_.size() - 1;
+    give_back(fresh);
+  }
+
   resend_chunk* free_ = nullptr;
+  std::size_t idle_room_;
   std::vector<std::unique_ptr<resend_chunk>> all_;
 };
 
@@ -55,7 +76,7 @@ struct gathered_frame {
   std::uint32_t index = 0;
   int peer = -1;
   int holds = 0;             // gathers of the transport below that use its bytes
-  bool kept = false;         // the peer has not confirmed it
+  bool kept = false;         // for resending, until the peer confirms it
   bool awaits_done = false;  // the caller waits for its memory
   bool has_left = false;     // the transport below has once sent all of it
 };
@@ -72,22 +93,25 @@ class gather_table {
     return at(free_.back());
   }
 
-  // Notes where the bytes of `frame` lie, after its first `header` bytes. Bounced ones are copied now.
-  void open(int peer, transfer_token token, const batch& frame, std::size_t header) {
+  // Notes where the bytes of `frame` lie, after its first `header` bytes. Bounced ones are copied now. If they all fit
+  // `record`, they go there and the frame is not kept here, where even one byte would take a chunk.
+  void open(int peer, transfer_token token, const batch& frame, std::size_t header, mutable_bytes record) {
     gathered_frame& gather = vacant();
     free_.pop_back();
     gather.size = frame.bytes() - header;
     gather.token = token;
     gather.peer = peer;
-    gather.kept = true;
+    gather.kept = gather.size > record.size();
     gather.has_left = false;
-    gather.copy.assign((gather.size + resend_chunk::capacity - 1) / resend_chunk::capacity, nullptr);
+    if (gather.kept) gather.copy.assign((gather.size + resend_chunk::capacity - 1) / resend_chunk::capacity, nullptr);
     const auto bounce = reinterpret_cast<std::uintptr_t>(frame.entries().front().iov_base);
     std::size_t offset = 0;
     for (const iovec& entry : frame.entries()) {
       const bytes_view bytes =
           bytes_view(static_cast<std::byte*>(entry.iov_base), entry.iov_len).subspan(std::exchange(header, 0));
-      if (reinterpret_cast<std::uintptr_t>(entry.iov_base) - bounce < frame.bounced_bytes()) {
+      if (!gather.kept) {
+        std::ranges::copy(bytes, record.data() + offset);
+      } else if (reinterpret_cast<std::uintptr_t>(entry.iov_base) - bounce < frame.bounced_bytes()) {
         store(gather, offset, bytes);
       } else {
         gather.borrowed.push_back({offset, bytes});
@@ -101,6 +125,7 @@ class gather_table {
     note_sending(gather, below);
     gather.awaits_done = gather.holds != 0 || !gather.borrowed.empty();
     if (gather.awaits_done) waiting_.push_back(&gather);
+    if (!gather.awaits_done && !gather.kept) release(gather);
     return gather.awaits_done ? post::pending : post::done;
   }
 
@@ -115,7 +140,7 @@ class gather_table {
       return mutable_bytes(gather.copy[index]->bytes)
           .first(std::min(resend_chunk::capacity, gather.size - index * resend_chunk::capacity));
     };
-    const bool passes = gather.copy.size() <= frame.free_entries() && gather.size != 0 && frame.may_pass(part(0));
+    const bool passes = gather.copy.size() <= frame.free_entries() && frame.may_pass(part(0));
     if (gather.size > (passes ? frame.room() : frame.bounce_room())) return false;
     for (std::size_t index = 0; index < gather.copy.size(); ++index) {
       const mutable_bytes bytes = part(index);

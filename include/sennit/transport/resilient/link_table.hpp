@@ -73,7 +73,7 @@ class resilient_table {
   // NOLINTEND(misc-non-private-member-variables-in-classes)
 
   // `drops` tells that frames may vanish with no on_break.
-  explicit resilient_table(bool drops) noexcept : drops_(drops) {}
+  resilient_table(std::size_t resend_bytes, bool drops) noexcept : chunks(2 * resend_bytes), drops_(drops) {}
 
   [[nodiscard]] resilient_link& at(int peer) noexcept { return links[static_cast<std::size_t>(peer)]; }
 
