@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sennit/base/options.hpp>
+#include <sennit/os/link_state.hpp>
 #include <sennit/os/redial.hpp>
 
 #include <sys/syscall.h>
@@ -21,12 +22,12 @@ namespace sennit::detail {
 
 class lifeline {
  public:
-  // lifeline(setup.settings, setup.self, setup.loopback_only)
-  lifeline(const options& settings, const identity_like auto& self, bool loopback_only)
+  // lifeline(setup.settings, setup.self, setup.loopback_only). `rail` picks one of the choices in "eth0 | eth1".
+  lifeline(const options& settings, const identity_like auto& self, bool loopback_only, std::size_t rail = 0)
       : with_{self.id, keepalive(settings.peer_timeout), saturated(settings.connect_timeout)},
         patience_(saturated(settings.peer_timeout)),
         here_(self.where),
-        listener_(events_, label(source::listener, 0), {self.id, self.secret}, with_.liveness, loopback_only),
+        listener_(events_, label(source::listener, 0), {self.id, self.secret}, with_.liveness, loopback_only, {}, rail),
         timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)) {
     if (!timer_ || !events_.add(timer_.get(), EPOLLIN, label(source::timer, 0))) fail_system("cannot create a timer");
   }
@@ -41,8 +42,38 @@ class lifeline {
 
   [[nodiscard]] const std::string& describe() const noexcept { return listener_.address(); }
 
-  // From now on a connection that is reset is made again, and only a refusal or a long silence is the peer's end.
-  void enable_reconnect() noexcept { reconnects_ = true; }
+  // From now on a connection that is reset or silent is made again for as long as it takes. Only a refusal or the end
+  // of its process loses a peer, until limit_silence() lets options::peer_timeout do so too.
+  void enable_reconnect() noexcept {
+    reconnects_ = true;
+    with_.liveness = keepalive(break_timeout);
+  }
+  void limit_silence(int peer) noexcept {
+    if (line* const to = find(peer)) to->silence_is_limited = true;
+  }
+
+  // A peer whose connection has broken since it was last up, or -1.
+  [[nodiscard]] int next_break() noexcept {
+    if (breaks_.empty()) return -1;
+    const int peer = breaks_.back();
+    breaks_.pop_back();
+    return peer;
+  }
+
+  [[nodiscard]] link_state state_of(int peer) noexcept {
+    const line* const to = find(peer);
+    if (to == nullptr || !to->broken) return link_state::up;
+    return to->dial && to->dial->connected() ? link_state::answered : link_state::silent;
+  }
+
+  // If the peer offers this address, no other is tried. The lifeline then shares the fate of that path.
+  [[gnu::cold]] void pin_address(int peer, const ip_address& path) {
+    std::string& offered = find(peer)->callee.address;
+    const std::string_view wanted(reinterpret_cast<const char*>(&path), sizeof path);
+    for (std::size_t at = sizeof(std::uint16_t); at < offered.size(); at += sizeof path) {
+      if (offered.compare(at, sizeof path, wanted) == 0) offered.replace(sizeof(std::uint16_t), offered.size(), wanted);
+    }
+  }
 
   // Opens nothing. Throws if `address` is not what a describe() gave.
   void learn(int peer, const identity_like auto& who, std::string_view address) {
@@ -59,7 +90,7 @@ class lifeline {
       if (!to->pidfd && errno == ESRCH) return lose(peer, exited);
       if (to->pidfd) events_.add(to->pidfd.get(), EPOLLIN, label(source::process, peer));
     }
-    dial(peer, with_);
+    dial(peer, reconnects_ ? to->pace.next(with_) : with_);
   }
 
   // The peer is never reported after this. It does not see this rank as lost.
@@ -67,6 +98,7 @@ class lifeline {
     line* to = find(peer);
     if (to == nullptr) return;
     hang_up(*to);
+    std::erase(breaks_, peer);
     lines_[static_cast<std::size_t>(peer)].reset();
   }
 
@@ -99,6 +131,8 @@ class lifeline {
     contact callee;
     std::uint32_t process = 0;  // 0 if it cannot be seen from here
     bool watched = false;
+    bool broken = false;
+    bool silence_is_limited = false;
     std::unique_ptr<dialer> dial{};
     instant dialed{};
     cipher_socket socket{};
@@ -176,7 +210,8 @@ class lifeline {
     line& to = *find(peer);
     to.silence =
         was_connected ? duration() : to.silence + std::min<duration>(clock::now() - to.dialed, longest_attempt);
-    if (!reconnects_ || to.silence >= patience_) return false;
+    if (!reconnects_ || (to.silence_is_limited && to.silence >= patience_)) return false;
+    if (!std::exchange(to.broken, true)) breaks_.push_back(peer);
     to.pace.note_end(was_connected);
     dial(peer, to.pace.next(with_));
     return true;
@@ -195,14 +230,14 @@ class lifeline {
       }
       to->socket = to->dial->take();
       to->dial.reset();
+      to->broken = false;
       if (!events_.add(to->socket.get(), EPOLLIN, label(source::socket, peer))) {
         return lose(peer, text({"cannot watch it: ", system_message(errno)}));
       }
     }
     char byte = 0;
     const int error = ::recv(to->socket.get(), &byte, 1, 0) < 0 ? errno : ECONNRESET;
-    if (error != EAGAIN && (keepalive::is_silence(error) || !redial(peer, true)))
-      lose(peer, with_.liveness.cause_of(error));
+    if (error != EAGAIN && !redial(peer, true)) lose(peer, with_.liveness.cause_of(error));
   }
 
   [[gnu::cold]] void lose(int peer, std::string cause) {
@@ -243,6 +278,7 @@ class lifeline {
   instant alarm_ = never;
   std::vector<std::unique_ptr<line>> lines_;
   std::vector<cipher_socket> watchers_;
+  std::vector<int> breaks_;
   bool reconnects_ = false;
   bool has_news_ = false;
   pid_t process_ = ::getpid();

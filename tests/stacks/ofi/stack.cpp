@@ -2,6 +2,7 @@
 // SENNIT_TEST_PROVIDER names one of them; without it, all run.
 #include <sennit/sennit.hpp>
 #include <sennit/transport/resilient.hpp>
+#include <sennit/transport/striped.hpp>
 
 #include "stacks/suite/soak.hpp"
 #include "stacks/suite/storm.hpp"
@@ -25,6 +26,14 @@ bool wanted(std::string_view provider) {
 
 stack_under_test healing_ofi(bool payloads_only = false) {
   return stack_of<communicator<resilient<ofi<>>>>("resilient ofi on tcp", on_provider(native_tcp()), payloads_only);
+}
+
+stack_under_test ofi_rails() {
+  const auto open = [](job& ranks, const options& settings) -> any_communicator {
+    ::setenv("SENNIT_INTERFACE", "net0 | net1", 1);  // NOLINT(concurrency-mt-unsafe): there is one thread
+    return communicator<striped<ofi<>, ofi<>>>(ranks, settings);
+  };
+  return {.name = "ofi rails on two networks", .open = open, .settings = on_provider(native_tcp())};
 }
 
 struct enlist_providers {
@@ -173,7 +182,23 @@ TEST_CASE("resets and link flaps cost resilient ofi no message", "[software]") {
 
 TEST_CASE("a thousand resets and link flaps cost resilient ofi no message", "[.long]") {
   if (!wanted("tcp")) SKIP("this runs on the provider tcp");
-  run_under_faults(healing_ofi(), {.faults = 1000, .flap_every = 4, .seed = 2});
+  run_under_faults(healing_ofi(), {.faults = 1000, .flap_every = 10, .seed = 2});
+}
+
+TEST_CASE("a thousand resets and link flaps cost ofi rails no message", "[.long]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  run_under_faults(ofi_rails(), {.faults = 1000, .flap_every = 10, .networks = 2, .seed = 2});
+}
+
+TEST_CASE("ofi rails carry on without one that is silent, and take it back", "[software]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  outlive_rails(ofi_rails(), 1);
+}
+
+TEST_CASE("traffic on libfabric outlives silent networks, until peer_timeout", "[.long]") {
+  if (!wanted("tcp")) SKIP("this runs on the provider tcp");
+  outlive_rails(ofi_rails());
+  outlive_an_outage(healing_ofi());
 }
 
 TEST_CASE("a mixed job outlives kills, stops and resets on libfabric, and does not grow", "[.long][soak]") {

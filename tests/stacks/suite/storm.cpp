@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <random>
 #include <span>
 #include <thread>
@@ -100,6 +101,7 @@ void run_under_faults(const stack_under_test& stack, const fault_plan& how) {
   const hosts cluster(2, {.networks = how.networks});
   const shared_counter finished;
   const shared_counter resent;
+  const shared_counter traded;
   run_ranks(2, {.deadline = std::chrono::seconds(60 + how.faults)}, [&](job& ranks) {
     any_communicator comm = open_on_own_host(stack, cluster, ranks, stack.settings);
     checked_traffic traffic(comm, how.seed);
@@ -113,10 +115,13 @@ void run_under_faults(const stack_under_test& stack, const fault_plan& how) {
       last = finished.value() == 2;
       comm.rank() == 0 ? comm.send(last, {.to = 1}) : comm.recv(last, {.from = 0});
     }
+    if (comm.rank() == 0) traded.add(windows);
     resent.add(static_cast<int>(frames_resent(comm)));
     meet(comm, 1 - comm.rank());
     EXPECT(!comm.iprobe({}));
   });
+  std::printf("%s: %d faults, %d windows of traffic, %d frames resent\n", stack.name.c_str(), how.faults,
+              traded.value(), resent.value());
   CHECK(resent.value() > 0);
 }
 
@@ -136,6 +141,60 @@ void lose_a_process_after_healing(const stack_under_test& stack, int networks) {
     healed.set();
     int value = 0;
     EXPECT_ERROR(errc::peer_lost, "rank 1", comm.recv(value, {.from = 1}));
+  });
+}
+
+void outlive_rails(const stack_under_test& stack, int first) {
+  INFO(stack.name);
+  const hosts cluster(2, {.networks = 2});
+  const shared_counter restored;
+  run_ranks(2, [&](job& ranks) {
+    any_communicator comm = open_on_own_host(stack, cluster, ranks, stack.settings);
+    checked_traffic traffic(comm, 1);
+    const auto has_rail_down = [&] { return comm.dump().find(", down)") != std::string::npos; };
+    for (int network = first; network < 2; ++network) {
+      traffic.trade_a_window();
+      meet(comm, 1 - comm.rank());
+      if (comm.rank() == 0) cluster.cut(1, network);
+      for (int window = 0; window < 4; ++window) traffic.trade_a_window();
+      progress_until(comm, has_rail_down);
+      meet(comm, 1 - comm.rank());
+      if (comm.rank() == 0) cluster.restore(1, network);
+      progress_until(comm, [&] { return !has_rail_down(); });
+      restored.add();
+      progress_until(comm, [&] { return restored.value() == 2 * (network - first + 1); });
+    }
+    for (int window = 0; window < 4; ++window) traffic.trade_a_window();
+    meet(comm, 1 - comm.rank());
+  });
+}
+
+void outlive_an_outage(const stack_under_test& stack) {
+  using namespace std::chrono_literals;
+  INFO(stack.name);
+  const hosts cluster(2);
+  const shared_counter steps;
+  run_ranks(2, [&](job& ranks) {
+    options settings = stack.settings;
+    settings.peer_timeout = 8s;
+    any_communicator comm = open_on_own_host(stack, cluster, ranks, settings);
+    checked_traffic traffic(comm, 1);
+    traffic.trade_a_window();
+    std::jthread repair;
+    if (comm.rank() == 0) {
+      cluster.cut(1);
+      repair = std::jthread([&] { std::this_thread::sleep_for(4s), cluster.restore(1); });
+    }
+    for (int window = 0; window < 4; ++window) traffic.trade_a_window();
+    steps.add();
+    progress_until(comm, [&] { return steps.value() >= 2; });
+    if (comm.rank() == 0) cluster.cut(1), steps.add();
+    steps.wait_for(3);
+    const auto start = std::chrono::steady_clock::now();
+    EXPECT_ERROR(errc::peer_lost, "has not answered for 8 s", traffic.trade_a_window());
+    EXPECT(std::chrono::steady_clock::now() - start < settings.peer_timeout + 2s);
+    steps.add();
+    steps.wait_for(5);  // the end of a process would be heard of first
   });
 }
 

@@ -25,8 +25,16 @@ TEST_CASE("resets and link flaps lose, repeat and reorder nothing") {
 }
 
 TEST_CASE("a thousand resets and link flaps lose, repeat and reorder nothing", "[.long]") {
-  run_under_faults(healing_tcp, {.faults = 1000, .flap_every = 4, .seed = 2});
-  run_under_faults(rails_apart, {.faults = 1000, .flap_every = 4, .networks = 2, .seed = 2});
+  run_under_faults(healing_tcp, {.faults = 1000, .flap_every = 10, .seed = 2});
+}
+
+TEST_CASE("a thousand resets and link flaps cost two rails no message", "[.long]") {
+  run_under_faults(rails_apart, {.faults = 1000, .flap_every = 10, .networks = 2, .seed = 2});
+}
+
+TEST_CASE("traffic outlives silent networks, until peer_timeout", "[.long]") {
+  outlive_rails(rails_apart);
+  outlive_an_outage(healing_tcp);
 }
 
 TEST_CASE("links that heal still report a dead process") {

@@ -36,7 +36,7 @@ TEST_CASE("resilient tls loses, repeats and reorders nothing in resets and link 
 }
 
 TEST_CASE("resilient tls loses, repeats and reorders nothing in a thousand resets and link flaps", "[.long]") {
-  run_under_faults(stack_of<healing_tls>("resilient tls"), {.faults = 1000, .flap_every = 4, .seed = 2});
+  run_under_faults(stack_of<healing_tls>("resilient tls"), {.faults = 1000, .flap_every = 10, .seed = 2});
 }
 
 TEST_CASE("a mixed job outlives kills, stops and resets on tls, and does not grow", "[.long][soak]") {

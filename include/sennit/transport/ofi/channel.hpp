@@ -7,6 +7,7 @@
 #include <sennit/os/lifeline.hpp>
 #include <sennit/transport/ofi/gather.hpp>
 #include <sennit/transport/ofi/landing.hpp>
+#include <sennit/transport/ofi/outages.hpp>
 #include <sennit/transport/ofi/outbox.hpp>
 #include <sennit/transport/ofi/peering.hpp>
 #include <sennit/transport/ofi/roster.hpp>
@@ -31,12 +32,13 @@ class ofi_channel {
       : self_(setup.self),
         settings_(setup.settings),
         profile_(profile),
-        lifeline_(std::in_place, setup.settings, setup.self, setup.loopback_only),
+        lifeline_(std::in_place, setup.settings, setup.self, setup.loopback_only, rail),
         port_(setup, profile, rail),
         own_(ofi_address_of(port_, lifeline_->describe())),
         outbox_(port_, links_, setup.settings.ofi),
         landing_(port_, outbox_, links_),
         roster_(port_, links_, outbox_, lifeline_, saturated(setup.settings.cancel_timeout)),
+        outages_(port_, links_, outbox_, lifeline_),
         sleeper_(port_.domain(), port_.lane(), lifeline_->fd(), setup.settings.ofi.wait_descriptor),
         window_(ofi_window(port_.domain().habits(), setup)),
         contexts_(setup.contexts) {}
@@ -65,6 +67,7 @@ class ofi_channel {
     if (port_.is_shut() || !lifeline_) fail(errc::invalid_state, {"libfabric: the endpoint has been closed"});
     roster_.vacate(peer);
     lifeline_->learn(peer, card.who, other->lifeline);
+    if (const auto path = ip_endpoint_of(other->name); path && reconnects_) lifeline_->pin_address(peer, path->address);
     const limits bounds = ofi_limits(port_.domain(), profile_, own_, *other);
     std::string shared_file = ofi_shared_file(*other, card.who.where.process);
     roster_.add({.ticket = ofi_ticket(self_.id, card.who.id, card.who.secret),
@@ -136,7 +139,10 @@ class ofi_channel {
   bool service(Sink& sink) {
     port_.inbox().service();
     if (port_.domain().habits().needs_event_queue) read_events();
-    if (!roster_.service(steps_, idle_steps_)) return false;
+    const bool losses = roster_.service(steps_, idle_steps_);
+    bool changed = false;
+    if constexpr (reconnecting_sink<Sink>) changed = outages_.service(sink);
+    if (!losses) return changed;
     deliver(sink);
     while (ofi_link* const lost = roster_.next_loss()) sink.on_peer_error(lost->peer, lost->cause);
     return true;
@@ -156,7 +162,10 @@ class ofi_channel {
 
   void watch(int peer) { roster_.watch(peer); }
 
-  void abort(int peer) { roster_.cut(link(peer)); }
+  void abort(int peer) {
+    outages_.before_cut(peer);
+    roster_.cut(link(peer));
+  }
 
   bool expose(int peer, mutable_bytes near, access_rights rights, region& own) {
     return may_expose(link(peer), rights) && port_.memory().expose(near, rights, own);
@@ -200,6 +209,7 @@ class ofi_channel {
     if (to.pinned_bodies != 0) append(words, {", ", to.pinned_bodies, " long frames landed in place"});
     if (to.state == ofi_link::phase::greeting) words += ", connecting, which may need the peer to make a call";
     if (to.state == ofi_link::phase::open && !to.parked.empty()) words += ", waiting for room in the provider";
+    if (to.down) words += ", its path is silent";
     if (to.asked > to.confirmed) words += ", waiting for a receipt";
     if (events_ != 0) append(words, {", ", events_, " errors of no operation, the last: ", ofi_message(last_event_)});
     return words;
@@ -210,11 +220,12 @@ class ofi_channel {
   // packet.
   static constexpr bool drops_unnoticed = true;
   void enable_reconnect() noexcept {
+    reconnects_ = true;
     lifeline_->enable_reconnect();
     if (port_.domain().habits().drops_silently) outbox_.tolerate_loss();
     own_.long_frames = false;
   }
-  [[nodiscard]] static link_state state_of(int /*peer*/) noexcept { return link_state::up; }
+  [[nodiscard]] link_state state_of(int peer) const noexcept { return outages_.state_of(peer); }
 
  private:
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
@@ -311,6 +322,7 @@ class ofi_channel {
   ofi_outbox outbox_;
   ofi_landing landing_;
   ofi_roster roster_;
+  ofi_outages outages_;
   ofi_sleeper sleeper_;
   std::uint64_t steps_ = 1;
   std::uint64_t idle_steps_ = 0;
@@ -318,6 +330,7 @@ class ofi_channel {
   int last_event_ = 0;
   std::uint64_t window_;
   int contexts_;
+  bool reconnects_ = false;
 };
 
 }  // namespace sennit::detail

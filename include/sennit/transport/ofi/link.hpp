@@ -40,6 +40,7 @@ struct ofi_link {
   bool listed = false;       // among those with something left to post
   bool ended = false;        // its endpoint is no more, so the provider can move nothing further for it
   bool knows = false;        // it has sent a disconnect notice, and needs none
+  bool down = false;         // its path is silent, so it takes nothing: see outages.hpp
   bool real_writes = true;   // at both ends
   bool long_frames = false;  // at both ends
   bool connecting = false;   // the provider may be making a connection whose source port the peer must be told

@@ -137,6 +137,7 @@ class ofi_outbox {
   }
 
   void notify(ofi_link& to, ofi_notice::kind notice) {
+    if (to.down && to.alive()) return;
     to.notices_due |= notice;
     list(to);
   }
@@ -227,11 +228,12 @@ class ofi_outbox {
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
 
   [[nodiscard]] bool admits(const ofi_link& to) const noexcept {
-    return to.state == phase::open && to.parked.empty() && to.operations < peer_share_ &&
+    return to.state == phase::open && !to.down && to.parked.empty() && to.operations < peer_share_ &&
            (live_ < share_ || to.operations == 0) && held_ < most_ && to.sent - to.confirmed < to.window;
   }
 
   [[gnu::noinline]] bool make_room(ofi_link& to) {
+    if (to.down) return false;
     if (to.state == phase::fresh) {
       to.state = phase::greeting;
       to.connecting = to.listener.has_value();

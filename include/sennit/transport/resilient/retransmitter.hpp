@@ -130,6 +130,7 @@ class retransmitter {
   }
 
   bool send_control(int peer, resilient_link& to, kind what) {
+    if constexpr (dropping_transport<Transport>) watch(peer);  // or no break would be heard of
     const auto fill = [&](std::byte* control) { resilient_table::stamp(to, what, to.log.next()).write(control); };
     if (!accepted(to, wire_.try_send(peer, resend_header::bytes, fill))) return false;
     (what == kind::nack ? to.nack_due : what == kind::ack_request ? to.request_due : to.ack_due) = false;
