@@ -5,33 +5,22 @@
 #include <sennit/any_communicator.hpp>
 #include <sennit/file/collective_transfer.hpp>
 #include <sennit/file/file.hpp>
-#include <sennit/file/team.hpp>
+#include <sennit/file/opening.hpp>
 
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 
 namespace sennit {
 
-// Opens one file on every rank. With open_mode::create, rank 0 alone creates or empties it, before the others open it.
+// Opens one file on every rank. With open_mode::create, rank 0 alone creates or empties it. Ranks that
+// do not share one file get errc::mismatch, and every file keeps its contents.
 template <file_backend Backend = posix, aggregation Aggregation = default_file_aggregation, class Path>
   requires std::is_constructible_v<std::string, const Path&>
 [[nodiscard]] file<Backend, Aggregation> open_all(any_communicator& comm, const Path& path, open_mode mode,
                                                   const file_options& options = {}, Backend backend = {}) {
-  detail::file_team team(comm, "open_all", std::string(path));
-  std::optional<file<Backend, Aggregation>> opened;
-  const auto open = [&](open_mode how) {
-    team.attempt([&] { opened.emplace(path, how, options, std::move(backend)); });
-  };
-  team.agree({.settings = static_cast<std::uint64_t>(mode)});  // nothing is emptied while a rank may still be using it
-  if (comm.rank() == 0) open(mode);
-  team.agree({});
-  if (comm.rank() != 0) open(mode == open_mode::create ? open_mode::update : mode);
-  team.agree({});
-  return std::move(*opened);
+  return detail::collective_open<file<Backend, Aggregation>>(comm, std::string(path), mode).run(options, backend);
 }
 
 // Like file::write, and returns this rank's bytes once those of all ranks are written. Where extents of different ranks

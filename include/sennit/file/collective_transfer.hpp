@@ -5,10 +5,12 @@
 #include <sennit/any_communicator.hpp>
 #include <sennit/file/exchange.hpp>
 #include <sennit/file/options.hpp>
+#include <sennit/file/posix.hpp>
 #include <sennit/file/share.hpp>
 #include <sennit/file/team.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -33,13 +35,13 @@ class collective_transfer {
 
   // `open` gives the file_access, `size` the file's size, and `what` is a share's list or layouts.
   template <class Open, class Size, class... What>
-  std::size_t run(Open open, Size size, const What&... what) {
+  std::size_t run(const file_identity& file, Open open, Size size, const What&... what) {
     team_.attempt([&] {
       check_options();
       mover_.emplace(open(), way_);
       share_.emplace(mover_->file(), way_, what...);
     });
-    const file_tally all = agree_on_outline();
+    const file_tally all = agree_on_outline(file);
     const bool automatic = options_.exchange == file_exchange::automatic;
     if (all.outline.bytes == 0) return 0;
     if (automatic ? !exchange_pays(all) : options_.exchange == file_exchange::never) return move_alone();
@@ -66,8 +68,8 @@ class collective_transfer {
     return root;
   }
 
-  file_tally agree_on_outline() {
-    file_tally mine{.outline = share_ ? share_->outline() : share_outline{}};
+  file_tally agree_on_outline(const file_identity& file) {
+    file_tally mine{.outline = share_ ? share_->outline() : share_outline{}, .file = file};
     mine.spans = mine.outline.bytes == 0 ? 0 : mine.outline.high - mine.outline.low;
     mine.settings = aggregators() << file_tally::aggregators_shift | options_.stripe_bytes << file_tally::stripe_shift |
                     static_cast<std::uint64_t>(options_.exchange) << 1 | static_cast<std::uint64_t>(way_);
@@ -101,11 +103,29 @@ class collective_transfer {
 };
 
 struct file_internals {
+  template <class File, class Backend>
+  static File open_intact(const std::string& path, open_mode mode, const file_options& options, Backend backend) {
+    return {path, mode, options, std::move(backend), false};
+  }
+
+  template <class File>
+  static void reopen(File& file, bool empties) {
+    file.close();
+    file.open(empties);
+  }
+
+  // Unknown unless its handle is a descriptor.
+  template <class File>
+  static file_identity identity(const any_communicator& comm, const File& file) noexcept {
+    if (!std::derived_from<decltype(file.backend_), posix>) return {};
+    return file_identity::of(file.handle_, communicator_access::engine(comm).local.who.where.kernel);
+  }
+
   template <class File, class... What>
   static std::size_t transfer_all(const any_communicator& comm, File& file, file_direction way,
                                   const collective_file_options& options, const What&... what) {
     return collective_transfer(comm, way, file.path(), file.options_.over(options))
-        .run([&] { return file.access(way); }, [&] { return file.size(); }, what...);
+        .run(identity(comm, file), [&] { return file.access(way); }, [&] { return file.size(); }, what...);
   }
 };
 

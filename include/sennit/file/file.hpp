@@ -44,19 +44,7 @@ class file {
   template <class Path>
     requires std::is_constructible_v<std::string, const Path&>
   file(const Path& path, open_mode mode, const file_options& options = {}, Backend backend = {})
-      : path_(path),
-        mode_(mode),
-        options_(options),
-        backend_(std::move(backend)),
-        scratch_(path_, options_, backend_.max_entries()) {
-    if (path_.empty() || path_.find('\0') != std::string::npos) {
-      detail::fail_file(errc::invalid_argument, "open", path_.substr(0, path_.find('\0')),
-                        {"the path is empty or holds a null character"});
-    }
-    detail::reserve_standard_descriptors();
-    const int flags = mode == open_mode::read ? O_RDONLY : O_RDWR | (mode == open_mode::create ? O_CREAT | O_TRUNC : 0);
-    handle_ = checked(mode == open_mode::create ? "create" : "open", [&] { return backend_.open(path_, flags); });
-  }
+      : file(std::string(path), mode, options, std::move(backend), mode == open_mode::create) {}
 
   file(file&& other) noexcept
       : path_(std::move(other.path_)),
@@ -145,6 +133,26 @@ class file {
  private:
   using way = detail::file_direction;
   friend detail::file_internals;
+
+  file(std::string path, open_mode mode, const file_options& options, Backend backend, bool empties)
+      : path_(std::move(path)),
+        mode_(mode),
+        options_(options),
+        backend_(std::move(backend)),
+        scratch_(path_, options_, backend_.max_entries()) {
+    if (path_.empty() || path_.find('\0') != std::string::npos) {
+      detail::fail_file(errc::invalid_argument, "open", path_.substr(0, path_.find('\0')),
+                        {"the path is empty or holds a null character"});
+    }
+    open(empties);
+  }
+
+  void open(bool empties) {
+    detail::reserve_standard_descriptors();
+    const bool creates = mode_ == open_mode::create;
+    const int flags = mode_ == open_mode::read ? O_RDONLY : O_RDWR | (creates ? O_CREAT : 0) | (empties ? O_TRUNC : 0);
+    handle_ = checked(creates ? "create" : "open", [&] { return backend_.open(path_, flags); });
+  }
 
   template <class Data>
   static file_layout run_for(Data& data, std::uint64_t byte_offset) {

@@ -4,6 +4,7 @@
 
 #include <sennit/any_communicator.hpp>
 #include <sennit/file/error.hpp>
+#include <sennit/file/identity.hpp>
 #include <sennit/file/share.hpp>
 
 #include <algorithm>
@@ -21,6 +22,11 @@ struct file_tally {
   std::uint64_t spans = 0;  // the sum of the ranks' high - low
   std::uint64_t moved = 0;
   std::uint64_t settings = 0;  // must be the same on every rank
+  // Of these three, every rank gets rank 0's.
+  file_identity file{};
+  std::uint64_t token = 0;
+  std::uint64_t token_offset = 0;
+  std::uint64_t undecided = 0;  // how many ranks' files cannot be told from rank 0's by their inodes
 
   // A transfer's settings are its direction, and above that bit its exchange and these two.
   static constexpr int stripe_shift = 3;
@@ -39,6 +45,7 @@ struct file_tally {
                std::max(outline.sweeps, other.outline.sweeps)};
     spans += other.spans;
     moved += other.moved;
+    if (!file.comparable(other.file)) ++undecided;
   }
 };
 
@@ -134,6 +141,9 @@ class file_team {
         fail(errc::mismatch, {"rank ", rank, " has other options than rank 0: file.", name, " differs"});
       }
       fail(errc::mismatch, {"rank ", rank, " made another call than rank 0, or with another mode or other options"});
+    } else if (theirs.tally.file.comparable(report_.tally.file) &&
+               theirs.tally.file.inode != report_.tally.file.inode) {
+      fail(errc::mismatch, {"rank ", rank, another_file});
     }
   }
 

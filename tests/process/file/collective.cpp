@@ -6,6 +6,7 @@
 #include "support/ranks.hpp"
 #include "support/shm_stack.hpp"
 
+#include <array>
 #include <functional>
 #include <vector>
 
@@ -228,6 +229,53 @@ TEST_CASE("a rank that dies in the middle of a collective write is an error on e
     for (returned.add(); returned.value() < 3;) comm.progress();
   };
   on_ranks(4, body, {.killed = {victim}});
+}
+
+// As on another host, nothing but the file's contents can tell which one it is.
+struct distant_backend : private posix {
+  using posix::close, posix::max_entries, posix::open, posix::read, posix::resize, posix::size, posix::sync,
+      posix::write;
+};
+
+TEST_CASE("ranks that do not share one file get an error, and both files keep their contents") {
+  const std::array<temporary_file, 2> files;
+  std::vector<std::byte> old(10'000, std::byte{1});
+  for (const temporary_file& each : files) each.fill(old);
+  on_ranks(3, [&](any_communicator& comm) {
+    const std::string& path = files[comm.rank() == 2 ? 1 : 0].path();
+    for (const open_mode mode : {open_mode::create, open_mode::update, open_mode::read})
+      EXPECT_ERROR(errc::mismatch, "rank 2 has another file", open_all(comm, path, mode));
+    for (const open_mode mode : {open_mode::create, open_mode::update})
+      EXPECT_ERROR(errc::mismatch, "rank 2 has another file", open_all<distant_backend>(comm, path, mode));
+    EXPECT_ERROR(errc::io_error, "No such file",
+                 open_all(comm, path + (comm.rank() == 1 ? "-not" : ""), open_mode::create));
+    file<> own(path, open_mode::update);
+    EXPECT_ERROR(errc::mismatch, "rank 2 has another file",
+                 write_all(comm, own, numbers_of(comm, 9), turns_of(comm, 9)));
+  });
+  for (const temporary_file& each : files) CHECK(each.contents() == old);
+  old.back() = std::byte{2};
+  files[1].fill(old);
+  on_ranks(2, [&](any_communicator& comm) {
+    EXPECT_ERROR(errc::mismatch, "rank 1 has another file",
+                 open_all<distant_backend>(comm, files[index_of(comm)].path(), open_mode::read));
+  });
+}
+
+TEST_CASE("ranks that cannot compare inodes share a file, which is as it was after the test of that") {
+  const temporary_file shared;
+  const std::vector<std::byte> old(100, std::byte{1});
+  shared.fill(old);
+  on_ranks(3, [&](any_communicator& comm) {
+    for (const open_mode mode : {open_mode::read, open_mode::update}) {
+      EXPECT_EQ(open_all<distant_backend>(comm, shared.path(), mode).size(), old.size());
+      EXPECT(comm.rank() != 0 || shared.contents() == old);
+    }
+    auto made = open_all<distant_backend>(comm, shared.path(), open_mode::create);
+    EXPECT_EQ(made.size(), 0);
+    write_all(comm, made, numbers_of(comm, 9), turns_of(comm, 9));
+    EXPECT_EQ(made.size(), 3 * 9 * 8);
+  });
 }
 
 }  // namespace sennit::test
