@@ -65,6 +65,9 @@ class any_communicator {
 
   [[nodiscard]] int rank() const noexcept { return ranks_->rank; }
   [[nodiscard]] int size() const noexcept { return ranks_->size; }
+  // What an observer's events call it: 0 for a job's first, and on this rank never the same for two that share that
+  // one.
+  [[nodiscard]] int id() const noexcept { return detail::communicator_id(ranks_->context); }
 
   // How many contexts this rank has, or another. A communicator from dup or split has one.
   [[nodiscard]] int contexts() const noexcept { return state_->endpoints(); }

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Each .cpp file here must fail to compile, and the compiler must say the text of each `// expect: text` line."""
+"""Each .cpp file here must fail to compile, and the compiler must say the text of each `// expect: text` line. With a
+`// names: type` line there must be only one error, and it must name that type."""
 import functools
 import re
 import tempfile
@@ -24,6 +25,9 @@ def is_refused(compiler: Compiler, source: Path, core: list) -> None:
     said = re.sub("[‘’]", "'", done.stdout)
     for words in expected:
         expect(words in said, f"the compiler does not say \"{words}\", but:\n{said[:3000]}")
+    errors = [line.partition("error: ")[2] for line in said.splitlines() if "error: " in line]
+    for name in re.findall(r"^// names: (.*\S)", text, re.MULTILINE):
+        expect(len(errors) == 1 and name in errors[0], f"there is not just one error, which names {name}:\n{said[:3000]}")
 
 
 with tempfile.TemporaryDirectory() as scratch:

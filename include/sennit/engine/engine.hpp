@@ -4,6 +4,7 @@
 #pragma once
 
 #include <sennit/engine/matching/eager_delivery.hpp>
+#include <sennit/engine/operation/origin.hpp>
 #include <sennit/engine/progress/progress.hpp>
 #include <sennit/engine/route/routes.hpp>
 
@@ -33,7 +34,7 @@ class engine final : public routed_core<Stack> {
       const bool may_have_it = Stack::endpoint::contexts > 1 && ranks.context == 0;
       if (!may_have_it || (to.endpoint = endpoint_at(to, where.context)) == nullptr) return false;
     }
-    if (!write_within<How>(*to.endpoint, with_tag(to.context, where.tag), data, where.to)) return false;
+    if (!write_within<How>(*to.endpoint, with_tag(to.context, where.tag), data, where.to, &ranks)) return false;
     if (kind == call_kind::blocking && this->may_hold_bundles()) this->flush();
     const bool bundled = this->may_hold_bundles();
     pass_gate(*this, call_kind::nonblocking);  // a send that does not wait runs no user's handler
@@ -66,14 +67,14 @@ class engine final : public routed_core<Stack> {
       peer* const sender = this->life.open() ? take_held(*this, *message, buffer, result) : nullptr;
       if (sender == nullptr) return false;
       result.source = source;
-      return end_receive(*sender, kind, start, result);
+      return end_receive(ranks, *sender, kind, start, result);
     }
     peer* const from = from_any ? await_sender(kind) : member_of<How>(ranks, which.from).endpoint;
     if ((from_any && from == nullptr) || !take_within<How>(&this->posted, *from, wanted.what, buffer, kind, result)) {
       return false;
     }
     if (from_any) result.source = ranks.rank_of(from->rank);
-    return end_receive(*from, kind, start, result);
+    return end_receive(ranks, *from, kind, start, result);
   }
 
   [[gnu::noinline]] bool send_any_frame(const group& ranks, bytes_view data, const destination& where, call_kind kind) {
@@ -108,8 +109,8 @@ class engine final : public routed_core<Stack> {
     return false;
   }
   bool try_send_again(operation& op) override {
-    if (!write_within<reach::short_frames>(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source))
-        [[unlikely]] {
+    if (!write_within<reach::short_frames>(*op.other, op.key.what, {op.data.base(), op.data.size()}, op.result.source,
+                                           op.owner)) [[unlikely]] {
       return send_any_frame_again(op);
     }
     pass_gate(*this, call_kind::nonblocking);
@@ -153,7 +154,7 @@ class engine final : public routed_core<Stack> {
     status result{.source = rank};
     if (!take_within<reach::any_frame, const prefixed_place&>(&this->posted, from, what, place, kind, result))
       return false;
-    note_received(from, start, result);
+    note_received(from, what, start, result);
     return true;
   }
 
@@ -201,7 +202,8 @@ class engine final : public routed_core<Stack> {
   [[nodiscard, gnu::always_inline]] instant start_of_event() { return type_facts.observed ? this->now() : instant{}; }
 
   template <reach How, direct_source Source = bytes_view>
-  [[gnu::always_inline]] bool write_within(peer& to, label what, std::type_identity_t<Source> data, int rank) {
+  [[gnu::always_inline]] bool write_within(peer& to, label what, std::type_identity_t<Source> data, int rank,
+                                           const group* ranks = nullptr) {
     const std::int64_t charge = charge_for(data.size());
     if (data.size() >= to.direct_below() || !to.credit.has_bytes(charge)) [[unlikely]] {
       return false;
@@ -220,7 +222,15 @@ class engine final : public routed_core<Stack> {
     }
     to.credit.spend_bytes(charge);
     if constexpr (type_facts.observed) {
-      this->record({operation_kind::send, eager::name, {rank, tag_of(what), data.size()}, start, this->now()});
+      const instant end = this->now();
+      const int id = ranks != nullptr ? communicator_id(ranks->context) : find_communicator(*this, what, &to);
+      this->record({operation_kind::send,
+                    eager::name,
+                    {rank, tag_of(what), data.size()},
+                    start,
+                    end,
+                    id,
+                    is_collective(what, id)});
     }
     return true;
   }
@@ -258,17 +268,19 @@ class engine final : public routed_core<Stack> {
     return index >= 0 ? &this->peers.at(index) : nullptr;
   }
 
-  [[gnu::always_inline]] void note_received(peer& from, instant start, const status& result) {
+  [[gnu::always_inline]] void note_received(peer& from, label own, instant start, const status& result) {
     if constexpr (type_facts.observed) {
-      this->record({operation_kind::receive, &from == this->self() ? "self" : eager::name, result, start, this->now()});
+      this->record({operation_kind::receive, &from == this->self() ? "self" : eager::name, result, start, this->now(),
+                    communicator_id(own), is_collective(own, 0)});
     }
     if (from.budget.consume_bytes(charge_for(result.bytes))) [[unlikely]] {
       report_now(*this, from);
     }
   }
 
-  [[gnu::always_inline]] bool end_receive(peer& from, call_kind kind, instant start, const status& result) {
-    note_received(from, start, result);
+  [[gnu::always_inline]] bool end_receive(const group& ranks, peer& from, call_kind kind, instant start,
+                                          const status& result) {
+    note_received(from, ranks.context, start, result);
     pass_gate(*this, kind);
     return true;
   }

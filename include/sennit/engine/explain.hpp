@@ -5,6 +5,7 @@
 #include <sennit/base/error.hpp>
 #include <sennit/engine/core.hpp>
 #include <sennit/engine/recovery/barred.hpp>
+#include <sennit/engine/route/unfinished.hpp>
 
 #include <string>
 
@@ -75,7 +76,8 @@ namespace sennit::detail {
   if (op.now == stage::closing) return append(out, {"waits for its buffer or for room to answer\n"});
   if (op.sending && op.now == stage::active && op.partner == 0)
     return append(out, {"offered; no receive has answered\n"});
-  append(out, {op.moved, " bytes moved in frames by ", engine.protocol_name(op.other->route(), op.protocol), "\n"});
+  append(out, {op.moved, " bytes moved in frames by ", engine.protocol_name(op.other->route(), op.protocol),
+               awaits_only_finish(op) ? ", which has the whole message but has not called port.finish()\n" : "\n"});
 }
 
 // Lists the first few of each kind. With a null `other`, the receives from any rank.

@@ -19,6 +19,12 @@ struct event {
   status result;
   std::chrono::steady_clock::time_point start;
   std::chrono::steady_clock::time_point end;
+  // The id() of the communicator, or no_communicator for the messages of one-sided access.
+  int communicator = 0;
+  // The message is part of a collective call, so its tag is the library's.
+  bool collective = false;
+
+  static constexpr int no_communicator = -1;
 };
 
 template <class Policy>

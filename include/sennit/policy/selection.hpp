@@ -5,6 +5,7 @@
 #include <sennit/base/type_list.hpp>
 #include <sennit/iov/concept.hpp>
 #include <sennit/iov/pack.hpp>
+#include <sennit/policy/diagnosis.hpp>
 #include <sennit/policy/endpoint.hpp>
 #include <sennit/policy/locking.hpp>
 #include <sennit/policy/observer.hpp>
@@ -83,7 +84,7 @@ struct route_resolver {
   static_assert(!has_mover,
                 "sennit: rdma_get, rdma_put and stream are movers, not protocols. Put them in rendezvous<...>.");
   static_assert(
-      all_known || has_mover,
+      has_mover || known_or_diagnosed<all_known, Parts...>(),
       "sennit: route<...> takes a transport, a protocol and an aggregation policy, and one of these arguments is "
       "none of them. static_assert(sennit::transport<T>) or sennit::protocol<T> tells what a type lacks.");
   static_assert(!all_known || transports::size >= 1,
@@ -94,7 +95,7 @@ struct route_resolver {
 
   using chosen_transport = front_or<transports, shm>;
   using choice = flattened<front_or<choices, best_protocols<chosen_transport>>>;
-  static_assert(choice::valid,
+  static_assert(choice::valid || choice::diagnosed,
                 "sennit: first_of<...> and upto<...> take one or more protocols, such as eager and rendezvous<...>.");
   static_assert(rma_transport<chosen_transport> || !any_needs_rma(typename choice::type{}),
                 "sennit: this transport has no RDMA, so no mover of its rendezvous could ever run. Add stream.");
@@ -150,7 +151,7 @@ struct stack_resolver {
   static_assert(
       !has_route_part,
       "sennit: a protocol or aggregation policy belongs to one transport. Write route<shm, ...> around them.");
-  static_assert(all_known || has_route_part,
+  static_assert(has_route_part || known_or_diagnosed<all_known, Arguments...>(),
                 "sennit: an argument of communicator<...> is not a transport, a route or a policy. "
                 "static_assert(sennit::transport<T>) tells what a transport lacks.");
   static_assert(!all_known || routes::size >= 1,

@@ -75,7 +75,8 @@ class trace {
       }
     }
     detail::append(out, {R"(","peer":)", each.result.source, R"(,"tag":)", each.result.tag, R"(,"bytes":)",
-                         each.result.bytes, R"(,"outcome":")", to_string(each.result.error), R"("})"});
+                         each.result.bytes, R"(,"communicator":)", each.communicator, R"(,"collective":)",
+                         each.collective ? "true" : "false", R"(,"outcome":")", to_string(each.result.error), R"("})"});
   }
 
   std::vector<event> events_;

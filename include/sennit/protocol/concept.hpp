@@ -9,7 +9,9 @@
 //   abort(end)            optional: the transfer is ending in an error, so release what the state holds
 //
 // With carries_payload, the engine sends the whole message behind the opening, charges it to the receiver's budget for
-// unexpected payload, and stores it before the receiver's first advance(). Otherwise the opening is only an offer.
+// unexpected payload, and stores it before the receiver's first advance(). The cursor then stands behind what has left
+// or has been stored, so seek(0) before reading it. Without carries_payload the opening is only an offer, and the
+// cursor is at 0. Each end completes only through finish() or the other's finish_both().
 #pragma once
 
 #include <sennit/base/errc.hpp>

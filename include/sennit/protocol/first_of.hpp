@@ -3,6 +3,7 @@
 
 #include <sennit/base/type_list.hpp>
 #include <sennit/protocol/concept.hpp>
+#include <sennit/protocol/diagnosis.hpp>
 #include <sennit/protocol/eager.hpp>
 
 #include <algorithm>
@@ -29,11 +30,13 @@ template <class Choice, std::size_t Bytes = unlimited>
 struct flattened {
   using type = list_if<protocol<Choice>, std::conditional_t<Bytes == unlimited, Choice, bounded<Bytes, Choice>>>;
   static constexpr bool valid = protocol<Choice>;
+  static constexpr bool diagnosed = diagnose_protocol_part<Choice>();
 };
 template <class... Choices, std::size_t Bytes>
 struct flattened<first_of<Choices...>, Bytes> {
   using type = joined<typename flattened<Choices, Bytes>::type...>;
   static constexpr bool valid = sizeof...(Choices) > 0 && (flattened<Choices, Bytes>::valid && ...);
+  static constexpr bool diagnosed = (flattened<Choices, Bytes>::diagnosed || ...);
 };
 template <std::size_t Inner, class Choice, std::size_t Bytes>
 struct flattened<upto<Inner, Choice>, Bytes> : flattened<Choice, std::min(Inner, Bytes)> {};

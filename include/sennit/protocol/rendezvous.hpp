@@ -4,6 +4,7 @@
 
 #include <sennit/base/type_list.hpp>
 #include <sennit/protocol/concept.hpp>
+#include <sennit/protocol/diagnosis.hpp>
 #include <sennit/protocol/mover.hpp>
 #include <sennit/protocol/stream.hpp>
 
@@ -14,7 +15,7 @@ namespace sennit {
 
 template <class... Movers>
 struct rendezvous {
-  static_assert((mover<Movers> && ...),
+  static_assert(((mover<Movers> || detail::diagnose_protocol_part<Movers>()) && ...),
                 "sennit: rendezvous<...> takes only movers, such as rdma_get, rdma_put and stream.");
 
  private:

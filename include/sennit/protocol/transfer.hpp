@@ -1,6 +1,7 @@
 // One end of one message, as its protocol sees it.
 #pragma once
 
+#include <sennit/base/complaint.hpp>
 #include <sennit/iov/cursor.hpp>
 #include <sennit/transport/limits.hpp>
 
@@ -24,6 +25,11 @@ inline constexpr std::size_t max_state_bytes = 48;
 template <class Packet>
 concept wire_packet =
     std::is_trivially_copyable_v<Packet> && alignof(Packet) == 1 && sizeof(Packet) <= max_packet_bytes;
+
+namespace detail {
+SENNIT_COMPLAINT(state_size, "this type is too large for transfer::state(), which holds 48 bytes (max_state_bytes).");
+SENNIT_COMPLAINT(state_kind, "transfer::state() needs a trivially copyable type that is aligned to at most 8 bytes.");
+}  // namespace detail
 
 // What a guard may ask about a message that is ready to leave.
 struct message_facts {
@@ -59,8 +65,12 @@ struct transfer {
 
   // The protocol's own, all zero at the start.
   template <class State>
-    requires(std::is_trivially_copyable_v<State> && sizeof(State) <= max_state_bytes && alignof(State) <= 8)
   [[nodiscard]] State& state() noexcept {
+    if constexpr (sizeof(State) > max_state_bytes) {
+      static_cast<void>(detail::state_size<State>);
+    } else if constexpr (!std::is_trivially_copyable_v<State> || alignof(State) > 8) {
+      static_cast<void>(detail::state_kind<State>);
+    }
     return *std::launder(reinterpret_cast<State*>(state_bytes.data()));
   }
 };

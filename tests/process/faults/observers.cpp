@@ -57,5 +57,23 @@ TEST_CASE("a trace is JSON with a slice for each operation, whatever a protocol 
   CHECK(works_here([&] { return ::execlp("python3", "python3", "-c", trace_check, path.c_str(), nullptr) == 0; }));
 }
 
+TEST_CASE("events of the direct paths tell their communicator, and whether they are part of a collective") {
+  run_ranks(2, [](job& ranks) {
+    auto [comm, seen] = open_observed(ranks);
+    // Rank 0 makes one communicator more, so the two ranks' ids for the next differ.
+    any_communicator own = comm.split(comm.rank());
+    if (comm.rank() == 0) own = own.dup();
+    any_communicator second = comm.dup();
+    for (int turn = 0; turn < 6; ++turn) {
+      const std::size_t before = seen.timeline.events().size();
+      int value = 0;
+      turn % 2 == 0 ? second.sendrecv_replace(value, {.to = 1 - comm.rank()}) : allreduce(second, value, std::plus<>{});
+      EXPECT_EQ(seen.timeline.events().size(), before + 2);
+      for (const event& each : std::span(seen.timeline.events()).subspan(before))
+        EXPECT_EQ(std::pair(each.communicator, each.collective), std::pair(second.id(), turn % 2 != 0));
+    }
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test

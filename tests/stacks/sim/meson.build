@@ -1,1 +1,1 @@
-suites += {'sources': files('hazards.cpp', 'histories.cpp', 'reference.cpp'), 'timeout': 300}
+suites += {'sources': files('hazards.cpp', 'histories.cpp', 'policies.cpp', 'reference.cpp'), 'timeout': 300}

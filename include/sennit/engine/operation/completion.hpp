@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/engine/core.hpp>
+#include <sennit/engine/operation/origin.hpp>
 
 namespace sennit::detail {
 
@@ -15,11 +16,16 @@ inline void note_failure(operation& op, errc outcome, const char* why) noexcept 
   op.why = revoked ? nullptr : why;
 }
 
-inline void begin_observing(core& engine, operation& op) {
-  if (!engine.facts.observed) return;
+[[gnu::noinline]] inline void start_event(core& engine, operation& op) {
   op.flags |= observed;
   op.method = "none";
   op.started = engine.now();
+  op.communicator = op.owner != nullptr ? communicator_id(op.owner->context)
+                                        : find_communicator(engine, op.key.what, op.sending ? op.other : nullptr);
+}
+
+inline void begin_observing(core& engine, operation& op) {
+  if (engine.facts.observed) start_event(engine, op);
 }
 
 // Does what the flags of a complete operation ask for.
@@ -61,8 +67,8 @@ inline void finish_both(core& engine, operation& op, errc outcome, const char* w
 [[gnu::noinline]] SENNIT_DECL void run_completion(core& engine, operation& op) noexcept {
   if ((op.flags & staged) != 0 && !settle_staging(op.data)) note_failure(op, errc::io_error, device_copy_failed);
   if ((op.flags & observed) != 0) {
-    engine.record(
-        {op.sending ? operation_kind::send : operation_kind::receive, op.method, op.result, op.started, engine.now()});
+    engine.record({op.sending ? operation_kind::send : operation_kind::receive, op.method, op.result, op.started,
+                   engine.now(), op.communicator, is_collective(op.key.what, op.communicator)});
     op.clear(observed);
   }
   if ((op.flags & buffered) != 0) engine.buffered_sends.give_back(op.data.size());

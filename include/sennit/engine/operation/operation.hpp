@@ -120,6 +120,7 @@ struct operation : operation_head, transfer {
   bool exposed;        // false in a free slot
   bool remote_writes;  // false in a free slot
   bool withdrawn;      // the peer may still be reading the exposed buffer
+  int communicator;    // for the observer, which may hear of it after `owner` has gone
 
   [[nodiscard]] bool with_peer() const noexcept { return now >= stage::queued && now <= stage::closing; }
   [[nodiscard]] bool pending() const noexcept { return now >= stage::posted && now <= stage::closing; }

@@ -5,6 +5,7 @@
 #include <sennit/engine/flow/flow_control.hpp>
 #include <sennit/engine/operation/completion.hpp>
 #include <sennit/engine/recovery/barred.hpp>
+#include <sennit/engine/route/unfinished.hpp>
 
 namespace sennit::detail {
 
@@ -53,13 +54,16 @@ namespace sennit::detail {
     } else if (op.now == stage::posted && (op.flags & heeds_losses) != 0 && op.owner != nullptr) {
       end_if_barred(engine, op);
     } else if (op.with_peer() && op.other == &gone) {
+      // A whole message that needs no answer is its protocol's to finish, as it would be had it been held.
+      if (op.now == stage::active && !op.sending && op.carries && op.partner == 0) continue;
+      const bool unfinished = gone.said_goodbye() && !gone.unwound() && awaits_only_finish(op);
       // One that was decided keeps its outcome, unless its payload was still on the way out.
       if (op.now == stage::closing && op.in_flight != 0 && op.result.error == errc::ok) {
         note_failure(op, errc::peer_lost, nullptr);
       }
       op.in_flight = 0;
       op.remote_writes = op.owes_fin = false;
-      finish(engine, op, errc::peer_lost);
+      finish(engine, op, unfinished ? errc::invalid_state : errc::peer_lost, unfinished ? unnamed_unfinished : nullptr);
       op.unlink();
       engine.work.schedule(op);
     }

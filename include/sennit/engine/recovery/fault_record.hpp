@@ -84,6 +84,11 @@ class fault_records {
     return found;
   }
 
+  template <class Test>
+  [[nodiscard]] const fault_record* find_if(Test test) const {
+    return all_.find_if(test);
+  }
+
   template <class Visit>
   void for_each(Visit visit) const {
     all_.for_each(visit);

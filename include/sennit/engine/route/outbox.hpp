@@ -8,6 +8,7 @@
 #include <sennit/engine/route/framer.hpp>
 #include <sennit/engine/route/packet_table.hpp>
 #include <sennit/engine/route/port.hpp>
+#include <sennit/engine/route/unfinished.hpp>
 
 #include <array>
 #include <cstring>
@@ -29,6 +30,11 @@ class outbox {
         port<Route, Protocol> world(out_, op);
         Protocol::advance(world, op);
         blocked = world.blocked();
+        // With no packets to come, nothing would call it again.
+        if constexpr (!answered<Protocol> && plain_below<Protocol> == 0) {
+          if (op.now == stage::active && blocked == blockage::none && op.in_flight == 0)
+            finish(out_.engine, op, errc::invalid_state, unnamed_unfinished);
+        }
       });
     }
     if (op.now == stage::closing) {
@@ -109,12 +115,20 @@ class outbox {
     if (op.exposed && (failed || (op.flags & (persistent | detached)) != persistent)) out_.engine.conceal(op);
     if (failed) {
       visit_at(protocols{}, op.protocol, [&]<class Protocol>() {
+        if (op.why != nullptr && *op.why == *unnamed_unfinished) blame<Protocol>(op);
         if constexpr (requires { Protocol::abort(op); }) Protocol::abort(op);
       });
     }
     out_.note_progress();
     complete(out_.engine, op);
     return true;
+  }
+
+  // The simulated network fails the run, even if the program ignores the error.
+  template <class Protocol>
+  [[gnu::cold]] void blame(operation& op) {
+    op.why = unfinished_words<Protocol>.data();
+    if constexpr (requires { out_.transport.note_misuse(op.why); }) out_.transport.note_misuse(op.why);
   }
 
   // False if the transport refused a frame. A send without credit moves to its communicator's backlog, and later sends

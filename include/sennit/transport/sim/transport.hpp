@@ -128,6 +128,7 @@ class basic_sim {
   }
 
   [[nodiscard]] std::chrono::steady_clock::time_point now() const noexcept { return device_.net().now(); }
+  void note_misuse(const char* what) { device_.misuse({what}); }
   void sleep_until(std::chrono::steady_clock::time_point deadline, const std::function<std::string()>& explain) {
     idle_ = false;
     device_.sleep_until(deadline, explain);
