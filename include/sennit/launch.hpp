@@ -22,14 +22,16 @@ namespace detail {
 #if SENNIT_DEFINITIONS
 SENNIT_COLD_BEGIN
 
-[[gnu::cold]] inline int run_joined_rank(process_exchange& launcher, const launch_options& settings, rank_body body) {
-  // The job only borrows the exchange, so that the goodbye below does not depend on what the body did with the job.
-  job joined(launcher.rank(), launcher.size(), [&](std::string_view mine) { return launcher.all_gather(mine); });
+// It takes ownership of `launcher`.
+[[gnu::cold]] inline int run_joined_rank(process_exchange* launcher, const launch_options& settings, rank_body body) {
+  // The body's job only borrows the exchange, so that the goodbye does not depend on what the body did with it.
+  job owner = job_of(launcher);
+  job joined(owner.rank(), owner.size(), [&](std::string_view mine) { return owner.all_gather(mine); });
+  lifetime_of(joined) = lifetime_of(owner);
   const int status = body.run(joined);
   const bool stops_others = status != 0 && !settings.keep_going;
-  if (!launcher.leave(stops_others ? saturated(settings.grace_period) : forever) && stops_others) {
-    launcher.stop_job(status);
-  }
+  if (stops_others && lifetime_of(owner)) lifetime_of(owner)->note_failure();
+  if (stops_others && !launcher->leave(saturated(settings.grace_period))) launcher->stop_job(status);
   return status;
 }
 
@@ -39,8 +41,7 @@ SENNIT_COLD_BEGIN
       fail(errc::invalid_argument, {"launch: grace_period, timeout and tolerated_deaths must not be negative"});
     }
     if (process_exchange* launcher = join_launcher()) {
-      const std::unique_ptr<exchange> owner(launcher);
-      return run_joined_rank(*launcher, overridden("launch", settings), body);
+      return run_joined_rank(launcher, overridden("launch", settings), body);
     }
     if (const std::string_view typed = setting("SENNIT_LOCAL_RANKS"); !typed.empty()) {
       ranks = static_cast<int>(parse_integer("SENNIT_LOCAL_RANKS", typed, 1, max_local_ranks));

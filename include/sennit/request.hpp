@@ -223,6 +223,7 @@ class [[nodiscard]] persistent_request : public request {
   detail::core& engine = *op.home;
   const detail::guard held(engine);
   if (op.now != detail::stage::done) {
+    if (detail::is_forked_copy(engine)) return;
     op.clear(detail::notifies);
     detail::abandon(engine, op, engine.settings.cancel_timeout);
   } else if ((op.flags & detail::notifies) != 0) {

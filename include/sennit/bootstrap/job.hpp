@@ -4,6 +4,8 @@
 
 #include <sennit/base/compilation.hpp>
 #include <sennit/base/error.hpp>
+#include <sennit/bootstrap/inherited.hpp>
+#include <sennit/bootstrap/lifetime.hpp>
 #include <sennit/bootstrap/secret.hpp>
 
 #include <concepts>
@@ -22,17 +24,6 @@ concept all_gather_function =
     std::move_constructible<Function> && std::is_invocable_r_v<std::vector<std::string>, Function&, std::string_view>;
 
 namespace detail {
-
-// The means by which a job gathers.
-class exchange {
- public:
-  exchange() = default;
-  exchange(const exchange&) = delete;
-  exchange& operator=(const exchange&) = delete;
-  virtual ~exchange() = default;
-
-  virtual std::vector<std::string> all_gather(std::string_view mine) = 0;
-};
 
 template <all_gather_function Function>
 class function_exchange final : public exchange {
@@ -55,6 +46,7 @@ class job {
   job(int rank, int size, Function all_gather, void* environment = nullptr)
       : job(rank, size, new detail::function_exchange<Function>(std::move(all_gather))) {
     environment_ = environment;
+    detail::rank_mark::leave_for_runtime();
   }
 
   // The job that a launcher started, or else a job of one rank. It waits for every rank.
@@ -98,6 +90,10 @@ class job {
 
   // For the library's own use.
   [[nodiscard]] friend const detail::typed_secret& secret_of(const job& ranks) noexcept { return ranks.secret_; }
+  // Null if nothing needs to be done for communicators that outlive it.
+  [[nodiscard]] friend std::shared_ptr<detail::job_lifetime>& lifetime_of(job& ranks) noexcept {
+    return ranks.lifetime_;
+  }
 
  private:
   [[noreturn]] static void fail_moved_from() {
@@ -105,6 +101,7 @@ class job {
   }
 
   std::unique_ptr<detail::exchange> exchange_;  // null in a job of one rank
+  std::shared_ptr<detail::job_lifetime> lifetime_;
   detail::typed_secret secret_;
   void* environment_ = nullptr;
   int rank_;

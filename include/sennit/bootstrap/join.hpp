@@ -4,6 +4,7 @@
 
 #include <sennit/base/cold.hpp>
 #include <sennit/base/settings.hpp>
+#include <sennit/bootstrap/inherited.hpp>
 #include <sennit/bootstrap/job.hpp>
 #include <sennit/bootstrap/pmi.hpp>
 #include <sennit/bootstrap/pmix.hpp>
@@ -87,7 +88,7 @@ class lone_exchange final : public process_exchange {
   }
 }
 
-// The caller owns the result, which is null if no launcher started this process.
+// The caller owns the result, which is null if no launcher started this process: a rank's child has none.
 // Launchers nest, as torchrun or mpiexec does under srun, so the one that is usually innermost comes first.
 [[nodiscard, gnu::cold, gnu::noinline]] inline process_exchange* join_launcher() {
   reserve_standard_descriptors();
@@ -95,24 +96,56 @@ class lone_exchange final : public process_exchange {
   if (is_set(ignore) && parse_switch(ignore, setting(ignore))) return nullptr;
   const duration timeout = join_timeout();
   const instant deadline = after(clock::now(), timeout);
-  const bool by_hand = is_set("SENNIT_RANK") || is_set("SENNIT_SIZE");
-  const bool torchrun = under_torchrun();
-  const bool pmix = is_set("PMIX_NAMESPACE") || is_set("PMIX_RANK");
+  const auto own = [](launcher_kind kind) { return !rank_mark::inherited(kind); };
+  const bool by_hand = (is_set("SENNIT_RANK") || is_set("SENNIT_SIZE")) && own(launcher_kind::by_hand);
+  const bool torchrun = under_torchrun() && own(launcher_kind::torchrun);
+  const bool pmi = is_set("PMI_FD") && own(launcher_kind::pmi);
+  const bool pmix = (is_set("PMIX_NAMESPACE") || is_set("PMIX_RANK")) && own(launcher_kind::pmix);
+  const bool rooted = is_set("SENNIT_ROOT") && own(launcher_kind::by_hand);
+  const bool ranked = is_set("PMI_RANK") && !is_set("PMI_SIZE") && own(launcher_kind::pmi);
+  if (by_hand || torchrun || pmi || pmix) rank_mark::leave();
   if (by_hand || torchrun) return join_star(!by_hand, timeout);
-  if (is_set("PMI_FD") && !(pmix && is_set("OMPI_COMM_WORLD_SIZE"))) return join_pmi(deadline);
+  if (pmi && !(pmix && is_set("OMPI_COMM_WORLD_SIZE"))) return join_pmi(deadline);
   if (pmix) return join_pmix(deadline);
-  if (is_set("SENNIT_ROOT")) return join_star(false, timeout);  // which names what is missing
-  refuse_unusable_launcher();
-  if (is_set("PMI_RANK") && !is_set("PMI_SIZE")) return join_pmi(deadline);  // likewise
+  if (rooted) return join_star(false, timeout);  // which names what is missing
+  if (own(launcher_kind::other)) refuse_unusable_launcher();
+  if (ranked) return join_pmi(deadline);  // likewise
   return nullptr;
 }
+
+// The job's own handle on a launcher's exchange, which its communicators may keep for longer.
+class shared_exchange final : public exchange {
+ public:
+  shared_exchange(std::shared_ptr<job_lifetime> lifetime, exchange& launcher) noexcept
+      : lifetime_(std::move(lifetime)), launcher_(launcher) {}
+  ~shared_exchange() override { lifetime_->end_by_exit(); }
+
+  std::vector<std::string> all_gather(std::string_view mine) override { return launcher_.all_gather(mine); }
+
+ private:
+  std::shared_ptr<job_lifetime> lifetime_;
+  exchange& launcher_;
+};
+
+// It takes ownership of `launcher`.
+[[nodiscard, gnu::cold]] inline job job_of(process_exchange* launcher) {
+  if (!launcher->waits_to_leave()) return {launcher->rank(), launcher->size(), launcher};
+  std::unique_ptr<exchange> owned(launcher);
+  auto lifetime = std::make_shared<job_lifetime>(std::move(owned));
+  job joined(launcher->rank(), launcher->size(), new shared_exchange(lifetime, *launcher));
+  lifetime_of(joined) = std::move(lifetime);
+  return joined;
+}
+
+// After every static object's destructor.
+[[gnu::destructor, gnu::cold]] inline void end_outlived_job() noexcept { job_lifetime::at_exit(); }
 
 }  // namespace detail
 
 #if SENNIT_DEFINITIONS
 [[gnu::cold]] job job::join() {
   detail::process_exchange* launcher = detail::join_launcher();
-  return launcher != nullptr ? job(launcher->rank(), launcher->size(), launcher) : alone();
+  return launcher != nullptr ? detail::job_of(launcher) : alone();
 }
 #endif
 

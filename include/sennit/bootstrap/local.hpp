@@ -76,8 +76,9 @@ class keeper {
       ::pthread_sigmask(SIG_SETMASK, &callers_mask_, nullptr);
       // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): unwinding would run the caller's code in this process
       job joined(rank, board_.ranks(), new board_exchange(board_, rank));
+      const auto lifetime = lifetime_of(joined) = std::make_shared<job_lifetime>();
       // Not exit: the static objects and atexit handlers are the caller's.
-      ::_exit(body.run(joined));
+      ::_exit(body.run(joined, lifetime.get()));
     }
     if (process < 0) {
       report({"launch: cannot start rank ", rank, " of ", board_.ranks(), ": ", system_message(errno),

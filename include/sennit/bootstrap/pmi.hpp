@@ -26,7 +26,7 @@ class pmi_exchange final : public store_exchange {
     if (::fstat(socket, &facts) != 0 || !S_ISSOCK(facts.st_mode)) {
       fail(errc::unreachable, {"PMI: PMI_FD is ", socket,
                                ", but that is not an open socket. A wrapper between the launcher and this program may "
-                               "have closed it."});
+                               "have closed it. If a rank has started this program, set SENNIT_IGNORE_LAUNCHER=1."});
     }
     // An inherited descriptor never has this flag, so it also records that the one conversation has been had.
     if ((::fcntl(socket, F_GETFD) & FD_CLOEXEC) != 0) fail_second_join();

@@ -52,6 +52,9 @@ class process_exchange : public exchange {
     }
   }
 
+  // Whether leave() waits for the other ranks.
+  [[nodiscard]] virtual bool waits_to_leave() const noexcept { return false; }
+
   // Asks the launcher to stop every rank, if it would not do so when this one exits without a goodbye.
   virtual void stop_job(int /*status*/) {}
 

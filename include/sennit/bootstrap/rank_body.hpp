@@ -22,12 +22,15 @@ class rank_body {
   explicit rank_body(Body* body) noexcept : body_(body), call_(&call<Body>) {}
 
   // Returns an exit status, which is 0 only if the body succeeded. An exception is reported with its rank.
-  [[gnu::cold, gnu::noinline]] int run(job& joined) const noexcept {
+  // If the body returns, the communicators of `ending` that have outlived it are closed.
+  [[gnu::cold, gnu::noinline]] int run(job& joined, job_lifetime* ending = nullptr) const noexcept {
     const int rank = joined.rank();
     int status = 1;
     try {
       const int result = call_(body_, joined);
       if (result == 0 || (result & 0xff) != 0) status = result & 0xff;
+      flush_output();
+      if (ending != nullptr) ending->close_communicators();
     } catch (const std::exception& failure) {
       flush_output();
       report({"rank ", rank, " failed: ", failure.what()});

@@ -15,6 +15,9 @@ SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
 class store_exchange : public process_exchange {
+ public:
+  [[nodiscard]] bool waits_to_leave() const noexcept final { return true; }
+
  protected:
   // Values are binary and never empty. A value can be fetched after the next fence.
   virtual void publish(const std::string& key, std::string_view value) = 0;

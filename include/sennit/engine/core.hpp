@@ -6,6 +6,7 @@
 #include <sennit/base/cold.hpp>
 #include <sennit/base/compilation.hpp>
 #include <sennit/base/options.hpp>
+#include <sennit/engine/lifecycle/closers.hpp>
 #include <sennit/engine/lifecycle/configuration.hpp>
 #include <sennit/engine/lifecycle/lifecycle.hpp>
 #include <sennit/engine/lifecycle/query_server.hpp>
@@ -92,6 +93,7 @@ class core : public route_set {
   std::unique_ptr<registrar> registrations;
   extension_list extensions;
   fault_records faults;
+  closer_list closers;
   configuration configured;  // set as the engine is made
   query_server queries;
 
@@ -114,6 +116,12 @@ SENNIT_DECL core::~core() { delete lock_; }
 
 SENNIT_COLD_END
 #endif
+
+// A forked child that calls exit() runs the destructors of its parent's objects. They must not speak for the rank.
+[[nodiscard, gnu::cold]] inline bool is_forked_copy(const core& engine) noexcept {
+  const std::uint32_t process = engine.local.who.where.process;
+  return process != 0 && process != static_cast<std::uint32_t>(::getpid()) && !engine.life.offline();
+}
 
 // Holds the engine's lock, if it has one. Every public call has a guard, or has seen that there is no lock.
 class guard {

@@ -70,6 +70,9 @@ class [[gnu::visibility("default")]] ime_client {
   std::atomic<std::int64_t> word_{0};  // a process id and its stage; a child sees another id and starts afresh
 };
 
+// Made before the program's static objects, so that it outlives a file among them.
+inline const ime_client& early_ime_client = ime_client::instance();
+
 }  // namespace detail
 
 struct ime {

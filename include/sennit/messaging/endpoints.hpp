@@ -5,6 +5,7 @@
 #include <sennit/engine/engine.hpp>
 #include <sennit/engine/lifecycle/configure.hpp>
 #include <sennit/engine/waiting/thread_monitor.hpp>
+#include <sennit/messaging/outliving.hpp>
 #include <sennit/messaging/state.hpp>
 
 #include <algorithm>
@@ -34,7 +35,8 @@ class endpoint_set {
   endpoint_set& operator=(const endpoint_set&) = delete;
 
   [[gnu::cold]] ~endpoint_set() {
-    const bool unwinding = std::uncaught_exceptions() > exceptions_;
+    if (!family_.engines.empty() && is_forked_copy(*engines_[0])) return;
+    const bool unwinding = std::uncaught_exceptions() > exceptions_ || (states_[0] && states_[0]->job_has_failed());
     for (core* each : family_.engines) begin_closing(*each);
     // Only this thread's waits may serve all endpoints. Another thread's would take their locks in another order.
     siblings together{family_.engines, family_.in_use.load(), true};
@@ -95,6 +97,7 @@ template <class Stack>
       static_cast<monitor_of<Stack>&>(*first->endpoint(index).users().home->lock()).start_thread();
     }
   }
+  tie_to_job(first, ranks);
   return first;
 }
 

@@ -38,6 +38,10 @@ class communicator_state {
   // The engine has been connected to its job.
   [[gnu::cold]] void take_job();
 
+  // Until it has closed.
+  void keep(std::shared_ptr<job_lifetime> of_job) noexcept { job_ = std::move(of_job); }
+  [[nodiscard]] bool job_has_failed() const noexcept { return job_ && job_->failed(); }
+
   // The same ranks under the next context id, which no user's receive can match. Added peers are not among them.
   [[nodiscard]] const group& collectives();
   [[nodiscard]] collective_log& log() noexcept { return log_; }
@@ -59,6 +63,7 @@ class communicator_state {
   [[gnu::cold]] void take_members(std::vector<member> members);
 
  private:
+  std::shared_ptr<job_lifetime> job_;
   group users_;
   group collectives_;
   fault_record faults_{users_, collectives_};
@@ -72,8 +77,8 @@ class communicator_state {
 #if SENNIT_DEFINITIONS
 
 [[gnu::noinline]] SENNIT_DECL communicator_state::~communicator_state() {
-  if (endpoints_ != nullptr) return;
-  const bool unwinding = std::uncaught_exceptions() > exceptions_;
+  if (endpoints_ != nullptr || is_forked_copy(*users_.home)) return;
+  const bool unwinding = std::uncaught_exceptions() > exceptions_ || job_has_failed();
   if (!first_) {
     begin_closing(*users_.home);
     wind_down(*users_.home, unwinding);

@@ -47,6 +47,7 @@ class shared_heap {
   }
 
   void free(mutable_bytes block) noexcept {
+    if (::getpid() != process_) return;  // a forked child would wipe its parent's memory
     const heap_chunk& chunk = *table_.find(block);
     const bool whole_pages = block.size() >= page_size() && !chunk.pinned.load();
     // A cache of registrations, libfabric's or MPI's, hears of madvise. It would miss a hole punched with fallocate.
@@ -129,6 +130,7 @@ class shared_heap {
   }
 
   chunk_table& table_;
+  pid_t process_ = ::getpid();
   std::mutex mutex_;
   gap_map gaps_;
   std::set<std::pair<std::size_t, std::byte*>> by_room_;  // the same gaps, so that a search passes over none

@@ -95,6 +95,7 @@ class key_holder {
 }
 
 SENNIT_DECL key_holder::~key_holder() {
+  if (is_forked_copy(engine_)) return;
   const guard held(engine_);
   settle();
   scope_.unlink();

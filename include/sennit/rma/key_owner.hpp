@@ -115,6 +115,7 @@ SENNIT_DECL region_key key_owner::admit(int rank, access_rights rights) {
 }
 
 [[gnu::noinline]] SENNIT_DECL void key_owner::revoke() noexcept {
+  if (is_forked_copy(user_.engine())) return;
   const guard held(user_.engine());
   while (!watchers_.empty()) watchers_.pop_front();
   for (grant* each : std::exchange(grants_, {})) table_.close(*each);

@@ -26,12 +26,11 @@ class window : public remote_memory {
     open(comm, detail::memory_to_open<Data>(memory), detail::rights_within<Data>(rights));
   }
 
-  window(window&&) noexcept = default;
+  window(window&& other) noexcept { take(other); }
   window& operator=(window&& other) noexcept {
     if (this == &other) return *this;
     close();
-    owner_ = std::move(other.owner_);
-    holder_ = std::move(other.holder_);
+    take(other);
     return *this;
   }
 
@@ -60,6 +59,13 @@ class window : public remote_memory {
 
   [[gnu::cold]] static std::vector<region_key> exchange(any_communicator& comm, const std::vector<region_key>& given);
 
+  void take(window& other) noexcept {
+    owner_ = std::move(other.owner_);
+    holder_ = std::move(other.holder_);
+    closer_ = std::move(other.closer_);
+    if (closer_) closer_->object = this;
+  }
+
   [[gnu::cold]] void close() noexcept;
 
   // Each rank tells each other that it has done with that one's key. The message is named after the key, so it meets
@@ -67,6 +73,7 @@ class window : public remote_memory {
   [[gnu::cold]] void exchange_release(bool waits);
 
   std::unique_ptr<detail::key_owner> owner_;
+  std::unique_ptr<detail::closer> closer_;
 };
 
 #if SENNIT_DEFINITIONS
@@ -75,6 +82,7 @@ class window : public remote_memory {
                                                 access_rights rights) {
   auto owned = std::make_unique<detail::key_owner>("window", comm, memory, comm.size());
   auto holder = std::make_unique<detail::key_holder>("window", comm, 0, comm.size(), false);
+  auto closer = std::make_unique<detail::closer>();
   std::vector<region_key> given(static_cast<std::size_t>(comm.size()));
   std::exception_ptr trouble;
   try {
@@ -97,9 +105,14 @@ class window : public remote_memory {
   }
   owner_ = std::move(owned);
   holder_ = std::move(holder);
-  if (missing < 0) return;
-  // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
   const detail::guard held(owner_->user().engine());
+  if (missing < 0) {
+    closer->close = [](void* self) noexcept { static_cast<window*>(self)->close(); };
+    closer->object = this;
+    closer_ = std::move(closer);
+    return owner_->user().engine().closers.add(*closer_);
+  }
+  // A rank that died half-way may have left others with a whole window, whose closing waits for this one.
   exchange_release(false);
   if (comm.revoked()) detail::throw_barred("window", owner_->user().ranks(), {errc::revoked});
   const detail::peer& other = *owner_->user().ranks().at(missing).endpoint;
@@ -122,7 +135,11 @@ SENNIT_DECL std::vector<region_key> window::exchange(any_communicator& comm, con
 }
 
 [[gnu::noinline]] SENNIT_DECL void window::close() noexcept {
-  if (!owner_) return;
+  if (!owner_ || detail::is_forked_copy(owner_->user().engine())) return;
+  {
+    const detail::guard held(owner_->user().engine());
+    std::exchange(closer_, {})->unlink();
+  }
   holder_->settle();
   try {
     exchange_release(!owner_->user().unwinding());

@@ -54,6 +54,7 @@ class call_service final : public extension {
   }
 
   [[gnu::cold, gnu::noinline]] void detach() noexcept {
+    if (is_forked_copy(engine_)) return;
     const guard held(engine_);
     client.detach();
     server.detach();

@@ -1,11 +1,15 @@
 // The program that real launchers start. Its argument is a scenario:
 //   talk   gather and exchange messages       leave  rank 1 returns early, and the others must be told
 //   join   the same, through job::join()      fail   rank 1 throws while the others wait forever
+//   parent rank 1 runs children
+//   global, joined-global, joined-leaked: a communicator outlives its job, with a long buffered send pending
 #include <sennit/sennit.hpp>
 
 #include "support/shm_stack.hpp"
 
 #include <cstdio>
+#include <cstdlib>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -50,8 +54,40 @@ bool finds_rank_gone(sennit::job& job) {
   }
 }
 
+std::optional<sennit::any_communicator> lasting;
+sennit::any_communicator* never_destroyed = nullptr;
+
+// Rank 0 returns at once. Rank 1 wants its message late.
+void send_last_words(sennit::job& job, bool leaks) {
+  lasting = sennit::communicator<sennit::shm>(job);
+  if (leaks) never_destroyed = new sennit::any_communicator(*lasting);
+  const std::vector<int> words(1 << 20, 7);
+  if (job.rank() == 0) lasting->send(words, {.to = 1, .mode = sennit::send_mode::buffered});
+  if (job.rank() != 1) return;
+  ::usleep(100'000);
+  std::vector<int> heard(words.size());
+  lasting->recv(heard, {.from = 0});
+  require(heard == words, "the last words changed");
+}
+
+void run_children() {
+  require(std::system("\"$LAUNCHED_RANK\" child && \"$LAUNCHED_RANK\" joined-child") == 0, "a child failed");
+  if (const char* launcher = std::getenv("INNER_LAUNCHER")) {
+    require(std::system((launcher + std::string(" \"$LAUNCHED_RANK\" inner")).c_str()) == 0, "an inner job failed");
+  }
+}
+
 void play(sennit::job& job, std::string_view scenario) {
   talk(job);
+  if (scenario.ends_with("child") || scenario == "inner") {
+    std::printf("%s in a job of %d\n", scenario.data(), job.size());
+    return;
+  }
+  if (scenario == "parent") {
+    if (job.rank() == 1) run_children();
+    talk(job);
+  }
+  if (scenario.ends_with("global") || scenario == "joined-leaked") send_last_words(job, scenario == "joined-leaked");
   if (scenario == "leave" && job.rank() != 1) require(finds_rank_gone(job), "rank 1 was not missed");
   if (scenario == "fail") {
     require(job.rank() != 1, "on purpose");
@@ -67,7 +103,7 @@ extern "C" const char* __lsan_default_suppressions() { return "leak:libpmix.so";
 
 int main(int count, char** arguments) {
   const std::string_view scenario = count > 1 ? arguments[1] : "talk";
-  if (scenario != "join") {
+  if (!scenario.starts_with("join")) {
     return sennit::launch(2, {.grace_period = std::chrono::milliseconds(100)},
                           [&](sennit::job& job) { play(job, scenario); });
   }

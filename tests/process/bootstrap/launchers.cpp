@@ -28,11 +28,17 @@ test::outcome run_under(const std::string& launcher, const char* scenario) {
                                  " \"$LAUNCHED_RANK\" ", scenario, " </dev/null"}));
 }
 
+void expect_children_alone(const std::string& output) {
+  CHECK(test::occurrences_of("child in a job of 2", output) == 2);
+  CHECK(test::occurrences_of("joined-child in a job of 1", output) == 1);
+}
+
 void check_launcher(const std::string& launcher) {
-  for (const char* scenario : {"talk", "join", "leave"}) {
+  for (const char* scenario : {"talk", "join", "leave", "parent", "global", "joined-global", "joined-leaked"}) {
     const test::outcome result = run_under(launcher, scenario);
     INFO(scenario << ": " << result.output);
     CHECK(result.status == 0);
+    if (scenario == std::string_view("parent")) expect_children_alone(result.output);
     for (int rank = 0; rank < 3; ++rank) {
       CHECK(test::occurrences_of(detail::text({"rank ", rank, " of 3 done"}), result.output) == 1);
     }
@@ -51,6 +57,32 @@ TEST_CASE("a program joins the job of Open MPI's mpirun") { check_launcher("mpir
 
 TEST_CASE("a program joins the job of torchrun", "[.long]") {
   check_launcher("torchrun --standalone --local-addr 127.0.0.1 --nproc-per-node 3 --no-python");
+}
+
+TEST_CASE("a rank may start a launcher of its own, even one that sets the same variables") {
+  const test::outcome result = run_under("mpiexec.mpich -n 2 -genv INNER_LAUNCHER 'mpiexec.mpich -n 2'", "parent");
+  INFO(result.output);
+  CHECK(result.status == 0);
+  CHECK(test::occurrences_of("inner in a job of 2", result.output) == 2);
+}
+
+TEST_CASE("a rank's child is a job of its own, whatever else describes the rank") {
+  const std::vector<variables> cases{
+      {{"SENNIT_RANK", "0"}, {"SENNIT_SIZE", "1"}, {"SLURM_STEP_NUM_TASKS", "4"}},
+      {{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"PMIX_RANK", "3"}, {"PMI_FD", "987"}},
+  };
+  for (const variables& environment : cases) {
+    const test::outcome result = test::run_captured([&] {
+      for (const auto& [name, value] : environment) test::set_variable(name, value);
+      const job joined = job::join();
+      const pid_t child = ::fork();
+      if (child == 0) ::_exit(launch(2, [](job& job) { std::printf("one of %d\n", job.size()); }));
+      ::waitpid(child, nullptr, 0);
+      return job::join().size();
+    });
+    CHECK(result.output == "one of 2\none of 2\n");
+    CHECK(result.status == 1);
+  }
 }
 
 TEST_CASE("a launcher that is detected but unusable is an error, and no body runs") {

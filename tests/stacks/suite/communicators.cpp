@@ -3,6 +3,8 @@
 
 #include "stack.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 
@@ -82,6 +84,19 @@ TEST_CASE("a negative color fails on every rank, and the communicator goes on") 
     if (comm.rank() == 0) EXPECT_ERROR(errc::invalid_argument, "the color -3", comm.split(-3));
     if (comm.rank() == 1) EXPECT_ERROR(errc::peer_lost, "rank 0", comm.split(0));
     EXPECT_EQ(comm.dup().size(), 2);
+  });
+}
+
+TEST_CASE("no descriptor of a transport takes the number of a closed standard stream") {
+  on_every_stack({}, [](const rank_run& run) {
+    for (const int standard : {0, 1, 2}) ::close(standard);
+    suite_communicator comm = run.open();
+    std::vector<unsigned char> data = marked(300'000);
+    comm.sendrecv_replace(data, {.to = 1 - comm.rank()});
+    for (const int standard : {0, 1, 2}) {
+      struct stat facts{};
+      EXPECT(::fstat(standard, &facts) != 0 || S_ISCHR(facts.st_mode));
+    }
   });
 }
 

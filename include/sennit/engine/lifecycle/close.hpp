@@ -87,12 +87,14 @@ namespace sennit::detail {
   }
 }
 
-// Waits until every completed send can be received without this rank, or its peer is lost.
+// Whether every completed send can be received without this rank, or its peer is lost.
+[[nodiscard, gnu::cold]] inline bool has_delivered(core& engine) {
+  const bool notices_wait = engine.faults.owes_notices() && engine.work.has_work();
+  return engine.operations.transfers() == 0 && !notices_wait && engine.flushed();
+}
+
 [[gnu::cold, gnu::noinline]] inline void deliver_completed_sends(core& engine) {
-  condition_of delivered([&] {
-    const bool notices_wait = engine.faults.owes_notices() && engine.work.has_work();
-    return engine.operations.transfers() == 0 && !notices_wait && engine.flushed();
-  });
+  condition_of delivered([&] { return has_delivered(engine); });
   engine.poll();
   if (!delivered.met()) wait_until(engine, delivered);
 }

@@ -88,6 +88,8 @@ class tls_keyring final : public keyring {
     need(SSL_CTX_load_verify_file(context, files.authorities.c_str()), "authorities", files.authorities);
   }
 
+  // OpenSSL would otherwise free its state at exit, before a static communicator has closed.
+  [[maybe_unused]] int initialized_ = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   tls_cipher::method_owner method_ = tls_cipher::make_method();
   openssl_owner<SSL_CTX, SSL_CTX_free> context_{allocated(SSL_CTX_new(TLS_method()))};
 };
