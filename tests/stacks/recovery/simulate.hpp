@@ -27,7 +27,8 @@ inline void run_seed(std::uint64_t seed, int ranks, const simulated_program& pro
   INFO("seed " << seed);
   REQUIRE_NOTHROW(net.run(ranks, [&](job& joined) {
     any_communicator comm = open_for(seed, joined);
-    for (++opened; opened != ranks;) net.compute(std::chrono::microseconds(10));
+    ++opened;
+    while (opened != ranks) net.compute(std::chrono::microseconds(10));
     program(comm, net, seed);
   }));
 }
