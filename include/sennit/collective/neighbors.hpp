@@ -5,7 +5,9 @@
 #include <sennit/collective/parts.hpp>
 
 #include <algorithm>
+#include <new>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 namespace sennit {
@@ -68,22 +70,35 @@ SENNIT_DECL task neighbor_alltoall(call& current, const division& out, std::span
 
 #endif
 
-// A call that does not block keeps a copy of its list of ranks.
+// A call that does not block keeps a copy of its list of ranks. With no memory for that the call still takes its
+// number, and fails as one that has begun.
 template <use Reading>
-[[nodiscard]] auto keep(std::span<const int> ranks) {
-  if constexpr (Reading == use::read_now) {
-    return ranks;
-  } else {
-    return std::vector<int>(ranks.begin(), ranks.end());
+class rank_list {
+ public:
+  explicit rank_list(std::span<const int> ranks) noexcept : size_(ranks.size()) {
+    try {
+      ranks_ = {ranks.begin(), ranks.end()};
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the sizes then differ
+    }
   }
-}
+
+  [[nodiscard]] std::span<const int> of(call& current) const noexcept {
+    if (ranks_.size() != size_) current.spoil(errc::limit_exceeded, {"this rank ran out of memory"});
+    return ranks_;
+  }
+
+ private:
+  std::conditional_t<Reading == use::read_now, std::span<const int>, std::vector<int>> ranks_;
+  std::size_t size_;
+};
 
 template <use Reading, class Out, class In>
 [[nodiscard]] auto plan_neighbor_alltoall(Out& out, std::span<const int> to, In& in, std::span<const int> from) {
   if constexpr (check_parts<Out, Reading>() && check_parts<In, use::write>()) {
-    return plan{kind::neighbor_alltoall, 0,
-                [out = division_of(out), to = keep<Reading>(to), in = division_of(in),
-                 from = keep<Reading>(from)](call& current) { return neighbor_alltoall(current, out, to, in, from); }};
+    return plan{
+        kind::neighbor_alltoall, 0,
+        [out = division_of(out), to = rank_list<Reading>(to), in = division_of(in), from = rank_list<Reading>(from)](
+            call& current) { return neighbor_alltoall(current, out, to.of(current), in, from.of(current)); }};
   } else {
     return no_plan();
   }

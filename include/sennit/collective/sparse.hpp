@@ -103,8 +103,8 @@ template <use Reading, class Out, class T>
     };
     const auto contents = [](void* data) { return bytes_of(*static_cast<std::vector<T>*>(data)); };
     const inbox erased{&in.ranks, &in.counts, &in.data, resize, contents, sizeof(T)};
-    return plan{kind::sparse_alltoall, 0, [out = division_of(out), to = keep<Reading>(to), erased](call& current) {
-                  return sparse_alltoall(current, out, to, erased);
+    return plan{kind::sparse_alltoall, 0, [out = division_of(out), to = rank_list<Reading>(to), erased](call& current) {
+                  return sparse_alltoall(current, out, to.of(current), erased);
                 }};
   } else {
     return no_plan();

@@ -236,5 +236,26 @@ TEST_CASE("a rank that runs out of memory in a collective passes that on, and th
   CHECK(failures.value() >= 3);
 }
 
+TEST_CASE("a collective with no memory for its list of ranks still counts, so the next one works") {
+  run_ranks(2, [](job& ranks) {
+    any_communicator comm = open_default(ranks);
+    barrier(comm);
+    const std::array other{1 - comm.rank()};
+    const int out = 1;
+    int in = 0;
+    request exchange;
+    {
+      const famine hunger(comm.rank() == 1 ? 0 : std::size_t{1} << 30);
+      if (comm.rank() == 0) comm.probe({.from = 1});
+      exchange = ineighbor_alltoall(comm, out, other, in, other, std::nothrow);
+    }
+    if (comm.rank() == 1) comm.send(out, {.to = 0});
+    EXPECT_EQ(exchange.wait(std::nothrow).error, errc::limit_exceeded);
+    in = 1;
+    allreduce(comm, in, std::plus<>{});
+    EXPECT_EQ(in, 2);
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test
