@@ -1,10 +1,11 @@
 // Recursive doubling for short data; for long data, recursive halving and then doubling (Rabenseifner), in which a rank
-// sends its data less than twice. Both combine the same values in the same order, so the result has the same bits on
-// every rank and at every length.
+// sends its data less than twice. A few ranks of one host reduce long data in shared memory. All three combine the same
+// values in the same order, so the result has the same bits on every rank, at every length and on every transport.
 #pragma once
 
 #include <sennit/collective/butterfly.hpp>
 #include <sennit/collective/reduction.hpp>
+#include <sennit/collective/shared_block.hpp>
 #include <sennit/collective/tree.hpp>
 
 #include <array>
@@ -44,6 +45,7 @@ class doubling {
 task allreduce_among(call& current, const team& ranks, const operands& data);
 task allreduce_by_host(call& current, const placement& hosts, operands data);
 task allreduce_shifted(call& current, operands data);
+task allreduce_shared(call& current, const operands& data);
 
 struct start_allreduce {
   task operator()(call& current, const operands& data) const {
@@ -51,9 +53,11 @@ struct start_allreduce {
     current.sign(data.out.size() + (hosts != nullptr ? hosts->digest : 0));
     check_sizes(current, data);
     if (current.size() == 1) return copy_own(current, data.in, data.out), task();
-    if (hosts == nullptr && shifted(data.in, data.out)) return allreduce_shifted(current, data);
-    return hosts != nullptr ? allreduce_by_host(current, *hosts, data)
-                            : allreduce_among(current, current.everyone(), data);
+    if (hosts != nullptr) return allreduce_by_host(current, *hosts, data);
+    if (shifted(data.in, data.out)) return allreduce_shifted(current, data);
+    const bool is_long = data.out.size() >= long_allreduce_bytes || !fits_head(current.engine(), data.out.size());
+    return is_long && shared_block::suits(current, data.op) ? allreduce_shared(current, data)
+                                                            : allreduce_among(current, current.everyone(), data);
   }
 
   [[gnu::always_inline]] bool operator()(shortcut& current, const operands& data) const {
@@ -121,10 +125,39 @@ SENNIT_DECL task allreduce_among(call& current, const team& ranks, const operand
   }
 }
 
-// An input that overlaps the output moves there first, and is then in place.
+// An input that overlaps the output moves there first, and is then in place. The other ranks know nothing of
+// that, so the algorithm is chosen as theirs is.
 SENNIT_DECL task allreduce_shifted(call& current, operands data) {
   copy_own(current, std::exchange(data.in, data.out), data.out);
-  co_await allreduce_among(current, current.everyone(), data);
+  co_await start_allreduce{}(current, data);
+}
+
+// Whatever cannot be reduced in the shared buffers goes by messages.
+SENNIT_DECL task allreduce_shared(call& current, const operands& data) {
+  const bytes_view in = data.in.size() == data.out.size() ? data.in : data.out;
+  for (segments walk(current, data.out.size(), shared_block::most_bytes(current, data.op)); walk.next();) {
+    shared_block block(current, {walk.of(in), walk.of(data.out), data.op, 0});
+    block.exchange_keys();
+    co_await current.round();
+    if (current.spoiled()) break;
+    if (!block.all_have_offered()) {
+      block.withdraw();
+      const operands rest{in.subspan(walk.offset()), data.out.subspan(walk.offset()), data.op, 0};
+      co_await allreduce_among(current, current.everyone(), rest);
+      break;
+    }
+    block.reduce_own_slice();
+    co_await current.round();
+    for (int rank = 0; rank < current.size() && !current.spoiled(); ++rank) {
+      if (block.collect(rank)) continue;
+      const operands slice = block.slice_of(rank);
+      co_await allreduce_among(current, current.everyone(), slice);
+    }
+  }
+  // There is no telling which way the others have gone on, so each is sent the fault.
+  for (int step = 1; step < current.size() && current.spoiled(); ++step) {
+    current.send(buffer(), current.everyone().neighbour(step));
+  }
 }
 
 SENNIT_DECL task allreduce_by_host(call& current, const placement& hosts, operands data) {

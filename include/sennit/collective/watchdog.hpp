@@ -8,6 +8,7 @@
 #include <sennit/collective/faults.hpp>
 #include <sennit/collective/posting.hpp>
 #include <sennit/collective/rounds.hpp>
+#include <sennit/collective/shared_buffer.hpp>
 #include <sennit/messaging/state.hpp>
 
 #include <chrono>
@@ -34,6 +35,9 @@ class watchdog final : public extension {
     }
   }
 
+  // It lies here since this is all that collectives have of an engine.
+  [[nodiscard]] shared_buffer& buffer() noexcept { return buffer_; }
+
   bool service() override;
   [[nodiscard]] duration patience() const noexcept override;
   void on_unexpected() noexcept override { unswept_ = true; }
@@ -54,6 +58,7 @@ class watchdog final : public extension {
   core& engine_;
   list<call> calls_;
   list<collective_log> logs_;
+  shared_buffer buffer_;
   bool unswept_ = false;
   std::int64_t effort_ = 0;  // the steps of the present sweep
   instant next_sweep_{};

@@ -1,5 +1,6 @@
 // Ranks that the system confines: by a seccomp filter, by namespaces, by a full /dev/shm or by a limit on descriptors.
 #include "rig.hpp"
+#include "support/collectives.hpp"
 #include "support/descriptors.hpp"
 
 #include <fcntl.h>
@@ -194,6 +195,23 @@ TEST_CASE("a rank that runs out of descriptors at any point names the limit, and
     });
     if (spare < 4) CHECK(*outcome != errc::ok);
     if (spare == 7) CHECK(*outcome == errc::ok);
+  }
+}
+
+TEST_CASE("a long allreduce works when a rank has no descriptor for its own shared buffer, or for the others'") {
+  need_no_sanitizer();
+  for (const bool has_heap : {false, true}) {
+    run_ranks(3, [&](job& ranks) {
+      const int before = open_descriptors();
+      any_communicator comm = open_default(ranks);
+      collectives::check_alltoall(comm, 1, 0);
+      keep_moving_until(comm, [&] { return open_descriptors() == before + 2 + 3 * 2; });
+      const auto first_chunk = comm.allocate<char>(has_heap ? 1 : 0);
+      if (comm.rank() == 1) leave_room_for(0);
+      barrier(comm);
+      for (const std::size_t count : {3'000U, 66'001U}) collectives::check_allreduce(comm, count, 0);
+      limit_descriptors(1024);
+    });
   }
 }
 

@@ -23,6 +23,7 @@ struct stack_facts {
   bool simulated;
   bool bundles;
   bool encrypts;
+  bool maps;
   bool observed;
   bool thread_safe;
   bool reuses_numbers;  // every transport takes a new peer under the number of an aborted one

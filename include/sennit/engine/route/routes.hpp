@@ -34,6 +34,7 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
       .simulated = (simulated_transport<typename Routes::transport_type> || ...),
       .bundles = (open_route<Routes>::bundles || ...),
       .encrypts = (encrypting_transport<typename Routes::transport_type> || ...),
+      .maps = (mapping_transport<typename Routes::transport_type> || ...),
       .observed = !std::is_same_v<observer_type, no_observer>,
       .thread_safe = Stack::locking::thread_safe,
       .reuses_numbers = (renumbering_transport<typename Routes::transport_type> && ...),
