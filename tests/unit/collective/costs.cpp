@@ -1,7 +1,11 @@
 // How many messages and bytes the collectives take, counted on every rank.
 #include "simulate.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <chrono>
+#include <map>
+#include <string>
 #include <string_view>
 
 // Present only with AddressSanitizer.
@@ -55,6 +59,64 @@ TEST_CASE("short collectives take a logarithmic number of messages a rank") { co
 TEST_CASE("on 1,024 ranks the collectives agree with plain loops, in about 10 messages a rank") {
   if (__asan_init != nullptr) SKIP("too slow under AddressSanitizer, which has the case of 100 ranks");
   count_messages(1024);
+}
+
+// Every frame takes one unit of time, so the time from a common start to the last rank's end counts the steps. Nothing
+// moves by RMA, so the frames hold all the bytes.
+TEST_CASE("on 1,024 ranks a short collective takes at most 25 steps, and this table has the bytes", "[.long][steps]") {
+  constexpr int ranks = 1024;
+  constexpr std::chrono::microseconds unit{200};
+  struct cost {
+    std::int64_t steps = 0;
+    std::uint64_t bytes = 0;  // the most that a rank sends
+  };
+  std::map<std::string, std::array<cost, 2>> costs;
+  testing::conditions even{.latency = unit, .jitter = {}};
+  even.limits.rma_bytes = 0;
+  testing::network net{even};
+  const auto origin = net.now();
+  simulate(net, ranks, [&](counted& comm) {
+    auto start = origin;
+    for (const bool is_long : {false, true}) {
+      const auto count = [&](const char* name, const std::function<void()>& call) {
+        net.compute((start += std::chrono::seconds(1)) - net.now());
+        const std::uint64_t before = net.traffic(comm.rank()).bytes_sent;
+        call();
+        cost& most = costs[name][is_long ? 1 : 0];
+        most.steps = std::max<std::int64_t>(most.steps, (net.now() - start + unit / 2) / unit);
+        most.bytes = std::max(most.bytes, net.traffic(comm.rank()).bytes_sent - before);
+      };
+      words data(is_long ? 8 * ranks : 1);
+      words part(is_long ? 8 : 1);
+      words all(part.size() * ranks);
+      words in(all.size());
+      const std::array next{(comm.rank() + 1) % ranks};
+      const std::array previous{(comm.rank() + ranks - 1) % ranks};
+      received_parts<std::uint64_t> heard;
+      count("barrier", [&] { barrier(comm); });
+      count("broadcast", [&] { broadcast(comm, data, 0); });
+      count("reduce", [&] { reduce(comm, data, compose, 0); });
+      count("allreduce", [&] { allreduce(comm, data, compose); });
+      count("scan", [&] { scan(comm, data, compose); });
+      count("exscan", [&] { exscan(comm, data, compose); });
+      count("reduce_scatter", [&] { reduce_scatter(comm, all, part, compose); });
+      count("gather", [&] { gather(comm, part, all, 0); });
+      count("scatter", [&] { scatter(comm, all, part, 0); });
+      count("allgather", [&] { allgather(comm, part, all); });
+      count("alltoall", [&] { alltoall(comm, all, in); });
+      count("neighbor_alltoall",
+            [&] { neighbor_alltoall(comm, data, next, std::span(in).first(data.size()), previous); });
+      count("sparse_alltoall", [&] { sparse_alltoall(comm, data, next, heard); });
+    }
+    net.compute(std::chrono::seconds(1));
+  });
+  std::string table = "steps and bytes with 8 bytes of data or in a part, and with 64 KiB in all";
+  for (const auto& [name, both] : costs) {
+    detail::append(table,
+                   {"\n", name, ": ", both[0].steps, " ", both[0].bytes, ", ", both[1].steps, " ", both[1].bytes});
+    CHECK(both[0].steps <= 25);
+  }
+  WARN(table);
 }
 
 TEST_CASE("long collectives send each byte a few times, however many ranks there are") {
