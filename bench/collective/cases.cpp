@@ -1,4 +1,4 @@
-// allreduce, and the heat solver's own halo exchange, on shared memory.
+// Collectives, and the heat solver's own halo exchange, on shared memory.
 #include <sennit/sennit.hpp>
 
 #include <functional>
@@ -13,7 +13,16 @@ namespace {
 void allreduce_on_shm(trial& run) {
   sennit::communicator<sennit::shm> comm{run.job(), run.options()};
   run.attach(comm);
-  time_allreduce(run, [&](std::span<double> data) { sennit::allreduce(comm, data, std::plus<>{}); });
+  time_allreduce(run, run.size(), [&](std::span<double> data) { sennit::allreduce(comm, data, std::plus<>{}); });
+}
+
+void team_on_shm(trial& run) {
+  sennit::communicator<sennit::shm> comm{run.job(), run.options()};
+  run.attach(comm);
+  time_team(
+      run, [&] { sennit::barrier(comm); },
+      [&](std::span<double> data) { sennit::allreduce(comm, data, std::plus<>{}); },
+      [&](std::span<double> out, std::span<double> in) { sennit::alltoall(comm, out, in); });
 }
 
 void halo_on_shm(trial& run) {
@@ -36,6 +45,20 @@ workload halo_workload(const std::string& axis, const std::string& face) {
 entry on_shm(const char* name, void (*run)(trial&)) {
   return {.workload = name, .column = "shm", .stack = "shm", .run = run};
 }
+
+[[maybe_unused]] const bool team_cases_enlisted = [] {
+  for (const team_case& each : team_cases) {
+    workloads().push_back({.name = each.name,
+                           .group = "teams",
+                           .help = each.help,
+                           .sizes = {4},
+                           .least = 2,
+                           .most = 1024,
+                           .ranks = workload::size_is_ranks});
+    entries().push_back(on_shm(each.name, team_on_shm));
+  }
+  return true;
+}();
 
 const enlist collective_cases[] = {
     enlist(workload{.name = "allreduce",

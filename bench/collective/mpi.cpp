@@ -6,10 +6,18 @@
 namespace bench {
 namespace {
 
-void allreduce_in_mpi(trial& run) {
-  time_allreduce(run, [](std::span<double> data) {
-    MPI_Allreduce(MPI_IN_PLACE, data.data(), static_cast<int>(data.size()), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  });
+void sum_in_mpi(std::span<double> data) {
+  MPI_Allreduce(MPI_IN_PLACE, data.data(), static_cast<int>(data.size()), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+void allreduce_in_mpi(trial& run) { time_allreduce(run, run.size(), sum_in_mpi); }
+
+void team_in_mpi(trial& run) {
+  const auto exchange = [&](std::span<double> out, std::span<double> in) {
+    const int each = static_cast<int>(out.size()) / run.ranks();
+    MPI_Alltoall(out.data(), each, MPI_DOUBLE, in.data(), each, MPI_DOUBLE, MPI_COMM_WORLD);
+  };
+  time_team(run, [] { MPI_Barrier(MPI_COMM_WORLD); }, sum_in_mpi, exchange);
 }
 
 void halo_in_mpi(trial& run) {
@@ -35,6 +43,11 @@ void halo_in_mpi(trial& run) {
   for (MPI_Request& each : requests) MPI_Request_free(&each);
   MPI_Type_free(&face);
 }
+
+[[maybe_unused]] const bool team_cases_enlisted = [] {
+  for (const team_case& each : team_cases) entries().push_back({.workload = each.name, .run = team_in_mpi});
+  return true;
+}();
 
 const enlist collectives_in_mpi({entry{.workload = "allreduce", .run = allreduce_in_mpi},
                                  entry{.workload = "halo-x", .run = halo_in_mpi},
