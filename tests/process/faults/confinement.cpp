@@ -205,7 +205,7 @@ TEST_CASE("a long allreduce works when a rank has no descriptor for its own shar
       const int before = open_descriptors();
       any_communicator comm = open_default(ranks);
       collectives::check_alltoall(comm, 1, 0);
-      keep_moving_until(comm, [&] { return open_descriptors() == before + 2 + 3 * 2; });
+      keep_moving_until(comm, [&] { return open_descriptors() == before + 3 + 3 * 2; });
       const auto first_chunk = comm.allocate<char>(has_heap ? 1 : 0);
       if (comm.rank() == 1) leave_room_for(0);
       barrier(comm);
