@@ -180,11 +180,15 @@ SENNIT_DECL void call::patrol() noexcept {
 }
 
 SENNIT_DECL void call::on_notice(int from, stamp theirs) noexcept {
+  // A rank asks only once, so it is answered as soon as this one has no more data to send. Neighbours have one stamp
+  // even if their lists do not fit, and post all their sends at the start.
+  const bool asks = !theirs.ended() && theirs.fault() == errc::ok;
+  if (asks && (spoiled() || (theirs == stamp_ && stamp_.which() == kind::neighbor_alltoall))) return tell_ended(from);
   if (spoiled()) return;
   if (!theirs.ended()) {
     if (theirs == stamp_) return;
     compare(from, theirs);
-    if (theirs.fault() == errc::ok) tell_fault(from, lane::notice);
+    if (asks) tell_fault(from, lane::notice);
     return;
   }
   // All its data came before this notice, so a receive that is still unmatched waits in vain.

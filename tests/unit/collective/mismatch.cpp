@@ -1,5 +1,6 @@
 // Ranks that make different calls, or pass different roots. The network fails a run in which any rank waits for ever.
 #include "simulate.hpp"
+#include "support/seeds.hpp"
 
 #include <functional>
 
@@ -31,18 +32,20 @@ TEST_CASE("ranks that each wait for the other as root are told so") {
   });
 }
 
-TEST_CASE("one rank in any other collective, or with another root, is reported and hangs nobody") {
-  constexpr int ranks = 5;
-  std::uint64_t seed = 0;
+namespace {
+
+void mix_every_pair(std::uint64_t round) {
+  const int ranks = round == 0 ? 5 : 2 + static_cast<int>(round % 9);
+  std::uint64_t seed = 1'001 * round;
   for (const check& usual : all_checks) {
     for (const check& odd : all_checks) {
       const std::string_view name = odd.name;
       const bool same = name.ends_with(usual.name) || std::string_view(usual.name).ends_with(name);
       if (same && (&usual != &odd || !odd.rooted)) continue;
       INFO(odd.name << " among " << usual.name);
-      const int odd_one = static_cast<int>(++seed % ranks);
+      const int odd_one = static_cast<int>(++seed % static_cast<std::uint64_t>(ranks));
       int reports = 0;
-      testing::network net{{.seed = seed}};
+      testing::network net{round % 2 == 0 ? testing::conditions{.seed = seed} : testing::conditions::harsh(seed)};
       simulate(net, ranks, [&](counted& comm) {
         const bool is_odd = comm.rank() == odd_one;
         const auto attempt = [&](const std::function<void()>& action) {
@@ -50,14 +53,41 @@ TEST_CASE("one rank in any other collective, or with another root, is reported a
           if (outcome != errc::ok) EXPECT_EQ(outcome, errc::mismatch);
           reports += outcome != errc::ok ? 1 : 0;
         };
-        attempt(
-            [&] { (is_odd ? odd : usual).run(in_some_form(comm, seed), seed % 7 == 0 ? 1'100 : 2, is_odd ? 1 : 3); });
-        attempt([&] { check_alltoall(comm, 1, 0); });
+        attempt([&] {
+          (is_odd ? odd : usual)
+              .run(in_some_form(comm, seed), seed % 7 == 0 ? 1'100 : 2,
+                   is_odd      ? 1
+                   : ranks > 3 ? 3
+                               : 0);
+        });
+        // On a harsh network a stray message's stamp may come by rendezvous, and so be read some calls later.
+        for (int left = round % 2 == 0 ? 1 : 12; left != 0; --left) attempt([&] { check_alltoall(comm, 1, 0); });
         expect_nothing_left_over(comm);
       });
       CHECK(reports >= 1);
     }
   }
+}
+
+}  // namespace
+
+TEST_CASE("one rank in any other collective, or with another root, is reported and hangs nobody", "[mixed]") {
+  const auto [first, end] = chosen_seeds(1);
+  for (std::uint64_t round = first; round < end; ++round) mix_every_pair(round);
+}
+
+TEST_CASE("a rank that waits in vain for a neighbour is told so, although that one is still in the call") {
+  testing::network net;
+  simulate(net, 3, [&](counted& comm) {
+    const std::vector<int> to = comm.rank() == 2 ? std::vector{0} : std::vector<int>();
+    const std::vector<int> from = comm.rank() == 2 ? std::vector<int>() : std::vector{comm.rank() == 0 ? 2 : 0};
+    const std::vector<int> out(to.size());
+    std::vector<int> in(from.size());
+    if (comm.rank() == 2) net.compute(std::chrono::seconds(1));
+    EXPECT_EQ(neighbor_alltoall(comm, out, to, in, from, std::nothrow).error,
+              comm.rank() == 1 ? errc::mismatch : errc::ok);
+    expect_nothing_left_over(comm);
+  });
 }
 
 TEST_CASE("neighbours whose lists do not fit are told so") {
