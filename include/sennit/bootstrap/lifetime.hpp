@@ -5,12 +5,13 @@
 // communicators have gone, or else as the process exits.
 #pragma once
 
-#include <sennit/version.hpp>
+#include <sennit/base/list.hpp>
 
 #include <unistd.h>
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,18 +45,42 @@ class job_lifetime {
     if (job_lifetime* self = this; awaits_exit_ != nullptr) awaits_exit_->compare_exchange_strong(self, nullptr);
   }
 
-  // From the job's thread.
-  [[gnu::cold, gnu::noinline]] void add(std::weak_ptr<void> communicator, closer close) {
-    std::erase_if(communicators_, [](const std::weak_ptr<void>& each) { return each.expired(); });
-    communicators_.push_back(std::move(communicator));
-    close_ = close;
-  }
+  // A communicator's hold on its job. Taking one allocates nothing, and any thread may let it go.
+  class hold : public link {
+   public:
+    hold() noexcept : link{this, this} {}
+    hold(const hold&) = delete;
+    hold& operator=(const hold&) = delete;
+    ~hold() {
+      if (!job_) return;
+      const std::lock_guard lock(job_->mutex_);
+      unlink();
+    }
+
+    // At most once.
+    [[gnu::cold]] void take(std::shared_ptr<job_lifetime> job, std::weak_ptr<void> communicator, closer close) {
+      job_ = std::move(job);
+      communicator_ = std::move(communicator);
+      const std::lock_guard lock(job_->mutex_);
+      job_->close_ = close;
+      job_->holds_.push_back(*this);
+    }
+
+    [[nodiscard]] bool job_has_failed() const noexcept { return job_ && job_->failed_; }
+
+   private:
+    friend job_lifetime;
+
+    std::shared_ptr<job_lifetime> job_;
+    std::weak_ptr<void> communicator_;
+  };
 
   [[gnu::cold, gnu::noinline]] void close_communicators() noexcept {
     try {
-      for (const std::weak_ptr<void>& each : std::exchange(communicators_, {})) {
-        if (std::shared_ptr<void> open = each.lock()) closed_.push_back(std::move(open));
-      }
+      const std::lock_guard lock(mutex_);
+      holds_.for_each([&](const hold& each) {
+        if (!(closed_.emplace_back() = each.communicator_.lock())) closed_.pop_back();
+      });
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): peers see the rest as lost
     }
     if (!closed_.empty()) close_(closed_);
@@ -63,7 +88,6 @@ class job_lifetime {
 
   // The launcher stops the other ranks only once this one has exited, so closing must not wait for them.
   void note_failure() noexcept { failed_ = true; }
-  [[nodiscard]] bool failed() const noexcept { return failed_; }
 
   // The job itself has gone. A communicator that is never destroyed must not keep the rank from leaving.
   void end_by_exit() noexcept { (awaits_exit_ = &outlived)->store(this); }
@@ -82,7 +106,8 @@ class job_lifetime {
   static inline std::atomic<job_lifetime*> outlived{nullptr};
 
   std::unique_ptr<exchange> launcher_;
-  std::vector<std::weak_ptr<void>> communicators_;
+  std::mutex mutex_;
+  list<hold> holds_;
   std::vector<std::shared_ptr<void>> closed_;  // they hold this object in turn, so neither is ever destroyed
   closer close_ = nullptr;
   std::atomic<job_lifetime*>* awaits_exit_ = nullptr;

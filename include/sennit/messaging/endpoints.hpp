@@ -36,7 +36,8 @@ class endpoint_set {
 
   [[gnu::cold]] ~endpoint_set() {
     if (!family_.engines.empty() && is_forked_copy(*engines_[0])) return;
-    const bool unwinding = std::uncaught_exceptions() > exceptions_ || (states_[0] && states_[0]->job_has_failed());
+    const bool unwinding =
+        std::uncaught_exceptions() > exceptions_ || (states_[0] && states_[0]->job_hold().job_has_failed());
     for (core* each : family_.engines) begin_closing(*each);
     // Only this thread's waits may serve all endpoints. Another thread's would take their locks in another order.
     siblings together{family_.engines, family_.in_use.load(), true};

@@ -59,9 +59,7 @@ namespace sennit::detail {
 
 [[gnu::noinline]] SENNIT_DECL void tie_to_job(const std::shared_ptr<communicator_state>& first, job& ranks) {
   const std::shared_ptr<job_lifetime>& lifetime = lifetime_of(ranks);
-  if (!lifetime) return;
-  lifetime->add(first, close_outliving);
-  first->keep(lifetime);
+  if (lifetime) first->job_hold().take(lifetime, first, close_outliving);
 }
 
 }  // namespace sennit::detail

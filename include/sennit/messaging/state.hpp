@@ -38,9 +38,7 @@ class communicator_state {
   // The engine has been connected to its job.
   [[gnu::cold]] void take_job();
 
-  // Until it has closed.
-  void keep(std::shared_ptr<job_lifetime> of_job) noexcept { job_ = std::move(of_job); }
-  [[nodiscard]] bool job_has_failed() const noexcept { return job_ && job_->failed(); }
+  [[nodiscard]] job_lifetime::hold& job_hold() noexcept { return job_; }
 
   // The same ranks under the next context id, which no user's receive can match. Added peers are not among them.
   [[nodiscard]] const group& collectives();
@@ -63,7 +61,7 @@ class communicator_state {
   [[gnu::cold]] void take_members(std::vector<member> members);
 
  private:
-  std::shared_ptr<job_lifetime> job_;
+  job_lifetime::hold job_;  // goes last, when the engine has closed
   group users_;
   group collectives_;
   fault_record faults_{users_, collectives_};
@@ -78,7 +76,7 @@ class communicator_state {
 
 [[gnu::noinline]] SENNIT_DECL communicator_state::~communicator_state() {
   if (endpoints_ != nullptr || is_forked_copy(*users_.home)) return;
-  const bool unwinding = std::uncaught_exceptions() > exceptions_ || job_has_failed();
+  const bool unwinding = std::uncaught_exceptions() > exceptions_ || job_.job_has_failed();
   if (!first_) {
     begin_closing(*users_.home);
     wind_down(*users_.home, unwinding);
