@@ -1,4 +1,4 @@
-// A job in a process that lacks its standard streams, and objects that outlive their rank's body.
+// A job in a process that lacks its standard streams, data that overlaps, and objects that outlive their rank's body.
 #include <sennit/file.hpp>
 #include <sennit/sennit.hpp>
 
@@ -6,6 +6,7 @@
 #include "support/files.hpp"
 #include "support/shm_stack.hpp"
 
+#include <numeric>
 #include <optional>
 
 namespace sennit::test {
@@ -27,6 +28,21 @@ TEST_CASE("a job that prints with its standard streams closed is unharmed, and s
   });
   CHECK(result.status == 7);
   CHECK(target.contents().empty());
+}
+
+TEST_CASE("4 MiB may overlap in sendrecv and allreduce between processes") {
+  run_ranks(2, [](job& ranks) {
+    communicator<shm> comm{ranks};
+    constexpr int count = 1 << 20;
+    std::vector<int> all(count + 1);
+    const std::span<int> low = std::span(all).first(count);
+    const std::span<int> high = std::span(all).last(count);
+    std::iota(low.begin(), low.end(), comm.rank());
+    comm.sendrecv(low, {.to = 1 - comm.rank()}, low);
+    for (const int* at = low.data(); at != &all.back(); ++at) EXPECT(*at == at - low.data() + 1 - comm.rank());
+    allreduce(comm, low, high, std::plus<>{});
+    for (const int* at = low.data(); at != &all.back(); ++at) EXPECT(at[1] == 2 * (at - low.data()) + 1);
+  });
 }
 
 // No destructor of these runs in a rank.

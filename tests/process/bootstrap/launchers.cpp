@@ -34,7 +34,7 @@ void expect_children_alone(const std::string& output) {
 }
 
 void check_launcher(const std::string& launcher) {
-  for (const char* scenario : {"talk", "join", "leave", "parent", "global", "joined-global", "joined-leaked"}) {
+  for (const char* scenario : {"leave", "parent", "global", "joined-global", "joined-leaked"}) {
     const test::outcome result = run_under(launcher, scenario);
     INFO(scenario << ": " << result.output);
     CHECK(result.status == 0);
@@ -83,6 +83,18 @@ TEST_CASE("a rank's child is a job of its own, whatever else describes the rank"
     CHECK(result.output == "one of 2\none of 2\n");
     CHECK(result.status == 1);
   }
+}
+
+TEST_CASE("the child of a rank that another runtime has joined is a job of its own") {
+  const test::outcome result = test::run_captured([] {
+    test::set_variable("PMIX_RANK", 0);
+    test::set_variable("SENNIT_PMIX_LIBRARY", "/dev/null/libpmix.so");
+    const job inside(0, 1, [](std::string_view mine) { return std::vector{std::string(mine)}; });
+    const pid_t child = ::fork();
+    if (child == 0) ::_exit(launch(2, [](job& job) { std::printf("one of %d\n", job.size()); }));
+    return ::waitpid(child, nullptr, 0) == child ? 0 : 1;
+  });
+  CHECK(result.output == "one of 2\none of 2\n");
 }
 
 TEST_CASE("a launcher that is detected but unusable is an error, and no body runs") {

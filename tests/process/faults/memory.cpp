@@ -92,7 +92,7 @@ TEST_CASE("32,768 communicators live at once on the same descriptors, and each k
 
 TEST_CASE("a receiver with no memory for a message loses that sender, and says why") {
   const shared_flag starving;
-  run_ranks(3, [](job& ranks) {
+  run_ranks(3, [&](job& ranks) {
     any_communicator comm = open_default(ranks);
     words data(kib);
     if (comm.rank() != 0) {
