@@ -37,6 +37,8 @@ namespace sennit::detail {
   }
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (whole.starts_with(byte_order_mark)) whole.erase(0, byte_order_mark.size());
+  // Text that is copied from a web page has no-break spaces.
+  for (std::size_t at = 0; (at = whole.find("\xc2\xa0", at)) != std::string::npos;) whole.replace(at, 2, " ");
   return whole;
 }
 

@@ -81,9 +81,9 @@ TEST_CASE("the environment beats the file, and the file beats the program") {
 TEST_CASE("the options file is read as editors save it and as people write it") {
   run_ranks(1, [](job& ranks) {
     for (const char* lines :
-         {"shm.ring_bytes=64k", "\xef\xbb\xbfshm.ring_bytes = 64k\r\n\r\n", "# a\rshm.ring_bytes=64k\r",
-          "\t SHM.Ring-Bytes\t=\t64 KiB  # why = so\n", "export SENNIT_SHM_RING_BYTES='64k'\n",
-          "; a\n[ shm ]\nring_bytes = \"64k\" # b\nother_policy.limit = 1\n",
+         {"shm.ring_bytes=64k", "shm.ring_bytes\u00a0=\u00a064\u00a0KiB", "\xef\xbb\xbfshm.ring_bytes = 64k\r\n\r\n",
+          "# a\rshm.ring_bytes=64k\r", "\t SHM.Ring-Bytes\t=\t64 KiB  # why = so\n",
+          "export SENNIT_SHM_RING_BYTES='64k'\n", "; a\n[ shm ]\nring_bytes = \"64k\" # b\nother_policy.limit = 1\n",
           "shm.ring_bytes = 8k\nshm.ring_bytes = 64k\nfile.bounce_bytes = 1\n"}) {
       EXPECT_EQ(settings_from(ranks, lines).shm.ring_bytes, 64 * kib);
     }
