@@ -38,6 +38,10 @@ if libfabric_dep.found()
   meson.override_dependency('sennit-ofi', ofi_dep)
 endif
 
+if asio_dep.found() and ofi_dep.found()
+  meson.override_dependency('sennit-automatic', declare_dependency(dependencies: [asio_dep, ofi_dep]))
+endif
+
 # cereal is headers alone, and has no pkg-config file.
 serialize_dep = missing_dep
 if cpp.has_header('cereal/cereal.hpp')

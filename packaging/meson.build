@@ -1,7 +1,8 @@
-# Installs the headers and the package files. All the packages are installed whatever this machine has, since a
+# Installs the headers, sennit-ask and the package files. All the packages are installed whatever this machine has, since a
 # header-only library meets its dependencies where it is used. The tree may be moved as a whole.
 install_subdir('../include/sennit', install_dir: get_option('includedir'))
 install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses' / 'sennit')
+install_data('../tools/sennit-ask', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
 
 pkgconfig = import('pkgconfig')
 packages = {
@@ -9,6 +10,7 @@ packages = {
   'sennit-asio': {'description': 'sennit with TCP and Boost.Asio', 'requires': ['sennit']},
   'sennit-tls': {'description': 'sennit with TLS', 'requires': ['sennit-asio', 'openssl >= 3.0']},
   'sennit-ofi': {'description': 'sennit with libfabric', 'requires': ['sennit', 'libfabric >= 1.17']},
+  'sennit-automatic': {'description': 'sennit with its ready-made stack', 'requires': ['sennit-asio', 'sennit-ofi']},
   'sennit-serialize': {'description': 'sennit with cereal', 'requires': ['sennit']},
 }
 foreach name, details : packages

@@ -12,9 +12,10 @@ from script import ROOT, Compiler, Skipped, attempt, conclude, expect, run
 
 CONSUMER = Path(__file__).parent / "consumer"
 PACKAGES = {"core": "sennit", "asio": "sennit-asio", "ofi": "sennit-ofi", "serialize": "sennit-serialize",
-            "tls": "sennit-tls"}
+            "tls": "sennit-tls", "automatic": "sennit-automatic"}
 HEADERS = {"core": "sennit/sennit.hpp", "asio": "sennit/transport/tcp.hpp", "ofi": "sennit/transport/ofi.hpp",
-           "serialize": "sennit/serialize.hpp", "tls": "sennit/transport/tls.hpp"}
+           "serialize": "sennit/serialize.hpp", "tls": "sennit/transport/tls.hpp",
+           "automatic": "sennit/automatic.hpp"}
 
 
 def require(program: str) -> None:
@@ -139,6 +140,7 @@ with tempfile.TemporaryDirectory() as scratch:
         "a Meson wrap builds a consumer, and is installed only when asked": through_a_wrap,
         "add_subdirectory builds a consumer": through_add_subdirectory,
         "FetchContent builds a consumer, which sees the project's version": through_fetch_content,
+        "sennit-ask is installed": lambda: run([prefix / "bin" / "sennit-ask", "--help"]),
         "CMake builds a consumer": through_cmake,
         "pkg-config builds a consumer": through_pkg_config,
         "CMake refuses a version or a component that is not there": cmake_refuses_what_is_not_there,
