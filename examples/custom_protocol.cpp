@@ -27,7 +27,15 @@ struct uniform {
     bool asked;            // at the receiver
   };
 
-  static bool accepts(const message_facts& message) { return message.contiguous && message.bytes >= 4096; }
+  // Whoever runs the program can set SENNIT_UNIFORM_FROM=64k.
+  struct options {
+    std::size_t from = 4096;
+    void describe(option_list& list) { list.add("from", from, {.least = 1}); }
+  };
+
+  static bool accepts(const message_facts& message) {
+    return message.contiguous && message.bytes >= message.settings->policies.get<options>().from;
+  }
 
   static opening open(auto& /*port*/, transfer& send) {
     const bytes_view data = send.data.piece();
