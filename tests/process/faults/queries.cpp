@@ -45,14 +45,20 @@ TEST_CASE("ranks that wait in a receive, a probe, a send, a call or a collective
     if (comm.rank() != 5) return static_cast<void>(barrier(comm));
 
     ready.wait_for(6);
-    const std::string said = ask_about({&processes[0], 6}, {"--dump", "--timeout", "0.7"});
+    std::string said;
     const auto says = [&](std::size_t rank, const char* whom) {
       return mentions(said, detail::text({"  rank ", rank, " (process ", processes[rank], ") waits for ", whom, "\n"}));
     };
-    const bool right = says(0, "rank 1") && says(1, "any rank") && says(2, "rank 5") && says(3, "rank 5") &&
-                       says(4, "rank 5") && mentions(said, "the receive from rank 1 with tag 7") &&
-                       mentions(said, detail::text({"process ", ::getpid(), " makes no call"}));
-    if (!right) throw expectation_failed(said);
+    const auto right = [&] {
+      return says(0, "rank 1") && says(1, "any rank") && says(2, "rank 5") && says(3, "rank 5") && says(4, "rank 5") &&
+             mentions(said, "the receive from rank 1 with tag 7") &&
+             mentions(said, detail::text({"process ", ::getpid(), " makes no call"}));
+    };
+    // On a busy machine a rank may be late to its wait, or with its answer.
+    for (const char* timeout : {"0.3", "2", "10"}) {
+      if (!right()) said = ask_about({&processes[0], 6}, {"--dump", "--timeout", timeout});
+    }
+    if (!right()) throw expectation_failed(said);
     rpc calls{comm};
     calls.define(seven, [] { return 7; });
     comm.send(value, {.to = 1, .tag = 9});
