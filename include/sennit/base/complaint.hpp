@@ -4,6 +4,7 @@
 #include <sennit/version.hpp>
 
 // Declares a variable template `name<Type>`, any use of which is that error. For a function, g++ would say it twice.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #if __has_attribute(unavailable)
 #define SENNIT_COMPLAINT(name, sentence) \
   template <class Type>                  \
@@ -16,6 +17,7 @@
     return false;                                          \
   }()
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace sennit::detail {
 
