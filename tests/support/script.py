@@ -67,7 +67,7 @@ def library_headers() -> list[str]:
 
 
 def includes_in(text: str) -> list[str]:
-    return re.findall(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', text, re.MULTILINE)
+    return re.findall(r'^\s*#\s*include\s*[<"]([^>" ]+)[>"]', text, re.MULTILINE)
 
 
 @functools.cache

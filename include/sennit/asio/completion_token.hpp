@@ -30,6 +30,7 @@ struct token_traits {
   using outcome = boost::system::error_code;
 
   static duration timeout(const std::remove_reference_t<Token>& /*token*/) noexcept { return forever; }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the token outlives the initiation
   static std::remove_reference_t<Token>& unwrap(std::remove_reference_t<Token>& token) noexcept { return token; }
 };
 

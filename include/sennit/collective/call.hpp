@@ -139,7 +139,11 @@ class call : public link {
   }
   [[nodiscard]] int tag(lane which) const noexcept { return tag_for(number_, which); }
 
-  [[nodiscard]] bool is_left_out() noexcept { return left_out_ != 0 && (--left_out_, true); }
+  [[nodiscard]] bool is_left_out() noexcept {
+    if (left_out_ == 0) return false;
+    --left_out_;
+    return true;
+  }
   [[nodiscard]] bool read_directly(const prefixed_place& place, int from) noexcept;
   std::byte* take_from_pool(std::size_t bytes) noexcept;
   void post_send(cursor data, int to) noexcept;

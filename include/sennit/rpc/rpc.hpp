@@ -130,7 +130,7 @@ class rpc {
 
  private:
   template <class Result, class... Parameters>
-  static constexpr bool can_travel =
+  static constexpr bool can_travel =  // NOLINTNEXTLINE(misc-redundant-expression): two of the types may be the same
       (detail::check_value<Result>() && ... && detail::check_value<std::remove_cvref_t<Parameters>>());
 
   template <class Result, class Place>
@@ -151,6 +151,7 @@ class rpc {
                                        ...);
       return detail::lay_out<std::remove_cvref_t<Parameters>...>(
           what.name(), what.key(), kind, lasts, send,
+          // NOLINTNEXTLINE(bugprone-use-after-move): each takes another element
           detail::wire_form<std::remove_cvref_t<Parameters>>(std::get<Position>(std::move(all)))...);
     }(std::index_sequence_for<Parameters...>{});
   }

@@ -12,13 +12,13 @@ namespace sennit::test {
 // Only inside a rank, whose environment is its own.
 inline void set_variable(const char* name, detail::phrase value) { ::setenv(name, detail::text({value}).c_str(), 1); }
 
-struct outcome {
+struct launch_outcome {
   int status = 0;
   std::string output;  // standard output and standard error
 };
 
 // Runs `program` as if it were the main function of a process.
-inline outcome run_captured(const std::function<int()>& program) {
+inline launch_outcome run_captured(const std::function<int()>& program) {
   const detail::descriptor file(::memfd_create("output", MFD_CLOEXEC));
   ::fcntl(file.get(), F_SETFL, O_APPEND);
   const shared_value<int> status;

@@ -14,7 +14,7 @@ namespace {
 
 TEST_CASE("a job that prints with its standard streams closed is unharmed, and so are its files") {
   const temporary_file target;
-  const outcome result = run_captured([&] {
+  const launch_outcome result = run_captured([&] {
     for (const int standard : {0, 1, 2}) ::close(standard);
     return launch(2, {.timeout = std::chrono::seconds(20)}, [&](job& ranks) {
       communicator<shm> comm{ranks};

@@ -29,7 +29,7 @@ TEST_CASE("launch returns 0 only if every rank did") {
 }
 
 TEST_CASE("an exception or a signal is printed with its rank") {
-  const test::outcome result = test::run_captured([] {
+  const test::launch_outcome result = test::run_captured([] {
     return launch(4, [](job& job) {
       if (job.rank() == 1) throw std::runtime_error("out of cheese");
       if (job.rank() == 2) throw 42;
@@ -44,7 +44,7 @@ TEST_CASE("an exception or a signal is printed with its rank") {
 TEST_CASE("a job succeeds when its survivors do, up to the deaths that it tolerates") {
   // The first ranks die, and the others see that before they end.
   const auto status_of = [](int tolerated, int deaths, int survivors_status) {
-    const test::outcome result = test::run_captured([=] {
+    const test::launch_outcome result = test::run_captured([=] {
       return launch(3, {.grace_period = 0ms, .tolerated_deaths = tolerated}, [=](job& job) {
         if (job.rank() < deaths) test::die();
         EXPECT_ERROR(errc::peer_lost, "killed", job.all_gather(""));
@@ -61,7 +61,7 @@ TEST_CASE("a job succeeds when its survivors do, up to the deaths that it tolera
 }
 
 TEST_CASE("buffered output is written exactly once, and the caller's exit handlers do not run in ranks") {
-  const test::outcome result = test::run_captured([] {
+  const test::launch_outcome result = test::run_captured([] {
     std::ios::sync_with_stdio(false);
     static_cast<void>(std::atexit([] { std::printf("handler"); }));
     std::printf("before-c");
@@ -80,7 +80,7 @@ TEST_CASE("buffered output is written exactly once, and the caller's exit handle
 TEST_CASE("after a failure the others may finish, and one that does not is stopped though it ignores SIGTERM") {
   const test::shared_counter ready;
   const test::shared_flag finished;
-  const test::outcome result = test::run_captured([&] {
+  const test::launch_outcome result = test::run_captured([&] {
     return launch(3, {.grace_period = 200ms}, [&](job& job) {
       if (job.rank() == 2) ignore_sigterm_forever(ready);
       ready.wait_for(1);
@@ -109,7 +109,7 @@ TEST_CASE("keep_going lets the others outlast the grace period") {
 }
 
 TEST_CASE("a timeout stops the job") {
-  const test::outcome result = test::run_captured([] { return launch(2, {.timeout = 50ms}, [](job&) { ::pause(); }); });
+  const test::launch_outcome result = test::run_captured([] { return launch(2, {.timeout = 50ms}, [](job&) { ::pause(); }); });
   CHECK(result.status == 124);
   CHECK_THAT(result.output, ContainsSubstring("timeout of 50 ms"));
 }
@@ -168,14 +168,14 @@ TEST_CASE("SENNIT_LOCAL_RANKS overrides the count, and a bad count starts nothin
   CHECK(test::occurrences_of("one of 3", run(2, " 3 ").output) == 3);
   CHECK_THAT(run(2, "many").output, ContainsSubstring("SENNIT_LOCAL_RANKS is \"many\""));
   for (const int ranks : {-1, 0, 1'000'000}) {
-    const test::outcome result = run(ranks, "");
+    const test::launch_outcome result = run(ranks, "");
     CHECK(result.status == 1);
     CHECK_THAT(result.output, ContainsSubstring("1 to 4096") && !ContainsSubstring("one of"));
   }
 }
 
 TEST_CASE("with no descriptor to spare, launch names the limit") {
-  const test::outcome result = test::run_captured([] {
+  const test::launch_outcome result = test::run_captured([] {
     launch(0, [](job&) {});  // UBSan needs a pipe the first time that it checks the type of an exception
     const rlimit limit{3, 3};
     ::setrlimit(RLIMIT_NOFILE, &limit);

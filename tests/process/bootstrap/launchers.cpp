@@ -8,19 +8,19 @@ namespace {
 
 using variables = std::vector<std::pair<const char*, const char*>>;
 
-test::outcome launch_with(const variables& environment) {
+test::launch_outcome launch_with(const variables& environment) {
   return test::run_captured([&] {
     for (const auto& [name, value] : environment) test::set_variable(name, value);
     return launch(2, [](job& job) { std::printf("one of %d\n", job.size()); });
   });
 }
 
-test::outcome run_shell(const std::string& command) {
+test::launch_outcome run_shell(const std::string& command) {
   return test::run_captured([&] { return detail::exit_code_of(std::system(command.c_str())); });
 }
 
 // Runs three ranks of launched_rank.cpp.
-test::outcome run_under(const std::string& launcher, const char* scenario) {
+test::launch_outcome run_under(const std::string& launcher, const char* scenario) {
   if (std::getenv("LAUNCHED_RANK") == nullptr) SKIP("LAUNCHED_RANK does not name the program; run this through Meson");
   const std::string program = launcher.substr(0, launcher.find(' '));
   if (run_shell("command -v " + program).status != 0) SKIP(program + " is not installed");
@@ -35,7 +35,7 @@ void expect_children_alone(const std::string& output) {
 
 void check_launcher(const std::string& launcher) {
   for (const char* scenario : {"leave", "parent", "global", "joined-global", "joined-leaked"}) {
-    const test::outcome result = run_under(launcher, scenario);
+    const test::launch_outcome result = run_under(launcher, scenario);
     INFO(scenario << ": " << result.output);
     CHECK(result.status == 0);
     if (scenario == std::string_view("parent")) expect_children_alone(result.output);
@@ -43,7 +43,7 @@ void check_launcher(const std::string& launcher) {
       CHECK(test::occurrences_of(detail::text({"rank ", rank, " of 3 done"}), result.output) == 1);
     }
   }
-  const test::outcome result = run_under(launcher, "fail");
+  const test::launch_outcome result = run_under(launcher, "fail");
   CHECK(result.status != 0);
   CHECK(result.status != 124);
   CHECK_THAT(result.output, ContainsSubstring("rank 1 failed: on purpose"));
@@ -60,7 +60,7 @@ TEST_CASE("a program joins the job of torchrun", "[.long]") {
 }
 
 TEST_CASE("a rank may start a launcher of its own, even one that sets the same variables") {
-  const test::outcome result = run_under("mpiexec.mpich -n 2 -genv INNER_LAUNCHER 'mpiexec.mpich -n 2'", "parent");
+  const test::launch_outcome result = run_under("mpiexec.mpich -n 2 -genv INNER_LAUNCHER 'mpiexec.mpich -n 2'", "parent");
   INFO(result.output);
   CHECK(result.status == 0);
   CHECK(test::occurrences_of("inner in a job of 2", result.output) == 2);
@@ -72,7 +72,7 @@ TEST_CASE("a rank's child is a job of its own, whatever else describes the rank"
       {{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"PMIX_RANK", "3"}, {"PMI_FD", "987"}},
   };
   for (const variables& environment : cases) {
-    const test::outcome result = test::run_captured([&] {
+    const test::launch_outcome result = test::run_captured([&] {
       for (const auto& [name, value] : environment) test::set_variable(name, value);
       const job joined = job::join();
       const pid_t child = ::fork();
@@ -86,7 +86,7 @@ TEST_CASE("a rank's child is a job of its own, whatever else describes the rank"
 }
 
 TEST_CASE("the child of a rank that another runtime has joined is a job of its own") {
-  const test::outcome result = test::run_captured([] {
+  const test::launch_outcome result = test::run_captured([] {
     test::set_variable("PMIX_RANK", 0);
     test::set_variable("SENNIT_PMIX_LIBRARY", "/dev/null/libpmix.so");
     const job inside(0, 1, [](std::string_view mine) { return std::vector{std::string(mine)}; });
@@ -116,7 +116,7 @@ TEST_CASE("a launcher that is detected but unusable is an error, and no body run
       {{{"SENNIT_RANK", "0"}, {"SENNIT_SIZE", "2"}, {"SENNIT_ROOT", "localhost:1"}}, "SENNIT_SECRET is not set"},
   };
   for (const auto& [environment, words] : cases) {
-    const test::outcome result = launch_with(environment);
+    const test::launch_outcome result = launch_with(environment);
     CHECK(result.status == 1);
     CHECK_THAT(result.output, ContainsSubstring(words) && !ContainsSubstring("one of"));
   }
