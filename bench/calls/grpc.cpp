@@ -145,7 +145,7 @@ entry column(const char* name, const char* stack, void (*run)(trial&)) {
 }
 
 const enlist on_unix{entries(column("grpc-unix", "shm", [](trial& run) { run_workload<grpc_service>(run, false); }))};
-const enlist on_tcp{entries(column("grpc-tcp", "tcp", [](trial& run) { run_workload<grpc_service>(run, true); }))};
+const enlist grpc_on_tcp{entries(column("grpc-tcp", "tcp", [](trial& run) { run_workload<grpc_service>(run, true); }))};
 
 }  // namespace
 }  // namespace bench::calls

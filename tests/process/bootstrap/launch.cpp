@@ -109,7 +109,8 @@ TEST_CASE("keep_going lets the others outlast the grace period") {
 }
 
 TEST_CASE("a timeout stops the job") {
-  const test::launch_outcome result = test::run_captured([] { return launch(2, {.timeout = 50ms}, [](job&) { ::pause(); }); });
+  const test::launch_outcome result =
+      test::run_captured([] { return launch(2, {.timeout = 50ms}, [](job&) { ::pause(); }); });
   CHECK(result.status == 124);
   CHECK_THAT(result.output, ContainsSubstring("timeout of 50 ms"));
 }

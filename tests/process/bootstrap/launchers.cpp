@@ -60,7 +60,8 @@ TEST_CASE("a program joins the job of torchrun", "[.long]") {
 }
 
 TEST_CASE("a rank may start a launcher of its own, even one that sets the same variables") {
-  const test::launch_outcome result = run_under("mpiexec.mpich -n 2 -genv INNER_LAUNCHER 'mpiexec.mpich -n 2'", "parent");
+  const test::launch_outcome result =
+      run_under("mpiexec.mpich -n 2 -genv INNER_LAUNCHER 'mpiexec.mpich -n 2'", "parent");
   INFO(result.output);
   CHECK(result.status == 0);
   CHECK(test::occurrences_of("inner in a job of 2", result.output) == 2);

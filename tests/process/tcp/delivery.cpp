@@ -34,11 +34,11 @@ TEST_CASE("closing with unread input loses none of what was sent") {
   shake_hands(closer, other);
   const std::vector<std::string> sent(20, std::string(2000, 'x'));
   for (const std::string& frame : sent) closer.send(0, frame);
-  REQUIRE(within(10s, [] {}, [&] { return closer.wire->flushed(); }));
+  REQUIRE(happens_within(10s, [] {}, [&] { return closer.wire->flushed(); }));
   other.send(0, "never read");
   closer.wire.reset();
   // Writing to the reset connection must not cut the reading short either.
-  CHECK(within(10s, [&] { other.wire->flush(); }, [&] { return other.offer(0, "too late") == post::failed; }));
+  CHECK(happens_within(10s, [&] { other.wire->flush(); }, [&] { return other.offer(0, "too late") == post::failed; }));
   REQUIRE(run_until([&] { return !other.losses.empty(); }, other));
   CHECK((other.frames[0] == sent));
   CHECK(other.losses[0] == "it has closed its communicator or died");
@@ -70,7 +70,7 @@ TEST_CASE("a connection with nothing to do lets its rank sleep, even while the p
   CHECK_FALSE(one.wire->poll(one));
   CHECK_FALSE(readable(one.wire->wait_fd()));
   other.send(0, "wake up");
-  CHECK(within(10s, [] {}, [&] { return readable(one.wire->wait_fd()); }));
+  CHECK(happens_within(10s, [] {}, [&] { return readable(one.wire->wait_fd()); }));
 }
 
 TEST_CASE("a rank's close is seen although a child that it forked still holds its sockets") {

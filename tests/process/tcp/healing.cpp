@@ -63,7 +63,7 @@ TEST_CASE("a send completes while its peer computes, and survives a reset that w
   REQUIRE(run_until([&] { return !pair.one.outcomes.empty(); }, pair.one));
   frame.assign(frame.size(), '?');
   reset_connections();
-  CHECK_FALSE(within(300ms, [&] { pair.one.step(); }, [&] { return pair.one.wire->flushed(); }));
+  CHECK_FALSE(happens_within(300ms, [&] { pair.one.step(); }, [&] { return pair.one.wire->flushed(); }));
   REQUIRE(pair.until([&] { return pair.one.wire->flushed(); }));
   CHECK((pair.other.frames[0] == std::vector{std::string(40'000, 'a')} && pair.intact()));
 }
@@ -123,11 +123,12 @@ TEST_CASE("a peer that lies about frames is lost, and no other") {
   detail::frame_serial later;
   later.advance();
   std::string lie(9, '\0');
-  const auto [header, size, words] = GENERATE_COPY(table<detail::resend_header, std::size_t, std::string>({
-      {{kind::frame, {}, later}, 9, "confirmed a frame that was never sent"},
-      {{kind::frame, later, {}}, 9, "a frame out of turn"},
-      {{kind::frame, {}, {}}, 7, "a frame with no header"},
-  }));
+  const auto [header, size, words] =
+      GENERATE_COPY(Catch::Generators::table<detail::resend_header, std::size_t, std::string>({
+          {{kind::frame, {}, later}, 9, "confirmed a frame that was never sent"},
+          {{kind::frame, later, {}}, 9, "a frame out of turn"},
+          {{kind::frame, {}, {}}, 7, "a frame with no header"},
+      }));
   resilient_station self;
   resilient_station peer;
   station liar;

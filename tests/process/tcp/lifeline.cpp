@@ -64,7 +64,7 @@ TEST_CASE("a lifeline reports a killed process whose child still holds its socke
     self.self.id = 1;
     self.line.emplace(options{}, self.self, true);
     if (ranks.rank() == 1 && ::fork() == 0) {
-      within(20s, [] {}, [&] { return reported.is_set(); });
+      happens_within(20s, [] {}, [&] { return reported.is_set(); });
       ::_exit(0);
     }
     const std::string address = ranks.all_gather(self.line->describe())[1];

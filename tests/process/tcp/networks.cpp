@@ -130,8 +130,8 @@ TEST_CASE("a silent host is lost by the deadline whatever was under way, and a c
   }
   // Without TCP_RTO_MAX_MS the kernel probes a closed window ever more slowly, so that case takes longer.
   const auto all_but_full = [&] { return self.losses.size() - self.losses.count(full) == states - 1; };
-  REQUIRE(within(5s, [&] { self.step(); }, all_but_full));
-  REQUIRE(within(30s, [&] { self.step(); }, [&] { return self.losses.contains(full); }));
+  REQUIRE(happens_within(5s, [&] { self.step(); }, all_but_full));
+  REQUIRE(happens_within(30s, [&] { self.step(); }, [&] { return self.losses.contains(full); }));
   run_for(1s, self);
   CHECK(self.losses.size() == states);
   for (const int peer : {idle, sending, full}) CHECK(mentions(self.losses[peer], "has not answered for 2 s"));

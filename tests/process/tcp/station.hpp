@@ -26,7 +26,8 @@ inline bool readable(int fd) {
 }
 
 // Takes turns for a time, or until `reached`, and tells which.
-inline bool within(detail::duration time, const std::function<void()>& turn, const std::function<bool()>& reached) {
+inline bool happens_within(detail::duration time, const std::function<void()>& turn,
+                           const std::function<bool()>& reached) {
   const detail::instant end = detail::clock::now() + time;
   for (int turns = 0; !reached(); ++turns) {
     if (detail::clock::now() > end) return false;
@@ -91,7 +92,7 @@ class basic_station : public inbox {
   // A blocking send, during which only this station runs.
   void send(int peer, std::string_view frame) {
     post answer = post::again;
-    within(10s, [&] { step(); }, [&] { return (answer = offer(peer, frame)) != post::again; });
+    happens_within(10s, [&] { step(); }, [&] { return (answer = offer(peer, frame)) != post::again; });
     EXPECT(answer == post::done);
     wire->flush();
   }
@@ -99,7 +100,7 @@ class basic_station : public inbox {
   // Sends until the peer's window and this end's buffer are full. Returns how many frames that took.
   std::size_t fill(int peer, const std::string& frame) {
     std::size_t count = 0;
-    while (within(100ms, [&] { step(); }, [&] { return offer(peer, frame) == post::done; })) ++count;
+    while (happens_within(100ms, [&] { step(); }, [&] { return offer(peer, frame) == post::done; })) ++count;
     wire->flush();
     return count;
   }
@@ -116,7 +117,7 @@ class basic_station : public inbox {
   }
 
   void close() {
-    EXPECT(within(10s, [&] { step(); }, [&] { return wire->flushed(); }));
+    EXPECT(happens_within(10s, [&] { step(); }, [&] { return wire->flushed(); }));
     wire.reset();
   }
 
@@ -164,12 +165,12 @@ void introduce(Station& one, Station& other) {
 
 template <class... Stations>
 bool run_until(const std::function<bool()>& reached, Stations&... all) {
-  return within(10s, [&] { (all.step(), ...); }, reached);
+  return happens_within(10s, [&] { (all.step(), ...); }, reached);
 }
 
 template <class... Stations>
 void run_for(detail::duration time, Stations&... all) {
-  within(time, [&] { (all.step(), ...); }, [] { return false; });
+  happens_within(time, [&] { (all.step(), ...); }, [] { return false; });
 }
 
 // Makes the connection, and forgets the frames that did it.

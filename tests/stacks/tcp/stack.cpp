@@ -9,7 +9,7 @@
 namespace sennit::test {
 namespace {
 
-const enlist_stack plain{stack_of<communicator<tcp>>("tcp")};
+const enlist_stack plain_tcp{stack_of<communicator<tcp>>("tcp")};
 const enlist_stack cramped{stack_of<communicator<tcp>>(
     "tcp with a small send buffer", {.tcp = {.bundle_bytes = 0, .send_buffer_bytes = 70'000}}, true)};
 using two_rails = communicator<striped<rail<tcp, 2>, tcp>>;

@@ -7,7 +7,7 @@
 namespace sennit::test {
 namespace {
 
-const enlist_stack plain{stack_of<communicator<tls>>("tls")};
+const enlist_stack plain_tls{stack_of<communicator<tls>>("tls")};
 
 TEST_CASE("tls keeps the transport contract") {
   options settings;
