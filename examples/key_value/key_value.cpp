@@ -4,7 +4,7 @@
 //   key_value serve localhost:4000 &
 //   printf 'put colour deep blue\nget colour\n' | key_value ask localhost:4000
 //
-// For clients on other hosts, set options::accept_remote_peers at both ends. To encrypt, put tls in place of tcp.
+// For clients on other hosts, set SENNIT_ACCEPT_REMOTE_PEERS=on at both ends. To encrypt, put tls in place of tcp.
 #include <sennit/membership.hpp>
 #include <sennit/rpc.hpp>
 #include <sennit/sennit.hpp>
@@ -36,7 +36,7 @@ void serve(sennit::membership& peers, sennit::rpc& calls, const sennit::service_
     return found->second;
   });
   calls.define(erase, [&](const std::string& key) { return table.erase(key) != 0; });
-  std::cout << "listening at " << peers.listen(place) << '\n' << std::flush;
+  std::cout << "listening at " + peers.listen(place) << '\n' << std::flush;
   calls.serve_until([] { return false; });
 }
 

@@ -4,15 +4,12 @@
 #include <sennit/base/settings.hpp>
 #include <sennit/base/siphash.hpp>
 #include <sennit/bootstrap/root_address.hpp>
-#include <sennit/os/descriptor.hpp>
 #include <sennit/os/listener.hpp>
 #include <sennit/os/local_socket.hpp>
 #include <sennit/os/resolver.hpp>
-#include <sennit/os/system_error.hpp>
+#include <sennit/os/text_file.hpp>
 
-#include <fcntl.h>
-
-#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,27 +27,10 @@ namespace detail {
 
 inline constexpr std::size_t max_secret_bytes = 4096;
 
-// It may be a pipe.
-[[nodiscard, gnu::cold]] inline std::string read_secret_file(const char* call, const std::string& path) {
-  std::string bytes(max_secret_bytes + 1, '\0');
-  const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::size_t size = 0;
-  for (ssize_t count = -1; count != 0 && size < bytes.size();) {
-    count = file ? ::read(file.get(), &bytes[size], bytes.size() - size) : -1;
-    if (count < 0 && errno != EINTR) fail_system(text({call, ": cannot read the secret in ", path}), errno);
-    size += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-  }
-  if (size > max_secret_bytes) {
-    fail(errc::limit_exceeded, {call, ": the secret in ", path, " is longer than ", max_secret_bytes, " bytes"});
-  }
-  bytes.resize(size);
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  return bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-}
-
 // White space counts nowhere in it, so that line ends and wrapping cannot make two copies differ.
 [[nodiscard, gnu::cold]] inline siphash_key service_key(const char* call, const std::string& path) {
-  std::string typed = path.empty() ? std::string(setting("SENNIT_SERVICE_SECRET")) : read_secret_file(call, path);
+  std::string typed = path.empty() ? std::string(setting("SENNIT_SERVICE_SECRET"))
+                                   : read_text_file(text({call, ": the secret"}), path, max_secret_bytes);
   std::erase_if(typed, is_space);
   if (!typed.empty()) return siphash::key_of(typed);
   if (!path.empty()) fail(errc::invalid_argument, {call, ": the secret in ", path, " is empty"});

@@ -87,8 +87,8 @@ TEST_CASE("a wrong secret, an absent server and a bad place are clear errors, an
     }
     EXPECT_ERROR(errc::invalid_argument, "SENNIT_SERVICE_SECRET", peers.connect({at}));
     EXPECT_ERROR(errc::invalid_argument, "is empty", peers.connect({at, blank}));
-    EXPECT_ERROR(errc::io_error, "cannot read the secret", peers.connect({at, secret + ".gone"}));
-    EXPECT_ERROR(errc::limit_exceeded, "longer than 4096", peers.connect({at, huge}));
+    EXPECT_ERROR(errc::invalid_argument, "cannot read", peers.connect({at, secret + ".gone"}));
+    EXPECT_ERROR(errc::invalid_argument, "longer than 4096", peers.connect({at, huge}));
     for (const char* half : {" ", "4000", "127.0.0.1", ":4000"})
       EXPECT_ERROR(errc::invalid_argument, "host:port", peers.connect({half, secret}));
     EXPECT_ERROR(errc::invalid_argument, "port", peers.connect({"127.0.0.1:http", secret}));
