@@ -8,5 +8,6 @@ if call_peers != 'none'
     link_args: ['-L' + call_peers / 'lib', '-Wl,-rpath,' + call_peers / 'lib', '-lucp', '-lucs'],
   )
   groups += {'sources': files('ucx.cpp'), 'deps': [ucx_dep]}
+  groups += {'sources': files('polling.cpp')}
   groups += {'sources': files('grpc.cpp'), 'deps': [dependency('grpc++', include_type: 'system', required: false)]}
 endif

@@ -157,6 +157,15 @@ class engine final : public routed_core<Stack> {
     note_received(from, what, start, result);
     return true;
   }
+  peer* sender_of_next_frame() override { return await_sender(call_kind::nonblocking); }
+  bool read_message(peer& from, label what, mutable_bytes buffer, status& result) override {
+    if constexpr (inlines) {
+      const instant start = start_of_event();
+      if (take_within<reach::any_frame>(&this->posted, from, what, buffer, call_kind::nonblocking, result))
+        return note_received(from, what, start, result), true;
+    }
+    return false;
+  }
 
   [[gnu::noinline]] bool spin(const operation* awaited) override {
     if (this->several_in_use() && awaited != nullptr && awaited->now == stage::posted &&

@@ -66,6 +66,19 @@ class unexpected_messages {
   // Whether the receive would take none of them.
   [[nodiscard, gnu::always_inline]] bool has_none_for(match_key receive) { return empty() || finds_none(receive); }
 
+  // The same, given that it would take none from before `arrival`. It indexes nothing.
+  [[nodiscard]] bool has_none_since(std::uint64_t arrival, match_key receive) noexcept {
+    if (tables_[receive.wildcards()].oldest(receive) != nullptr) return false;
+    if (recent_.empty()) return true;
+    const link* const end = recent_.front().previous;
+    for (const link* at = end->previous; at != end; at = at->previous) {
+      const unexpected_node& message = unexpected_node::owner(*at, 0);
+      if (message.arrival < arrival) break;
+      if (receive.covers(message.key)) return false;
+    }
+    return true;
+  }
+
   // Visits the messages that a receive covers, oldest first, while `visit` returns true.
   template <class Visit>
   void visit_covered(match_key receive, Visit visit) {

@@ -95,7 +95,7 @@ class call_client {
     store_little(call.head.data(), id);
     const member server = ranks_->at(to);
     const label what = with_tag(calls_context(server.context), call_tag(id, call.kind));
-    return !ranks_->troubled && engine_.write_eager(*server.endpoint, what, call.head, to);
+    return !ranks_->troubled && engine_.write_prefixed(*server.endpoint, what, {id, call.head.subspan(id_bytes)}, to);
   }
 
   [[nodiscard]] request launch(const outgoing_call& call, const call_destination& where, const result_sink& sink,

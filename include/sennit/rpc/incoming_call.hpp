@@ -59,8 +59,8 @@ class incoming_call {
   [[gnu::always_inline]] void reply(bytes_view result) {
     if (!wanted_) return;
     if (result.size() > inline_bytes ||
-        !engine().write_eager(engine().peers.by_rank(origin_.job_rank), reply_label(origin_, call_part::result),
-                              reply_head(origin_, result).bytes(), origin_.rank)) [[unlikely]] {
+        !engine().write_prefixed(engine().peers.by_rank(origin_.job_rank), reply_label(origin_, call_part::result),
+                                 {origin_.id, result}, origin_.rank)) [[unlikely]] {
       open().reply(result);
     }
     wanted_ = false;

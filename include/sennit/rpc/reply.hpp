@@ -64,6 +64,7 @@ class reply_base {
     if (call_ == nullptr) return;
     core& engine = call_->engine();
     const guard held(engine);
+    if (call_->wanted() && is_forked_copy(engine)) return;
     call_->release();
     if (!engine.life.suspended() && (engine.work.has_work() || engine.work.unflushed())) push_without_throwing(engine);
   }

@@ -7,7 +7,9 @@
 #pragma once
 
 #include <sennit/rpc/definitions.hpp>
+#include <sennit/rpc/serving_wait.hpp>
 
+#include <array>
 #include <exception>
 #include <memory>
 #include <utility>
@@ -64,6 +66,14 @@ class call_server {
     callers_.wake();
   }
 
+  // A wait that has nothing else to do, so attend() may stay for the next call.
+  bool serve_until(condition& wanted, instant deadline) {
+    serving_wait own(wanted, deadline);
+    if (engine_.lock() != nullptr) return own.met() || wait_until(engine_, own, deadline);
+    const scoped_value serving(serving_, &own);
+    return own.met() || wait_until(engine_, own, deadline);
+  }
+
   void look() {
     if (ranks_ != nullptr && engine_.unexpected.find(any_call()) != nullptr) callers_.wake();
   }
@@ -97,19 +107,6 @@ class call_server {
   }
 
  private:
-  template <class T>
-  class scoped_value {
-   public:
-    scoped_value(T& variable, T value) noexcept : variable_(variable), before_(std::exchange(variable, value)) {}
-    scoped_value(const scoped_value&) = delete;
-    scoped_value& operator=(const scoped_value&) = delete;
-    ~scoped_value() { variable_ = before_; }
-
-   private:
-    T& variable_;
-    T before_;
-  };
-
   [[nodiscard]] match_key any_call() const noexcept { return {with_tag(calls_, any_tag), any_source}; }
   [[nodiscard]] peer& peer_of(const call_origin& origin) const noexcept {
     return engine_.peers.by_rank(origin.job_rank);
@@ -138,18 +135,51 @@ class call_server {
     if (std::exchange(paused_, true)) return;  // it stays set if something throws
     const scoped_value attending(callers_.attending(), true);
     std::uint64_t start = 0;
-    for (held_message* next = next_call(); (paused_ = next != nullptr || callers_.has_ready());) {
-      if (next != nullptr) admit(*next);
-      if (callers_.has_ready()) serve_ready(callers_.next_ready());
-      if ((next = next_call()) == nullptr && !callers_.has_ready()) continue;
+    for (held_message* next = next_call();;) {
+      if (next != nullptr || callers_.has_ready()) {
+        if (next != nullptr) admit(*next);
+        if (callers_.has_ready()) serve_ready(callers_.next_ready());
+        if (serving_ == nullptr && next_call() == nullptr && !callers_.has_ready()) break;
+      } else {
+        if (!serve_from_frame()) break;
+        start = 0;
+      }
       const std::uint64_t now = pace_clock(engine_);
       if (start == 0) start = now;
-      if (engine_.gate.take_turn(now, fast_gate::quiet_period)) catch_up(engine_, callbacks::library, true);
-      while ((next = next_call()) != nullptr && now - start > fast_gate::rapid_span) take_turns(*next);
+      if (engine_.gate.take_turn(now, fast_gate::quiet_period)) make_progress();
+      while ((next = next_call()) != nullptr && now - start > fast_gate::rapid_span) callers_.mark_ready(park(*next));
       if (now - start > 4 * fast_gate::rapid_span) break;
     }
+    paused_ = next_call() != nullptr || callers_.has_ready();
     retired_.reset();
     send_what_waits(engine_);
+  }
+
+  [[gnu::noinline]] void make_progress() {
+    catch_up(engine_, callbacks::library, true);
+    if (serving_ != nullptr) serving_->note_time(engine_.now());
+  }
+
+  // Runs the next call without the matcher, if it comes soon. False, with nothing taken, if there is other work.
+  [[gnu::always_inline]] bool serve_from_frame() {
+    if (serving_ == nullptr || !serving_->goes_on()) return false;
+    send_what_waits(engine_);
+    if (ranks_ == nullptr || ranks_->revoked || !is_quiet(engine_) || next_call() != nullptr) return false;
+    peer* const from = await_frame(engine_);
+    if (from == nullptr || is_held_back(from->rank)) return false;
+    // NOLINTNEXTLINE(*-member-init): read as far as it is written
+    alignas(range_alignment) std::array<std::byte, max_head_bytes> head;
+    status got{.source = from->rank};
+    if (!engine_.read_message(*from, any_call().what, head, got)) return false;
+    call_origin origin;  // NOLINT(*-member-init): filled next
+    if (find_origin(*from, {with_tag(calls_, got.tag), from->rank}, got.bytes, origin))
+      read_head(origin, {head.data(), got.bytes});
+    return true;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool is_held_back(int job_rank) noexcept {
+    const caller* const from = callers_.find(job_rank);
+    return from != nullptr && (from->has_parked || !callers_.may_start(*from));
   }
 
   [[nodiscard, gnu::always_inline]] held_message* next_call() {
@@ -157,25 +187,21 @@ class call_server {
   }
 
   void admit(held_message& message) {
-    caller* const from = callers_.find(message.key.source);
-    if (from != nullptr && (from->has_parked || !callers_.may_start(*from))) [[unlikely]] {
-      return park(message, *from);
+    if (is_held_back(message.key.source)) [[unlikely]] {
+      park(message);
+      return;
     }
     engine_.unexpected.remove(message);
     start(message);
   }
 
-  void park(held_message& message, caller& from) {
+  [[gnu::noinline]] caller& park(held_message& message) {
+    caller& from = callers_.at(message.key.source);
     engine_.unexpected.remove(message);
     message.key.what |= parked_bit;
     engine_.unexpected.push(message);
     from.has_parked = true;
-  }
-
-  [[gnu::noinline]] void take_turns(held_message& message) {
-    caller& from = callers_.at(message.key.source);
-    park(message, from);
-    callers_.mark_ready(from);
+    return from;
   }
 
   // One step for a caller that may be able to go on.
@@ -200,22 +226,26 @@ class call_server {
     if (lost) callers_.erase(from);
   }
 
-  // The message has left the matcher. A body that comes here belongs to a call that was refused.
-  void start(held_message& message) {
-    const call_part kind = part_of(message.key.what);
-    peer& from = engine_.peers.at(message.head.from);
-    const int rank = ranks_->rank_of(message.key.source);
+  // False for a message that is to be dropped. A body that comes here belongs to a call that was refused.
+  [[gnu::always_inline]] bool find_origin(peer& from, match_key key, std::size_t bytes, call_origin& origin) {
+    const call_part kind = part_of(key.what);
+    const int rank = ranks_->rank_of(key.source);
     const bool is_head = kind == call_part::call || kind == call_part::notification;
-    if (!is_head || !ranks_->has(rank) || message.head.bytes < call_head_bytes || message.head.bytes > max_head_bytes)
-        [[unlikely]] {
+    if (!is_head || !ranks_->has(rank) || bytes < call_head_bytes || bytes > max_head_bytes) [[unlikely]] {
       if (kind != call_part::body) lose_to_bad_frame(engine_, from, "a remote call that breaks the rules");
-      return discard_held(engine_, message);
+      return false;
     }
-    // Nobody is left to hear a lost caller's results, but its notifications are like any completed send.
-    if (from.lost() && kind == call_part::call) return discard_held(engine_, message);
     const label context = ranks_->is_member(rank) ? ranks_->member_at(rank).context : 0;
-    const call_origin origin{call_number(message.key.what), replies_context(context), message.key.source, rank,
-                             kind == call_part::call};
+    origin = {call_number(key.what), replies_context(context), key.source, rank, kind == call_part::call};
+    // Nobody is left to hear a lost caller's results, but its notifications are like any completed send.
+    return !from.lost() || kind != call_part::call;
+  }
+
+  // The message has left the matcher.
+  void start(held_message& message) {
+    call_origin origin;  // NOLINT(*-member-init): filled next
+    if (!find_origin(engine_.peers.at(message.head.from), message.key, message.head.bytes, origin))
+      return discard_held(engine_, message);
     if (is_whole(engine_, message)) [[likely]] {
       return read_head(origin, held_payload(engine_, message).bytes());
     }
@@ -327,6 +357,7 @@ class call_server {
   std::unique_ptr<definition_table> definitions_;
   std::unique_ptr<definition_table> retired_;
   incoming_call* running_ = nullptr;
+  serving_wait* serving_ = nullptr;  // stays null on an engine that threads share
   bool paused_ = false;
 };
 

@@ -16,6 +16,7 @@ class call_service final : public extension {
   rpc_options limits_;
   trigger look_{
       engine_, callbacks::library, {[](void* self, operation&) { static_cast<call_service*>(self)->look(); }, this}};
+  std::uint64_t first_unseen_ = 0;  // in the matcher's order of arrival
   bool attached_ = false;
   bool deadline_passed_ = false;
 
@@ -70,7 +71,7 @@ class call_service final : public extension {
     if (engine_.completions.in_handler())
       fail(errc::invalid_state, {"serve: a handler is running, and no other can until it returns"});
     const instant deadline = patience == forever ? never : after(engine_.now(), std::max(patience, {}));
-    return wanted.met() || wait_until(engine_, wanted, deadline);
+    return server.serve_until(wanted, deadline);
   }
 
   void on_unexpected() noexcept override { look_.pull(); }
@@ -99,8 +100,10 @@ class call_service final : public extension {
  private:
   // It runs no user's handler, so replies come in while one waits.
   void look() {
-    while (held_message* const message =
-               take_held_message(engine_, {with_tag(replies_context(context_), any_tag), any_source})) {
+    const match_key any_reply{with_tag(replies_context(context_), any_tag), any_source};
+    // A search would index every call that it passes.
+    const bool any = !engine_.unexpected.has_none_since(first_unseen_, any_reply);
+    while (held_message* const message = any ? take_held_message(engine_, any_reply) : nullptr) {
       const match_key key = message->key;
       if (part_of(key.what) != call_part::cancel) [[likely]] {
         client.on_message(*message);
@@ -109,6 +112,7 @@ class call_service final : public extension {
       discard_held(engine_, *message);
       server.on_cancel(key.source, call_number(key.what));
     }
+    first_unseen_ = engine_.unexpected.next_arrival();
     if (std::exchange(deadline_passed_, false)) client.end_overdue_calls(engine_.now());
     server.look();
     if (engine_.work.has_work() || engine_.work.unflushed()) send_what_waits(engine_);

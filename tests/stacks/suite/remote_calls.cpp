@@ -69,5 +69,48 @@ TEST_CASE("calls that departed clients left are bounded like their messages, and
   });
 }
 
+TEST_CASE("a server that its callers keep busy keeps their order and limits, and ends its waits") {
+  static constexpr procedure<int(int)> step{"step"};
+  static constexpr procedure<void()> hold{"hold"};
+  on_every_stack({.ranks = 3, .one_context = true}, [](const rank_run& run) {
+    suite_communicator comm = run.open();
+    rpc calls{comm, {.max_open_calls = 1}};
+    if (comm.rank() != 0) {
+      for (int turn = 0; run.steps.value() == 0; turn += 2) {
+        const request held = turn % 16 == 0 ? calls.icall(hold, {.to = 0}) : request();
+        calls.notify(step, {.to = 0}, turn);
+        if (turn % 16 == 0) comm.send(turn, {.to = 0});
+        EXPECT_EQ(calls.call(step, {.to = 0}, turn + 1), turn + 2);
+      }
+      run.steps.add();
+      return progress_until(comm, [&] { return run.steps.value() == 3; });
+    }
+    std::array<int, 3> next{};
+    std::array<reply<void>, 3> owed;
+    calls.define(hold,
+                 [&](reply<void> answer) { owed.at(static_cast<std::size_t>(calls.caller())) = std::move(answer); });
+    calls.define(step, [&](int turn) {
+      const auto from = static_cast<std::size_t>(calls.caller());
+      EXPECT(turn == next.at(from) && !owed.at(from));
+      return ++next.at(from);
+    });
+    const auto serve_a_while = [&] {
+      bool has_said_yes = false;
+      const auto is_owed = [&] {
+        EXPECT(!has_said_yes);
+        return has_said_yes = owed[1] || owed[2];
+      };
+      if (!calls.serve_until(is_owed, std::chrono::milliseconds(1))) return;
+      const int from = owed[1] ? 1 : 2;
+      int turn = 0;
+      comm.recv(turn, {.from = from});
+      owed.at(static_cast<std::size_t>(from)).send();
+    };
+    while (std::min(next[1], next[2]) < 200) serve_a_while();
+    run.steps.add();
+    while (run.steps.value() != 3) serve_a_while();
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test

@@ -22,6 +22,8 @@ class dispatcher {
   [[nodiscard]] bool has_due(callbacks which) const noexcept {
     return library_.has_due() || (which == callbacks::all && users_.has_due());
   }
+  // Whether none is queued, not even behind one that is running.
+  [[nodiscard]] bool idle() const noexcept { return library_.completed.empty() && users_.completed.empty(); }
   // Whether the calling thread is inside a user's handler.
   [[nodiscard]] bool in_handler() const noexcept { return users_.running && handler_thread_ == ::pthread_self(); }
   // Whether drop_handlers() has named the handler that is running.

@@ -43,6 +43,7 @@ class open_route {
   static constexpr bool peeks =
       peeking_transport<transport_type> && transport_type::ordered && table::direct_below != 0;
   static constexpr bool inlines = peeks && inlining_transport<transport_type>;
+  static constexpr bool scans = inlines && scanning_transport<transport_type>;
 
   explicit open_route(core& engine) noexcept : sink_(engine) {}
 
@@ -117,7 +118,7 @@ class open_route {
 
   // The number of a peer whose next frame has come, or -1.
   [[nodiscard, gnu::always_inline]] int next_sender() {
-    if constexpr (inlines && scanning_transport<transport_type>) return in_use_ ? transport().next_sender() : -1;
+    if constexpr (scans) return in_use_ ? transport().next_sender() : -1;
     return -1;
   }
 

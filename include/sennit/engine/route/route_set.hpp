@@ -56,6 +56,11 @@ class route_set {
   // peer's next frame. The caller has seen that no held message comes first.
   virtual bool write_prefixed(peer& to, label what, const prefixed_bytes& data, int rank) = 0;
   virtual bool read_eager(peer& from, label what, const prefixed_place& place, int rank, call_kind kind) = 0;
+  // For remote calls: a peer with a frame that can be taken in place, or null; whether that look covers every route in
+  // use; and taking that frame if it is a whole message that `what` covers. None of them waits or makes progress.
+  [[nodiscard]] virtual peer* sender_of_next_frame() = 0;
+  [[nodiscard]] virtual bool sees_every_frame() const noexcept = 0;
+  virtual bool read_message(peer& from, label what, mutable_bytes buffer, status& result) = 0;
 
   // Each of these tells whether anything moved.
   virtual bool push() = 0;                          // sends what the scheduler lists

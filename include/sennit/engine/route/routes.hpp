@@ -108,6 +108,10 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
     return patience;
   }
 
+  [[nodiscard]] bool sees_every_frame() const noexcept final {
+    return inlines && ((open_route<Routes>::scans || !open_route<Routes>::in_use()) && ...);
+  }
+
   [[nodiscard]] instant now() final {
     if constexpr (type_facts.simulated) {
       return only_route().is_open() ? only_route().transport().now() : closed_at_;
