@@ -50,7 +50,8 @@ void mix_every_pair(std::uint64_t round) {
         const bool is_odd = comm.rank() == odd_one;
         const auto attempt = [&](const std::function<void()>& action) {
           const errc outcome = code_of(action);
-          if (outcome != errc::ok) EXPECT_EQ(outcome, errc::mismatch);
+          // On a harsh network the withdrawal of a message may overtake the notice that gives its cause.
+          if (outcome != errc::ok && (round % 2 == 0 || outcome != errc::cancelled)) EXPECT_EQ(outcome, errc::mismatch);
           reports += outcome != errc::ok ? 1 : 0;
         };
         attempt([&] {
@@ -60,7 +61,7 @@ void mix_every_pair(std::uint64_t round) {
                    : ranks > 3 ? 3
                                : 0);
         });
-        // On a harsh network a stray message's stamp may come by rendezvous, and so be read some calls later.
+        // There a stray message's stamp may also come by rendezvous, and so be read some calls later.
         for (int left = round % 2 == 0 ? 1 : 12; left != 0; --left) attempt([&] { check_alltoall(comm, 1, 0); });
         expect_nothing_left_over(comm);
       });
