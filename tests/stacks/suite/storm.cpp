@@ -47,6 +47,8 @@ class checked_traffic {
     constexpr std::array<std::size_t, 8> bounds{9, 100, 100, 3000, 20'000, 70'000, 400'000, 3'000'000};
     const std::size_t start = dice() % 251;
     const std::size_t bound = bounds[dice() % bounds.size()];
+    // libfabric sends this much as a head and a body, and resends it whole.
+    if (dice() % 8 == 0) return std::span(source_).subspan(start, 128 * detail::kib);
     return std::span(source_).subspan(start, dice() % bound);
   }
 

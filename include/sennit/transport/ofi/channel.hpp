@@ -216,14 +216,12 @@ class ofi_channel {
   }
 
   // For resilient<T> and striped: see reconnection.hpp. The provider makes its connections again by itself, and the
-  // lifeline tells of a silent host. A body whose head was lost would stall its connection, so frames stay within a
-  // packet.
+  // lifeline tells of a silent host. A long frame may be lost after the sink has taken its head.
   static constexpr bool drops_unnoticed = true;
   void enable_reconnect() noexcept {
     reconnects_ = true;
     lifeline_->enable_reconnect();
     if (port_.domain().habits().drops_silently) outbox_.tolerate_loss();
-    own_.long_frames = false;
   }
   [[nodiscard]] link_state state_of(int peer) const noexcept { return outages_.state_of(peer); }
 
@@ -279,7 +277,7 @@ class ofi_channel {
     ofi_link* const from = roster_.sender(packet);
     if (from == nullptr) return landing_.discard(packet);
     if (from->body.bytes != 0 && !landing_.catch_up(*from, sink)) {
-      roster_.reject(*from, ofi_roster::dropped);
+      if (!outbox_.tolerates_loss()) roster_.reject(*from, ofi_roster::dropped);
       return landing_.discard(packet);
     }
     const bytes_view frames = roster_.open(*from, packet);

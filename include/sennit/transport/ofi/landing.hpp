@@ -22,6 +22,7 @@ class ofi_landing {
 
   template <class Sink>
   [[gnu::noinline]] void begin(ofi_link& from, const ofi_long_frame& frame, Sink& sink) {
+    if (frame.count && outbox_.tolerates_loss()) from.received = *frame.count;
     ofi_body& body = from.body;
     body = {.bytes = frame.bytes - frame.head.size()};
     std::optional<pinned_place> taken;
@@ -59,11 +60,17 @@ class ofi_landing {
     }
   }
 
-  // A later packet of the link has come, so the provider has the whole body, or never will. Tells which.
+  // A later packet of the link has come, so the provider has the whole body, or never will. Tells whether the link
+  // can go on. One that tolerates loss does so without the body.
   template <class Sink>
   [[gnu::noinline]] bool catch_up(ofi_link& from, Sink& sink) {
     while (from.body.receive != nullptr && outbox_.reap()) continue;
+    if (outbox_.tolerates_loss() && from.body.receive != nullptr) {
+      port_.cancel(*from.body.receive);
+      while (from.body.receive != nullptr && outbox_.reap()) continue;
+    }
     deliver(sink);
+    if (outbox_.tolerates_loss() && from.body.receive == nullptr) from.body = {};
     return from.body.bytes == 0;
   }
 

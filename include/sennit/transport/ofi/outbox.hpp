@@ -68,6 +68,7 @@ class ofi_outbox {
     ofi_operation& head = *take(to, kind::packet);
     ofi_cut_batch(head, body, frame);
     body.tag = ofi_long_frame::tag(to.ticket, ++to.sent);
+    if (tolerates_loss_) store_little(head.space + std::exchange(head.bytes, head.bytes + sizeof to.sent), to.sent);
     dispatch(to, head);
     ++to.sent;
     ++to.borrowers;
@@ -318,6 +319,8 @@ class ofi_outbox {
     const bool injects = !work.borrows() && work.bytes <= port_.inject_bytes() && to.state != phase::greeting &&
                          to.injected < port_.domain().habits().injected_run;
     const long result = injects ? port_.inject(work, to) : port_.post(work, to);
+    // A body that does not follow its head at once might leave on a new connection, and stall it for want of the head.
+    if (result == -FI_EAGAIN && tolerates_loss_ && work.what == kind::body_out) return finish(work, false), true;
     if (result == -FI_EAGAIN) return false;
     to.injected = injects ? to.injected + 1 : 0;
     if (result != 0 || injects) end(work, static_cast<int>(result));

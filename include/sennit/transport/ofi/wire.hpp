@@ -73,12 +73,16 @@ struct ofi_long_frame {
 
   bytes_view head;
   std::size_t bytes;
+  // Where packets may be lost, the receiver cannot count them, so the count follows the head.
+  std::optional<std::uint64_t> count{};
 };
 
 // Reads all that follows a ticket as the start of a long frame. Nothing if it is malformed.
 [[nodiscard]] inline std::optional<ofi_long_frame> read_ofi_long_frame(bytes_view rest) noexcept {
-  if (rest.size() != ofi_length_bytes + ofi_long_frame::head_bytes) return {};
-  const ofi_long_frame frame{rest.subspan(ofi_length_bytes), load_little<std::uint32_t>(rest.data())};
+  constexpr std::size_t end = ofi_length_bytes + ofi_long_frame::head_bytes;
+  if (rest.size() != end && rest.size() != end + sizeof(std::uint64_t)) return {};
+  ofi_long_frame frame{rest.first(end).subspan(ofi_length_bytes), load_little<std::uint32_t>(rest.data())};
+  if (rest.size() != end) frame.count = load_little<std::uint64_t>(&rest[end]);
   if (frame.bytes <= frame.head.size() || frame.bytes > ofi_long_frame::max_bytes) return {};
   return frame;
 }

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <deque>
 #include <memory>
+#include <new>
 #include <vector>
 
 namespace sennit::detail {
@@ -69,8 +70,9 @@ struct gathered_frame {
     bytes_view bytes;
   };
 
-  std::vector<piece> borrowed;      // what has yet to be copied
-  std::vector<resend_chunk*> copy;  // by offset; null where nothing has been copied
+  std::vector<piece> borrowed;          // what has yet to be copied
+  std::vector<resend_chunk*> copy;      // by offset; null where nothing has been copied
+  std::unique_ptr<std::byte[]> joined;  // the copy in one piece, for resending in a batch of few entries
   std::size_t size = 0;
   transfer_token token{};
   std::uint32_t index = 0;
@@ -135,13 +137,14 @@ class gather_table {
   }
 
   // Appends the frame from its copy, which must be whole. False, having done nothing, if the batch cannot take it.
-  static bool replay(const gathered_frame& gather, batch& frame) noexcept {
+  static bool replay(gathered_frame& gather, batch& frame) noexcept {
     const auto part = [&](std::size_t index) {
       return mutable_bytes(gather.copy[index]->bytes)
           .first(std::min(resend_chunk::capacity, gather.size - index * resend_chunk::capacity));
     };
     const bool passes = gather.copy.size() <= frame.free_entries() && frame.may_pass(part(0));
-    if (gather.size > (passes ? frame.room() : frame.bounce_room())) return false;
+    if (gather.size > frame.room()) return false;
+    if (!passes && gather.size > frame.bounce_room()) return replay_joined(gather, frame);
     for (std::size_t index = 0; index < gather.copy.size(); ++index) {
       const mutable_bytes bytes = part(index);
       passes ? frame.pass(bytes)
@@ -212,6 +215,20 @@ class gather_table {
   }
 
  private:
+  static bool replay_joined(gathered_frame& gather, batch& frame) noexcept {
+    if (!gather.joined) {
+      gather.joined.reset(new (std::nothrow) std::byte[gather.size]);
+      for (std::size_t offset = 0; gather.joined && offset < gather.size; offset += resend_chunk::capacity) {
+        std::memcpy(&gather.joined[offset], gather.copy[offset / resend_chunk::capacity]->bytes.data(),
+                    std::min(resend_chunk::capacity, gather.size - offset));
+      }
+    }
+    if (!gather.joined || frame.free_entries() == 0 || !frame.may_pass({gather.joined.get(), gather.size}))
+      return false;
+    frame.pass({gather.joined.get(), gather.size});
+    return true;
+  }
+
   // release() must not allocate.
   [[gnu::cold]] void grow() {
     if (free_.capacity() <= frames_.size()) free_.reserve(2 * frames_.size() + 1);
@@ -240,6 +257,7 @@ class gather_table {
       if (chunk != nullptr) chunks_.give_back(*chunk);
     }
     gather.copy.clear();
+    gather.joined.reset();
     gather.borrowed.clear();
     gather.peer = -1;
     gather.holds = 0;

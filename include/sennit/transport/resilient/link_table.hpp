@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sennit/base/clock.hpp>
+#include <sennit/transport/pinning.hpp>
 #include <sennit/transport/resilient/arrivals.hpp>
 #include <sennit/transport/resilient/log.hpp>
 
@@ -22,6 +23,14 @@ struct frame_in_parts {
   std::size_t given = 0;          // how much of that the sink has, or `head`
   std::size_t repeat = 0;         // the bytes still to come that the sink must not get
   std::vector<std::byte> head{};  // while it is too short for the sink
+};
+
+// The expected frame, of which an unordered transport has given the sink the head. If the rest is lost, the sink keeps
+// waiting for it, and so no other frame is taken until this one has come again.
+struct frame_landing {
+  std::size_t size = 0;
+  std::size_t given = 0;
+  pinned_place rest{};
 };
 
 struct resilient_link {
@@ -44,6 +53,7 @@ struct resilient_link {
   instant requested_at{};
 
   frame_in_parts partial{};
+  std::optional<frame_landing> landing{};
   limits bounds{};
   std::string cause{};  // why it is failing
 

@@ -81,13 +81,14 @@ class retransmitter {
     return reported;
   }
 
-  // Calls ended(token, ok) for each of its pending gathers. The lists forget it by themselves.
+  // Calls ended(token, ok) for each of its pending gathers, and for a pinned place. The lists forget it by themselves.
   template <std::invocable<transfer_token, bool> Ended>
   [[gnu::cold]] void drop(int peer, Ended&& ended) {
     resilient_link& link = table_.at(peer);
     if (!link.open && link.cause.empty()) return;
     wire_.abort(peer);
     table_.gathers.close(peer, ended);
+    if (link.landing && link.landing->rest.place != nullptr) ended(link.landing->rest.token, false);
     link.log.clear(table_.chunks);
     link = {.listed = link.listed, .timed = link.timed, .bounds = link.bounds};
   }

@@ -5,11 +5,14 @@
 #include <sennit/transport/resilient/link_table.hpp>
 
 #include <algorithm>
+#include <optional>
 
 namespace sennit::detail {
 
 template <class Sink, bool Ordered>
 class resilient_sink {
+  static constexpr bool lands = !Ordered && pinning_sink<Sink>;
+
  public:
   resilient_sink(Sink& sink, resilient_table& table) noexcept : sink_(sink), table_(table) {}
 
@@ -31,6 +34,10 @@ class resilient_sink {
       from.seen.take(body.size());
     } else {
       if (!table_.take_ack(peer, from, header)) return;
+      if constexpr (lands) {
+        if (from.landing) [[unlikely]]
+          return on_frame_while_landing(peer, header.serial, body);
+      }
       const arrivals::verdict verdict = from.seen.admit(header.serial, body.size());
       if (verdict == arrivals::verdict::repeated) return table_.on_repeat(peer);
       if (verdict == arrivals::verdict::impossible) return table_.fail(peer, out_of_turn);
@@ -58,7 +65,40 @@ class resilient_sink {
     on_frame_part(peer, head.subspan(resend_header::bytes));
   }
 
-  void on_frame_part(int peer, bytes_view part) {
+  std::optional<pinned_place> on_long_frame(int peer, bytes_view head, std::size_t frame_bytes)
+    requires lands
+  {
+    resilient_link& from = table_.at(peer);
+    const resend_header header = resend_header::read(head.data());
+    const bytes_view given = head.subspan(resend_header::bytes);
+    const std::size_t size = frame_bytes - resend_header::bytes;
+    const bool expected = header.what == resend_header::kind::frame && header.serial == from.seen.expected();
+    if (!expected || !table_.take_ack(peer, from, header)) return {};
+    if (!from.landing) {
+      const std::optional<pinned_place> rest = sink_.on_long_frame(peer, given, size);
+      if (!rest) return {};
+      from.landing = {size, given.size(), *rest};
+    }
+    if (from.landing->size != size || from.landing->given != given.size()) return {};
+    return pinned_place{from.landing->rest.place, landing_token};
+  }
+
+  void on_pinned(int peer, transfer_token /*token*/, std::size_t bytes)
+    requires lands
+  {
+    sink_.on_pinned(peer, end_landing(peer).rest.token, bytes);
+  }
+
+  void on_frame_part(int peer, bytes_view part)
+    requires lands
+  {
+    end_landing(peer);
+    sink_.on_frame_part(peer, part);
+  }
+
+  void on_frame_part(int peer, bytes_view part)
+    requires(!lands)
+  {
     resilient_link& from = table_.at(peer);
     frame_in_parts& partial = from.partial;
     const std::size_t repeated = std::min(part.size(), partial.repeat);
@@ -81,6 +121,7 @@ class resilient_sink {
   }
 
   void on_done(transfer_token token, bool ok) noexcept {
+    if (token == landing_token) return;  // the place stays pinned for the frame's next coming
     table_.gathers.on_released(table_.gathers.at(static_cast<std::size_t>(token)), ok);
   }
   void on_break(int peer) { table_.on_break(peer); }
@@ -89,6 +130,27 @@ class resilient_sink {
 
  private:
   static constexpr const char* out_of_turn = "it sent a frame out of turn";
+
+  static constexpr transfer_token landing_token{UINT64_MAX};
+
+  [[gnu::cold, gnu::noinline]] void on_frame_while_landing(int peer, frame_serial serial, bytes_view body) {
+    const resilient_link& from = table_.at(peer);
+    if (serial != from.seen.expected()) return;
+    if (body.size() != from.landing->size) return table_.fail(peer, out_of_turn);
+    const frame_landing landed = end_landing(peer);
+    const bytes_view rest = body.subspan(landed.given);
+    if (landed.rest.place == nullptr) return sink_.on_frame_part(peer, rest);
+    std::ranges::copy(rest, landed.rest.place);
+    sink_.on_pinned(peer, landed.rest.token, rest.size());
+  }
+
+  frame_landing end_landing(int peer) {
+    resilient_link& from = table_.at(peer);
+    const frame_landing landed = *std::exchange(from.landing, std::nullopt);
+    static_cast<void>(from.seen.admit(from.seen.expected(), landed.size));
+    table_.on_arrival(peer, from);
+    return landed;
+  }
 
   // Without this layer's header, a head may be shorter than the sink is promised.
   void begin(int peer, frame_in_parts& partial, bytes_view part) {
