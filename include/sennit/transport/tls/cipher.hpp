@@ -48,10 +48,11 @@ class tls_cipher final : public cipher {
   ssize_t send(std::span<const iovec> entries) override {
     if (!established_ && !shake_hands()) return stop(0);
     std::size_t taken = 0;
-    for (plain_text rest{entries, sealed_}; flush();) {
+    std::size_t batch = record_bytes;
+    for (plain_text rest{entries, sealed_}; flush(); batch = std::clamp(taken / 2, record_bytes, batch_bytes)) {
       taken += std::exchange(sealed_, 0);
       if (rest.piece().empty()) break;
-      if (!seal_batch(rest)) return stop(0);
+      if (!seal_batch(rest, batch)) return stop(0);
     }
     return taken != 0 || begin_ == end_ ? static_cast<ssize_t>(taken) : -1;
   }
@@ -88,7 +89,7 @@ class tls_cipher final : public cipher {
 
  private:
   static constexpr std::size_t record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
-  // The receiver opens one batch while the sender seals the next.
+  // The receiver opens one batch while the sender seals the next. So a call's batches start at a record, and grow.
   static constexpr std::size_t batch_bytes = 128 * kib;
   static constexpr std::size_t queue_bytes = batch_bytes + 2 * record_bytes;
   static constexpr std::size_t read_bytes = 128 * kib;
@@ -144,9 +145,9 @@ class tls_cipher final : public cipher {
   }
 
   // Short pieces share a record.
-  bool seal_batch(plain_text& rest) noexcept {
+  bool seal_batch(plain_text& rest, std::size_t bytes) noexcept {
     std::array<std::byte, record_bytes> joined;  // NOLINT(*-member-init): filled as far as it is used
-    for (bytes_view record; sealed_ < batch_bytes && !(record = rest.piece()).empty(); sealed_ += record.size()) {
+    for (bytes_view record; sealed_ < bytes && !(record = rest.piece()).empty(); sealed_ += record.size()) {
       if (record.size() >= record_bytes || rest.entries.size() == 1) {
         record = record.first(std::min(record.size(), record_bytes));
         rest.skip(record.size());
