@@ -48,11 +48,10 @@ class tls_cipher final : public cipher {
   ssize_t send(std::span<const iovec> entries) override {
     if (!established_ && !shake_hands()) return stop(0);
     std::size_t taken = 0;
-    std::size_t batch = record_bytes;
-    for (plain_text rest{entries, sealed_}; flush(); batch = std::clamp(taken / 2, record_bytes, batch_bytes)) {
+    for (plain_text rest{entries, sealed_}; flush(); burst_ += sealed_) {
       taken += std::exchange(sealed_, 0);
       if (rest.piece().empty()) break;
-      if (!seal_batch(rest, batch)) return stop(0);
+      if (!seal_batch(rest, std::clamp(burst_ / 2, record_bytes, batch_bytes))) return stop(0);
     }
     return taken != 0 || begin_ == end_ ? static_cast<ssize_t>(taken) : -1;
   }
@@ -60,6 +59,7 @@ class tls_cipher final : public cipher {
   ssize_t receive(std::span<const iovec> entries) override {
     if (!established_ && !shake_hands()) return stop(0);
     starved_ = dry_ = false;
+    burst_ = 0;
     std::size_t total = 0;
     for (plain_text rest{entries}; !rest.piece().empty();) {
       std::size_t count = 0;
@@ -89,7 +89,7 @@ class tls_cipher final : public cipher {
 
  private:
   static constexpr std::size_t record_bytes = SSL3_RT_MAX_PLAIN_LENGTH;
-  // The receiver opens one batch while the sender seals the next. So a call's batches start at a record, and grow.
+  // The receiver opens one batch while the sender seals the next. So a burst's batches start at a record, and grow.
   static constexpr std::size_t batch_bytes = 128 * kib;
   static constexpr std::size_t queue_bytes = batch_bytes + 2 * record_bytes;
   static constexpr std::size_t read_bytes = 128 * kib;
@@ -203,6 +203,7 @@ class tls_cipher final : public cipher {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::size_t sealed_ = 0;  // the caller's bytes that lie in the queue's records
+  std::size_t burst_ = 0;   // those sealed since the last receive()
   openssl_owner<SSL, SSL_free> session_;
   siphash_key secret_;
   unsigned long failure_ = 0;  // OpenSSL's code
