@@ -276,6 +276,17 @@ class any_communicator {
     if (engine().lock() != nullptr) engine().lock()->rethrow_from_thread();
     return detail::progress(engine());
   }
+  // Waits as a request does, until `ready()` holds. That must follow from a request's completion, from a handler, or
+  // from another thread's work under the communicator's lock. False if `patience` ran out first.
+  template <std::predicate Ready, class Rep = detail::duration::rep, class Period = detail::duration::period>
+  bool progress_until(Ready ready, std::chrono::duration<Rep, Period> patience = detail::forever) {
+    const detail::guard held(engine());
+    if (engine().life.suspended()) detail::refuse_suspended().raise("progress_until");
+    if (engine().work.unflushed()) engine().flush();
+    detail::condition_of wanted(std::move(ready));
+    detail::core* const only = &engine();
+    return wanted.met() || detail::wait_on_engines({&only, 1}, wanted, detail::saturated(patience));
+  }
   [[nodiscard]] std::string dump() const { return detail::dump(engine()); }
 
  protected:

@@ -85,6 +85,20 @@ class [[nodiscard]] request {
     engine.flush();
   }
 
+  // Has `handler()` run once the operation is complete, unless a wait has ended it or the request is gone by then. The
+  // handler is borrowed, and may destroy the request. False, with nothing arranged, if it is complete already.
+  template <std::invocable Handler>
+  [[nodiscard]] bool on_completion(Handler& handler) noexcept {
+    if (op_ == nullptr) return false;
+    const detail::guard held(*op_->home);
+    if (op_->now == detail::stage::done) return false;
+    if ((op_->flags & detail::compound) == 0) op_->parent = nullptr;
+    const auto call = [](void* erased, detail::operation& /*completed*/) { (*static_cast<Handler*>(erased))(); };
+    op_->home->completions.on_completion_call_user(*op_, {call, const_cast<std::remove_const_t<Handler>*>(&handler)});
+    op_->home->gate.close();
+    return true;
+  }
+
   // Lets the operation finish unobserved. Its buffer must stay until then. Closing waits for a detached send.
   void detach() noexcept {
     reported_ = true;
@@ -93,6 +107,7 @@ class [[nodiscard]] request {
     result_ = {};
     const detail::guard held(*op.home);
     if (op.now == detail::stage::done) return drop(op);
+    op.clear(detail::notifies);
     op.flags |= detail::detached;
   }
 

@@ -19,6 +19,8 @@
 #include <sennit/iov/pack.hpp>
 #include <sennit/iov/vectored.hpp>
 #include <sennit/launch.hpp>
+#include <sennit/messaging/draft.hpp>
+#include <sennit/messaging/mutex.hpp>
 #include <sennit/policy/counters.hpp>
 #include <sennit/policy/trace.hpp>
 #include <sennit/recovery/agree.hpp>

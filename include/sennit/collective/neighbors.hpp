@@ -49,15 +49,15 @@ SENNIT_DECL task neighbor_alltoall(call& current, const division& out, std::span
   const shares arriving(current, in, from.size());
   // A part that a receive would overwrite is sent from a copy.
   const bool shared = overlap(out.data.bytes, in.data.bytes);
-  const auto threatened = [&](const buffer& part) { return shared && overlaps_any(part, arriving, from.size()); };
   std::size_t copied = 0;
   for (std::size_t at = 0; shared && at < to.size(); ++at) {
-    if (const buffer part = leaving.of(static_cast<int>(at)); threatened(part)) copied += part.size();
+    const buffer part = leaving.of(static_cast<int>(at));
+    if (overlaps_any(part, arriving, from.size())) copied += part.size();
   }
   const scratch copies(current, copied);
   for (std::size_t at = 0; at < to.size(); ++at) {
     buffer part = leaving.of(static_cast<int>(at));
-    if (copied != 0 && threatened(part)) {
+    if (copied != 0 && overlaps_any(part, arriving, from.size())) {
       const buffer copy = copies.part(copied - part.size(), part.size());
       copied -= part.size();
       copy_own(current, std::exchange(part, copy), copy);

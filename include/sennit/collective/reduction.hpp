@@ -2,6 +2,7 @@
 // left, so the operator has to be associative, but need not commute.
 #pragma once
 
+#include <sennit/collective/any_operator.hpp>
 #include <sennit/collective/combine.hpp>
 #include <sennit/collective/forms.hpp>
 #include <sennit/collective/operators.hpp>
@@ -67,9 +68,12 @@ constexpr bool check_operands() noexcept {
     using bare = typename bare_operator<Op>::type;
     constexpr bool alike = parted<In> || std::same_as<operand<In>, operand<Out>>;
     static_assert(alike, "sennit: the input and the output of a reduction must have elements of one type.");
-    static_assert(operator_on<bare, operand<Out>>,
+    constexpr bool erased = std::same_as<bare, any_operator>;
+    static_assert(erased || operator_on<bare, operand<Out>>,
                   "sennit: the operator must take two const elements of the data and return one.");
-    if constexpr (alike && operator_on<bare, operand<Out>>) {
+    if constexpr (erased) {
+      return alike;
+    } else if constexpr (alike && operator_on<bare, operand<Out>>) {
       static_assert(!narrows<bare, operand<Out>>,
                     "sennit: this operator narrows the data's elements, as std::plus<int> does to float. Pass one of "
                     "their own type, such as std::plus<>.");
@@ -93,8 +97,14 @@ constexpr bool check_reduction() noexcept {
 template <class Element, class Op>
 [[nodiscard, gnu::always_inline]] inline reduction reduction_of(Op& op) noexcept {
   using bare = bare_operator<Op>;
-  return {&combine_elements<Element, typename bare::type>, __builtin_addressof(bare::in(op)), sizeof(Element),
-          !std::same_as<typename bare::type, Op>};
+  constexpr bool commutes = !std::same_as<typename bare::type, Op>;
+  if constexpr (std::same_as<typename bare::type, any_operator>) {
+    const any_operator& erased = bare::in(op);
+    return {erased.combine, erased.state, std::max<std::size_t>(erased.element_bytes, 1), commutes};
+  } else {
+    return {&combine_elements<Element, typename bare::type>, __builtin_addressof(bare::in(op)), sizeof(Element),
+            commutes};
+  }
 }
 
 // What the algorithms of all reductions take. `in` and `out` may overlap.
@@ -113,6 +123,12 @@ inline bool check_sizes(call& current, const operands& data) noexcept {
   return false;
 }
 
+// Only an any_operator can meet data that is not whole elements.
+inline void check_elements(call& current, const operands& data) noexcept {
+  if (data.in.size() % data.op.element_bytes == 0) return;
+  current.spoil(errc::invalid_argument, {data.in.size(), " bytes are not whole elements of ", data.op.element_bytes});
+}
+
 // Runs an algorithm on copies of whichever of its data lies on a device. `writes` says whether it stores to `out`.
 template <std::invocable<call&, const operands&> Algorithm>
 task through_host(call& current, buffer in, buffer out, bool writes, operands data, Algorithm algorithm) {
@@ -124,6 +140,7 @@ task through_host(call& current, buffer in, buffer out, bool writes, operands da
   copy_own(current, in, host_in);
   data.in = host_in;
   data.out = host_out;
+  check_elements(current, data);
   co_await algorithm(current, data);
   if (writes) copy_own(current, host_out, out);
 }
@@ -138,6 +155,13 @@ struct start_on_host {
     requires std::invocable<decltype(Algorithm), Call&, const operands&>
   [[gnu::always_inline]] auto operator()(Call& current) {
     data.op.op = reduction_of<Element>(op).op;  // the plan may have moved
+    if constexpr (std::same_as<typename bare_operator<Op>::type, any_operator>) {
+      if constexpr (std::same_as<Call, call>) {
+        check_elements(current, data);
+      } else if (data.in.size() % data.op.element_bytes != 0) {
+        return false;
+      }
+    }
     return Algorithm(current, data);
   }
 };

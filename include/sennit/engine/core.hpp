@@ -83,7 +83,7 @@ class core : public route_set {
   peer_table peers;
   context_ids contexts;
 
-  const stack_facts facts;
+  stack_facts facts;  // fixed, but that a communicator_mutex may set `thread_safe`
   const options settings;
   block_pool pool;
   waiter waits;

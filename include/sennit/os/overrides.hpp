@@ -65,8 +65,8 @@ inline constexpr std::string_view variable_prefix = "SENNIT_";
 
 // The variables that are no options: they place a process in its job, or must not be shown in a report.
 inline constexpr const char* plain_variables[] = {
-    "LOCAL_RANKS",     "RANK",         "SIZE",      "ROOT",           "SECRET",      "JOIN_TIMEOUT",
-    "IGNORE_LAUNCHER", "PMIX_LIBRARY", "INTERFACE", "SERVICE_SECRET", "OPTIONS_FILE"};
+    "LOCAL_RANKS",  "RANK",      "SIZE",           "ROOT",         "SECRET",   "JOIN_TIMEOUT", "IGNORE_LAUNCHER",
+    "PMIX_LIBRARY", "INTERFACE", "SERVICE_SECRET", "OPTIONS_FILE", "MPI_ULFM", "MPI_APPNUM"};
 
 [[nodiscard, gnu::cold]] inline bool is_variable(std::string_view name) noexcept {
   return is_one_of(name.substr(0, variable_prefix.size()), "sennit_");

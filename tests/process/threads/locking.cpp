@@ -45,6 +45,23 @@ TEST_CASE("threads that share a communicator each get their own messages, throug
   }
 }
 
+TEST_CASE("a communicator_mutex lets threads share an unlocked stack, and a wait lets go of it") {
+  on_stacks(plain_stacks(), 2, sleepy, [](any_communicator& comm) {
+    communicator_mutex mutex(comm);
+    const int other = 1 - comm.rank();
+    int finished = 0;
+    in_threads(4, [&](int tag) {
+      const std::scoped_lock held(mutex);
+      if (tag == 0) return static_cast<void>(comm.progress_until([&] { return finished == 3; }));
+      for (int round = 0, got = 0; round < 20; ++round) {
+        comm.sendrecv(round + tag, {.to = other, .tag = tag}, got, {.from = other, .tag = tag});
+        EXPECT_EQ(got, round + tag);
+      }
+      ++finished;
+    });
+  });
+}
+
 TEST_CASE("a thread that sleeps in a wait is woken by another's send, and by the end of its deadline") {
   on_stacks(shared_stacks(), 1, sleepy, [](any_communicator& comm) {
     in_threads(3, [&](int index) {

@@ -11,6 +11,33 @@
 namespace sennit::test {
 namespace {
 
+TEST_CASE("a completion's handler runs once, may replace its request, and ends a wait for a condition") {
+  simulate({}, [](any_communicator& comm, testing::network& net) {
+    if (comm.rank() == 1) {
+      for (const int number : {1, 2, 3}) net.compute(std::chrono::milliseconds(1)), comm.send(number, {.to = 0});
+      return barrier(comm), void();
+    }
+    int number = 0;
+    int sum = 0;
+    request pending = comm.irecv(number);
+    std::function<void()> add_up = [&] {
+      do {
+        sum += number;
+        pending = sum != 6 ? comm.irecv(number) : request();
+      } while (sum != 6 && !pending.on_completion(add_up));
+    };
+    EXPECT(pending.on_completion(add_up));
+    EXPECT(!comm.progress_until([&] { return sum == 6; }, std::chrono::microseconds(10)));
+    EXPECT(comm.progress_until([&] { return sum == 6; }));
+    EXPECT(!pending.on_completion(add_up));
+    pending = comm.irecv(number, {.tag = 1});
+    EXPECT(pending.on_completion(add_up));
+    pending = {};
+    barrier(comm);
+    EXPECT_EQ(sum, 6);
+  });
+}
+
 TEST_CASE("a handler that answers 60,000 requests with blocking sends is never entered twice") {
   run_ranks(2, [](job& ranks) {
     any_communicator comm = communicator<shm>(ranks);

@@ -55,5 +55,32 @@ TEST_CASE("a typed communicator keeps its stack when it is assigned to through i
   }));
 }
 
+TEST_CASE("a draft becomes a communicator of some ranks alone, and keeps what was sent before it was opened") {
+  simulate({.ranks = 3}, [](any_communicator& comm, testing::network& net) {
+    if (comm.rank() == 1) return;
+    const int other = 2 - comm.rank();
+    communicator_draft draft(comm);
+    std::array<communicator_draft::ticket, 2> tickets{};
+    const std::size_t place = comm.rank() == 2 ? 0 : 1;
+    tickets[place] = draft.own_ticket();
+    const auto refuses = [&](std::span<const communicator_draft::ticket> members) {
+      try {
+        static_cast<void>(draft.open(members));
+      } catch (const error& failure) {
+        return failure.code();
+      }
+      return errc::ok;
+    };
+    EXPECT(refuses(tickets) == errc::invalid_argument && refuses({}) == errc::invalid_argument);
+    EXPECT(refuses(std::array{tickets[place], tickets[place]}) == errc::invalid_argument);
+    comm.sendrecv(tickets[place], {.to = other}, tickets[1 - place], {.from = other});
+    if (place == 0) progress_for(comm, net, std::chrono::milliseconds(5));
+    any_communicator pair = draft.open(tickets);
+    int theirs = -1;
+    EXPECT_EQ(pair.sendrecv(comm.rank(), {.to = 1 - pair.rank()}, theirs).source, static_cast<int>(1 - place));
+    EXPECT(theirs == other && pair.size() == 2 && refuses(tickets) == errc::invalid_state);
+  });
+}
+
 }  // namespace
 }  // namespace sennit::test

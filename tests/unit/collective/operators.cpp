@@ -73,6 +73,27 @@ TEST_CASE("the named operators find extremes and where they are, and 16-bit floa
   });
 }
 
+TEST_CASE("an any_operator sees whole elements of its own size, and other data is refused on every rank") {
+  simulate(3, [](counted& comm) {
+    const auto keep_left = [](void* /*state*/, const std::byte* left, const std::byte* /*right*/, std::byte* out,
+                              std::size_t bytes) {
+      EXPECT(bytes % 100 == 0);
+      std::memmove(out, left, bytes);
+    };
+    for (const std::size_t bytes : {std::size_t{100}, std::size_t{70'000}}) {
+      std::vector data(bytes, static_cast<char>(comm.rank() + 1));
+      allreduce(comm, data, any_operator{keep_left, nullptr, 100});
+      EXPECT(data == std::vector(bytes, char{1}));
+    }
+    std::plus<> plus;
+    std::array numbers{comm.rank(), 1};
+    iallreduce(comm, numbers, any_operator::of<int>(plus)).wait();
+    EXPECT(numbers == std::array{3, 3});
+    EXPECT(allreduce(comm, numbers, any_operator{keep_left, nullptr, 100}, std::nothrow).error ==
+           errc::invalid_argument);
+  });
+}
+
 TEST_CASE("reduce_scatter gives the bits that allreduce does, over several blocks") {
   simulate(3, [](counted& comm) {
     constexpr std::size_t each = 22'000;
