@@ -59,7 +59,7 @@ foreach part : ['tests', 'examples', 'bench']
   wanted += {part: get_option(part).disable_auto_if(meson.is_subproject())}
 endforeach
 
-if wanted['tests'].allowed() or wanted['examples'].allowed() or wanted['bench'].allowed()
+if wanted['tests'].allowed() or wanted['examples'].allowed() or wanted['bench'].allowed() or get_option('mpi').allowed()
   fs = import('fs')
   list_folders = find_program('tools/list-folders')
   skip = find_program('tools/skip')
@@ -73,3 +73,8 @@ foreach part, feature : wanted
     subdir(part)
   endif
 endforeach
+
+# The examples include it, as a static library.
+if get_option('mpi').allowed() and not wanted['examples'].allowed()
+  subdir('examples/mpi')
+endif

@@ -1,5 +1,7 @@
-"""check.py COMPILER LIBRARY TOUR [TOUR_ON_OPEN_MPI]: the MPI subset, against its documentation and against Open MPI."""
+"""check.py COMPILER LIBRARY MPIEXEC CHAPTERS TOUR [TOUR_ON_OPEN_MPI]: the MPI library and its launcher, against their
+documentation and against Open MPI."""
 import difflib
+import fnmatch
 import functools
 import os
 import re
@@ -7,12 +9,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 
 from script import ROOT, WARNINGS, Skipped, attempt, conclude, expect, in_parallel, run
 
-COMPILER, LIBRARY, TOUR, *REFERENCE = sys.argv[1:]
+COMPILER, LIBRARY, MPIEXEC, CHAPTERS, TOUR, *REFERENCE = sys.argv[1:]
 HEADER = ROOT / "examples" / "mpi" / "mpi.h"
-LAUNCHERS = {"mpirun.openmpi": ["--oversubscribe"], "mpiexec.mpich": []}
+LAUNCHERS = {"mpirun.openmpi": ["--oversubscribe"], "mpiexec.mpich": [], MPIEXEC: []}
 # Open MPI and PMIx do not free all that they allocate.
 os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", SENNIT_INTERFACE="lo",
                   OMPI_MCA_btl="self,vader", OMPI_MCA_pml="ob1")
@@ -44,13 +47,38 @@ def expect_reference(output: str, ranks: int) -> None:
 
 
 def functions_agree() -> None:
-    declared = set(re.findall(r"^\w+ MPI_(\w+)\(", HEADER.read_text(), re.MULTILINE))
-    subset = (ROOT / "docs" / "mpi.md").read_text().split("### Functions")[1].split("\n#")[0]
-    toured = "".join(path.read_text() for path in (ROOT / "tests" / "mpi").glob("*.cpp"))
-    for where, found in {"the library": set(re.findall(r" T MPI_(\w+)", run(["nm", LIBRARY]))),
-                         "docs/mpi.md": set(re.findall(r"`(\w+)`", subset)),
-                         "the tour": declared & set(re.findall(r"\bMPI_(\w+)", toured))}.items():
-        expect(found == declared, f"mpi.h and {where} differ in {sorted(found ^ declared)}")
+    def declared(headers) -> set[str]:
+        return {name for path in headers for name in re.findall(r"DECLARE\(\s*\w+,\s*(\w+)", path.read_text())}
+
+    names = declared(HEADER.parent.glob("sennit_mpi/*.h"))
+    symbols = run(["nm", LIBRARY])
+    for where, found in {"weak symbols": set(re.findall(r" W (MPIX?_\w+)", symbols)),
+                         "PMPI_ symbols": set(re.findall(r" T P(MPIX?_\w+)", symbols))}.items():
+        expect(found == names, f"mpi.h and the library's {where} differ in {sorted(found ^ names)}")
+    section = (ROOT / "docs" / "mpi.md").read_text().split("### Not implemented")[1].split("\n#")[0]
+    patterns = re.findall(r"`(MPIX?_[\w*]+)`", "".join(line for line in section.splitlines() if line.startswith("|")))
+    listed = {name for pattern in patterns for name in fnmatch.filter(names, pattern) if not name.endswith("int")}
+    stubs = declared([HEADER.parent / "sennit_mpi" / "unimplemented.h"])
+    expect(listed == stubs, f"docs/mpi.md and the unimplemented functions differ in {sorted(listed ^ stubs)}")
+
+
+def passes(what: str, *options: str, **variables: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        output = run([MPIEXEC, *options, "-n", "4", CHAPTERS, what or f"{folder}/file"], 100, env={**os.environ, **variables})
+    expect("passed on sennit" in output, output)
+
+
+def launcher_reports() -> None:
+    for words, status, text in (
+        (["-n", "2", "sh", "-c", "exit $((SENNIT_RANK * 3))", ":", "sleep", "60"], 3, ""),
+        (["sh", "-c", "kill -9 $$"], 137, "rank 0 died"),
+        (["--with-ft", "sh", "-c", "kill -9 $$", ":", "true"], 0, "rank 0 died"),
+        (["/nowhere"], 127, "cannot run '/nowhere'"),
+        (["-n", "0", "true"], 2, "from 1 to 4096"),
+        ([], 2, "no program"),
+    ):
+        done = attempt([MPIEXEC, *words], 30)
+        expect(done.returncode == status and text in done.stdout, f"{words} gave {done.returncode}:\n{done.stdout}")
 
 
 def ends_job(launcher: str, how: str, words: str) -> None:
@@ -70,9 +98,15 @@ def survives() -> None:
 
 cases = {
     "mpi.h is C89": lambda: run([COMPILER, "-xc", "-std=c89", "-pedantic", *WARNINGS, "-fsyntax-only", HEADER]),
-    "the header, the library, the docs and the tour have the same functions": functions_agree,
+    "the header, the library and the docs have the same functions": functions_agree,
     "with no launcher, one rank prints what it does on Open MPI": lambda: expect_reference(run([TOUR], 100), 1),
     "with MPI_ERRORS_RETURN, a dead peer is an error code": survives,
+    "every chapter gives the right results": lambda: passes(""),
+    "threads share the library": lambda: passes("threads"),
+    "with ULFM, the survivors of a death agree and shrink": lambda: passes("faults", "--with-ft"),
+    "wrong calls are refused, and a wait sleeps": lambda: passes("refusals"),
+    "mpiexec tells how a job ended, and stops the other ranks": launcher_reports,
+    "MPI_Abort ends the job of mpiexec": functools.partial(ends_job, MPIEXEC, "abort", "rank 1: MPI_Abort"),
 }
 for launcher, ranks in (("mpirun.openmpi", 2), ("mpiexec.mpich", 5)):
     cases[f"under {launcher}, {ranks} ranks print what they do on Open MPI"] = (

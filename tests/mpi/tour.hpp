@@ -1,5 +1,5 @@
-// A program that calls every function of the MPI subset and prints what the standard defines of each outcome.
-// It is built on the subset and on Open MPI, and the two must print the same.
+// A program that calls the common functions for messages and collectives, and prints what the standard defines of each
+// outcome. It is built on sennit and on Open MPI, and the two must print the same.
 #pragma once
 
 #include <mpi.h>

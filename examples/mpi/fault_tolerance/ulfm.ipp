@@ -1,0 +1,160 @@
+// User-level failure mitigation: revoking, shrinking, agreeing, and the failures that the program has acknowledged.
+#pragma once
+
+#include <sennit/collective/allgather.hpp>
+#include <sennit/recovery/agree.hpp>
+
+#include <algorithm>
+#include <climits>
+#include <new>
+
+#include "../core/entry.hpp"
+#include "../point_to_point/envelope.hpp"
+
+namespace sennit_mpi {
+namespace {
+
+// Brings `comm.failed` up to date.
+const std::vector<int>& known_failures(communicator& comm) {
+  for (const int place : comm.link->lost_ranks()) {
+    if (std::ranges::find(comm.failed, place) == comm.failed.end()) comm.failed.push_back(place);
+  }
+  return comm.failed;
+}
+
+MPI_Group group_of_failures(communicator& comm, int count) {
+  std::vector<int> processes(comm.failed.begin(), comm.failed.begin() + count);
+  for (int& each : processes) each = comm.process_at(each);
+  return publish_group(std::move(processes));
+}
+
+int acknowledge(communicator& comm, int count) {
+  require(count >= 0, MPI_ERR_ARG, "the number to acknowledge is negative");
+  return comm.acknowledged = std::max(comm.acknowledged, std::min(count, length_of(known_failures(comm))));
+}
+
+// While a failure is unacknowledged it counts as done, with an error that leaves it pending.
+class wildcard_receive final : public activity {
+ public:
+  explicit wildcard_receive(const transfer& in)
+      : comm_(in.comm), operation_(in.comm.link->recv_init(in.data.layout(list_), in.from())) {}
+
+  void start() override { operation_.start(); }
+  void cancel() override { operation_.cancel(); }
+  [[nodiscard]] bool done() override { return operation_.done() || has_new_failure(comm_); }
+
+  void report_outcome(MPI_Status* status) override {
+    require(operation_.done(), MPIX_ERR_PROC_FAILED_PENDING, "a rank that might have sent has failed");
+    const sennit::status result = operation_.wait(std::nothrow);
+    report(status, result, comm_.first_peer);
+    if (result.error != sennit::errc::cancelled) operation_.wait();
+  }
+
+  // For a blocking call, which cannot stay pending. A message that has matched meanwhile is still received.
+  void give_up() {
+    operation_.cancel();
+    require(operation_.wait(std::nothrow).error != sennit::errc::cancelled, MPIX_ERR_PROC_FAILED,
+            "a rank that might have sent has failed");
+  }
+
+ private:
+  communicator& comm_;
+  piece_list list_;
+  sennit::persistent_request operation_;
+};
+
+struct testimony {
+  int place;  // in the communicator's `link`
+  int flag;
+  int acknowledged;
+  founder::tickets tickets;
+};
+
+// Every survivor gets the same list of what the survivors said, in their old order. The gather is tried until all agree
+// that it has worked.
+std::vector<testimony> hear_survivors(communicator& comm, int flag, const founder::tickets& tickets) {
+  const testimony own{comm.link->rank(), flag, comm.acknowledged, tickets};
+  for (;;) {
+    sennit::any_communicator survivors = comm.link->shrink();
+    std::vector<testimony> all(survivors.size());
+    if (sennit::agree(survivors, sennit::allgather(survivors, own, all, std::nothrow).error == sennit::errc::ok)) {
+      return all;
+    }
+  }
+}
+
+bool is_peer(const communicator& comm, const testimony& said) {
+  return said.place >= comm.first_peer && said.place < comm.first_peer + comm.peers;
+}
+
+void agree_on_flag(communicator& comm, int& flag) {
+  const std::vector<testimony> all = hear_survivors(comm, flag, {});
+  const int failures = comm.link->size() - length_of(all);
+  flag = ~0;
+  for (const testimony& each : all) flag &= is_peer(comm, each) ? each.flag : ~0;
+  require(std::ranges::all_of(all, [&](const testimony& each) { return each.acknowledged >= failures; }),
+          MPIX_ERR_PROC_FAILED, "a rank has failed, and not all have acknowledged it");
+}
+
+ref<communicator> shrink(communicator& comm) {
+  founder place(comm.is_inter());
+  std::vector<founder::tickets> own;
+  std::vector<founder::tickets> remote;
+  for (const testimony& each : hear_survivors(comm, 0, place.own_tickets())) {
+    (comm.is_inter() && is_peer(comm, each) ? remote : own).push_back(each.tickets);
+  }
+  if (comm.is_inter() && remote.empty()) return {};
+  ref<communicator> made = child_of(comm);
+  place.open(*made, own, remote);
+  return made;
+}
+
+}  // namespace
+
+bool has_new_failure(communicator& comm) {
+  // sennit notices the death of a rank that it does not deal with only after a receive has asked it to.
+  if (!std::exchange(comm.watches_all, true)) static_cast<void>(comm.side->post_probe({sennit::any_source_or_loss}));
+  return length_of(known_failures(comm)) > comm.acknowledged;
+}
+
+MPI_Request receive_heeding_failures(const transfer& in, bool persistent) {
+  auto work = std::make_unique<wildcard_receive>(in);
+  if (!persistent) work->start();
+  return request_for(in.comm, std::move(work), persistent);
+}
+
+void receive_heeding_failures(const transfer& in, MPI_Status* status) {
+  wildcard_receive work(in);
+  work.start();
+  wait_until([&] { return work.done(); });
+  work.give_up();
+  work.report_outcome(status);
+}
+
+SENNIT_MPI(MPIX_Comm_revoke, (MPI_Comm comm), comm, {
+  communicator& found = communicator_of(comm);
+  found.link->revoke();
+  found.side->revoke();
+  if (found.local) found.local->revoke();
+});
+SENNIT_MPI(MPIX_Comm_is_revoked, (MPI_Comm comm, int* flag), comm, {
+  poll();
+  given(flag) = communicator_of(comm).link->revoked();
+});
+SENNIT_MPI(MPIX_Comm_shrink, (MPI_Comm comm, MPI_Comm* made), comm,
+           given(made) = publish(shrink(communicator_of(comm))));
+SENNIT_MPI(MPIX_Comm_agree, (MPI_Comm comm, int* flag), comm, agree_on_flag(communicator_of(comm), given(flag)));
+
+SENNIT_MPI(MPIX_Comm_get_failed, (MPI_Comm comm, MPI_Group* made), comm, {
+  communicator& found = communicator_of(comm);
+  static_cast<void>(has_new_failure(found));
+  poll();
+  given(made) = group_of_failures(found, length_of(known_failures(found)));
+});
+SENNIT_MPI(MPIX_Comm_ack_failed, (MPI_Comm comm, int count, int* acknowledged), comm,
+           given(acknowledged) = acknowledge(communicator_of(comm), count));
+SENNIT_MPI(MPIX_Comm_failure_ack, (MPI_Comm comm), comm, acknowledge(communicator_of(comm), INT_MAX));
+SENNIT_MPI(MPIX_Comm_failure_get_acked, (MPI_Comm comm, MPI_Group* made), comm,
+           given(made) = group_of_failures(communicator_of(comm), communicator_of(comm).acknowledged));
+
+}  // namespace sennit_mpi

@@ -1,0 +1,80 @@
+/* The environment, errors, info and handles. Include <mpi.h>, not this. */
+
+SENNIT_MPI_DECLARE(int, MPI_Init, (int* argc, char*** argv));
+SENNIT_MPI_DECLARE(int, MPI_Init_thread, (int* argc, char*** argv, int required, int* provided));
+SENNIT_MPI_DECLARE(int, MPI_Finalize, (void));
+SENNIT_MPI_DECLARE(int, MPI_Initialized, (int* flag));
+SENNIT_MPI_DECLARE(int, MPI_Finalized, (int* flag));
+SENNIT_MPI_DECLARE(int, MPI_Query_thread, (int* provided));
+SENNIT_MPI_DECLARE(int, MPI_Is_thread_main, (int* flag));
+
+SENNIT_MPI_DECLARE(int, MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void* address_of_base));
+SENNIT_MPI_DECLARE(int, MPI_Free_mem, (void* base));
+SENNIT_MPI_DECLARE(int, MPI_Get_version, (int* version, int* subversion));
+SENNIT_MPI_DECLARE(int, MPI_Get_library_version, (char* text, int* length));
+SENNIT_MPI_DECLARE(int, MPI_Abi_get_version, (int* version, int* subversion));
+SENNIT_MPI_DECLARE(int, MPI_Abi_get_info, (MPI_Info* made));
+SENNIT_MPI_DECLARE(int, MPI_Get_processor_name, (char* name, int* length));
+SENNIT_MPI_DECLARE(int, MPI_Get_hw_resource_info, (MPI_Info* made));
+SENNIT_MPI_DECLARE(double, MPI_Wtime, (void));
+SENNIT_MPI_DECLARE(double, MPI_Wtick, (void));
+SENNIT_MPI_DECLARE(int, MPI_Pcontrol, (int level, ...));
+
+SENNIT_MPI_DECLARE(int, MPI_Abort, (MPI_Comm comm, int code));
+SENNIT_MPI_DECLARE(int, MPI_Errhandler_free, (MPI_Errhandler* handler));
+SENNIT_MPI_DECLARE(int, MPI_Comm_create_errhandler, (MPI_Comm_errhandler_function* function, MPI_Errhandler* made));
+SENNIT_MPI_DECLARE(int, MPI_Comm_set_errhandler, (MPI_Comm handle, MPI_Errhandler handler));
+SENNIT_MPI_DECLARE(int, MPI_Comm_get_errhandler, (MPI_Comm handle, MPI_Errhandler* handler));
+SENNIT_MPI_DECLARE(int, MPI_Comm_call_errhandler, (MPI_Comm handle, int code));
+SENNIT_MPI_DECLARE(int, MPI_Win_create_errhandler, (MPI_Win_errhandler_function* function, MPI_Errhandler* made));
+SENNIT_MPI_DECLARE(int, MPI_Win_set_errhandler, (MPI_Win handle, MPI_Errhandler handler));
+SENNIT_MPI_DECLARE(int, MPI_Win_get_errhandler, (MPI_Win handle, MPI_Errhandler* handler));
+SENNIT_MPI_DECLARE(int, MPI_Win_call_errhandler, (MPI_Win handle, int code));
+SENNIT_MPI_DECLARE(int, MPI_File_create_errhandler, (MPI_File_errhandler_function* function, MPI_Errhandler* made));
+SENNIT_MPI_DECLARE(int, MPI_File_set_errhandler, (MPI_File handle, MPI_Errhandler handler));
+SENNIT_MPI_DECLARE(int, MPI_File_get_errhandler, (MPI_File handle, MPI_Errhandler* handler));
+SENNIT_MPI_DECLARE(int, MPI_File_call_errhandler, (MPI_File handle, int code));
+
+SENNIT_MPI_DECLARE(int, MPI_Error_class, (int code, int* error_class));
+SENNIT_MPI_DECLARE(int, MPI_Error_string, (int code, char* text, int* length));
+SENNIT_MPI_DECLARE(int, MPI_Add_error_class, (int* error_class));
+SENNIT_MPI_DECLARE(int, MPI_Add_error_code, (int error_class, int* code));
+SENNIT_MPI_DECLARE(int, MPI_Add_error_string, (int code, const char* text));
+SENNIT_MPI_DECLARE(int, MPI_Remove_error_class, (int error_class));
+SENNIT_MPI_DECLARE(int, MPI_Remove_error_code, (int code));
+SENNIT_MPI_DECLARE(int, MPI_Remove_error_string, (int code));
+
+SENNIT_MPI_DECLARE(int, MPI_Info_create, (MPI_Info* made));
+SENNIT_MPI_DECLARE(int, MPI_Info_create_env, (int argc, char* argv[], MPI_Info* made));
+SENNIT_MPI_DECLARE(int, MPI_Info_dup, (MPI_Info info, MPI_Info* made));
+SENNIT_MPI_DECLARE(int, MPI_Info_free, (MPI_Info* info));
+SENNIT_MPI_DECLARE(int, MPI_Info_set, (MPI_Info info, const char* key, const char* value));
+SENNIT_MPI_DECLARE(int, MPI_Info_delete, (MPI_Info info, const char* key));
+SENNIT_MPI_DECLARE(int, MPI_Info_get_string, (MPI_Info info, const char* key, int* room, char* value, int* found));
+SENNIT_MPI_DECLARE(int, MPI_Info_get, (MPI_Info info, const char* key, int length, char* value, int* found));
+SENNIT_MPI_DECLARE(int, MPI_Info_get_valuelen, (MPI_Info info, const char* key, int* length, int* found));
+SENNIT_MPI_DECLARE(int, MPI_Info_get_nkeys, (MPI_Info info, int* keys));
+SENNIT_MPI_DECLARE(int, MPI_Info_get_nthkey, (MPI_Info info, int index, char* key));
+
+SENNIT_MPI_DECLARE(int, MPI_Comm_toint, (MPI_Comm handle));
+SENNIT_MPI_DECLARE(MPI_Comm, MPI_Comm_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Errhandler_toint, (MPI_Errhandler handle));
+SENNIT_MPI_DECLARE(MPI_Errhandler, MPI_Errhandler_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_File_toint, (MPI_File handle));
+SENNIT_MPI_DECLARE(MPI_File, MPI_File_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Group_toint, (MPI_Group handle));
+SENNIT_MPI_DECLARE(MPI_Group, MPI_Group_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Info_toint, (MPI_Info handle));
+SENNIT_MPI_DECLARE(MPI_Info, MPI_Info_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Message_toint, (MPI_Message handle));
+SENNIT_MPI_DECLARE(MPI_Message, MPI_Message_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Op_toint, (MPI_Op handle));
+SENNIT_MPI_DECLARE(MPI_Op, MPI_Op_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Request_toint, (MPI_Request handle));
+SENNIT_MPI_DECLARE(MPI_Request, MPI_Request_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Session_toint, (MPI_Session handle));
+SENNIT_MPI_DECLARE(MPI_Session, MPI_Session_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Type_toint, (MPI_Datatype handle));
+SENNIT_MPI_DECLARE(MPI_Datatype, MPI_Type_fromint, (int number));
+SENNIT_MPI_DECLARE(int, MPI_Win_toint, (MPI_Win handle));
+SENNIT_MPI_DECLARE(MPI_Win, MPI_Win_fromint, (int number));
