@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/collective/combine.hpp>
+#include <sennit/collective/narrowing.hpp>
 
 #include <cstddef>
 
@@ -12,6 +13,7 @@ struct any_operator {
   // It borrows `op`, and is as fast as passing that.
   template <class Element, class Op>
   [[nodiscard]] static constexpr any_operator of(Op& op) noexcept {
+    static_cast<void>(detail::collective::check_operator<Op, Element>());
     return {&detail::collective::combine_elements<Element, Op>, __builtin_addressof(op), sizeof(Element)};
   }
 

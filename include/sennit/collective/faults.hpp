@@ -108,7 +108,7 @@ SENNIT_DECL void call::compare(int from, stamp theirs) noexcept {
 }
 
 SENNIT_DECL void call::diagnose(int from, bytes_view head, const status& got) noexcept {
-  compare(from, got.bytes >= stamp::bytes ? stamp::read(head.data()) : stamp_);
+  compare(from, got.bytes >= stamp::bytes ? stamp::read(head.data()).with_body(false) : stamp_);
 }
 
 SENNIT_DECL void call::on_failed(const message& owner, const operation& op) noexcept {
@@ -122,7 +122,7 @@ SENNIT_DECL void call::on_failed(const message& owner, const operation& op) noex
     // A rank may report a fault in a head and leave, before the body's receive is inspected.
     const operation* const head = owner.operations[0];
     if (head != &op && head->now == stage::done && head->result.error == errc::ok &&
-        stamp::read(head->data.base()) != stamp_) {
+        stamp::read(head->data.base()) != stamp_.with_body(owner.has_body)) {
       diagnose(other, {head->data.base(), head->data.size()}, head->result);
     }
     heed_held_fault(other, lane::notice);
@@ -157,7 +157,7 @@ SENNIT_DECL void call::heed_held_fault(int from, lane which) noexcept {
 SENNIT_DECL void call::stop_waiting() noexcept {
   each_pending([&](operation& op) {
     try {
-      if (op.in_flight == 0) give_up(engine_, op);
+      op.in_flight == 0 ? give_up(engine_, op) : static_cast<void>(reclaim_buffer(engine_, op));
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next patrol tries again
     }
   });

@@ -1,6 +1,7 @@
 // Data with a part for each rank: equal parts of a plain range, or what parts() describes.
 #pragma once
 
+#include <sennit/collective/float16.hpp>
 #include <sennit/collective/scratch.hpp>
 #include <sennit/iov/data.hpp>
 
@@ -11,10 +12,20 @@
 namespace sennit {
 namespace detail::collective {
 
+// With their size, it tells elements apart whose bits mean different numbers.
+enum class encoding : std::uint8_t { other, integer, floating, bfloat };
+
+template <class T>
+inline constexpr encoding encoding_of = std::integral<T>                                     ? encoding::integer
+                                        : std::floating_point<T> || std::same_as<T, float16> ? encoding::floating
+                                        : std::same_as<T, bfloat16>                          ? encoding::bfloat
+                                                                                             : encoding::other;
+
 // As the caller gave it, not yet checked.
 struct division {
   buffer data;
   std::size_t element_bytes = 1;
+  encoding elements = encoding::other;
   bool varying = false;
   std::span<const std::size_t> counts{};
   std::span<const std::size_t> offsets{};
@@ -55,7 +66,8 @@ template <class Range>
                          std::span<const std::size_t> offsets = {}) noexcept {
   namespace inner = detail::collective;
   using result = basic_parts<std::conditional_t<detail::is_writable<Range>(), std::byte, const std::byte>>;
-  return result{{inner::buffer_of(data), sizeof(typename inner::element_in<Range>::type), true, counts, offsets}};
+  using element = std::remove_cv_t<typename inner::element_in<Range>::type>;
+  return result{{inner::buffer_of(data), sizeof(element), inner::encoding_of<element>, true, counts, offsets}};
 }
 
 namespace detail::collective {

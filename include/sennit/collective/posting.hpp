@@ -63,7 +63,7 @@ SENNIT_DECL bool call::may_post() noexcept {
 SENNIT_DECL message& call::add_message(int other, std::size_t room, bool has_body) {
   message& made = message::make(engine_.pool, *this, other, room);
   made.has_body = has_body;
-  stamp_.write(made.head_bytes().data());
+  stamp_.with_body(has_body).write(made.head_bytes().data());
   messages_.push_back(made);
   patrols_ = 0;
   return made;
@@ -170,6 +170,8 @@ SENNIT_DECL bool call::may_fold(const combination& how, std::size_t bytes, int f
 SENNIT_DECL void call::announce(std::uint64_t bytes, int to) noexcept {
   if (!may_post()) return;
   try {
+    // A send to itself would seem hopeless while the standing receive is busy with another rank.
+    if (to == rank()) return listener_.hear(listener_.user_data, *this, to, bytes);
     message& made = add_message(to, sizeof bytes, false);
     store_little(made.room().data(), bytes);
     start_sending(made, lane::announcement, {made.head_bytes().data(), made.head_bytes().size()});

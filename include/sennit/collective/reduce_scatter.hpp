@@ -96,7 +96,12 @@ template <use Reading, class All, class Mine, class Op>
   } else if constexpr (check_operands<All, Mine, Op>() && check_parts<All, Reading>()) {
     return plan{kind::reduce_scatter, 0,
                 [all = division_of(all), mine = buffer_of(mine), op = std::move(op)](call& current) mutable {
-                  return reduce_scatter(current, all, mine, reduction_of<operand<Mine>>(op));
+                  using element = operand<Mine>;
+                  if (all.varying && (all.element_bytes != sizeof(element) || all.elements != encoding_of<element>)) {
+                    current.spoil(errc::invalid_argument,
+                                  {"its input and its output have elements of different types"});
+                  }
+                  return reduce_scatter(current, all, mine, reduction_of<element>(op));
                 }};
   } else {
     return no_plan();

@@ -5,10 +5,10 @@
 #include <sennit/collective/any_operator.hpp>
 #include <sennit/collective/combine.hpp>
 #include <sennit/collective/forms.hpp>
+#include <sennit/collective/narrowing.hpp>
 #include <sennit/collective/operators.hpp>
 #include <sennit/collective/parts.hpp>
 
-#include <limits>
 #include <type_traits>
 
 namespace sennit::detail::collective {
@@ -24,42 +24,10 @@ struct bare_operator<any_order<Op>> {
   [[nodiscard]] static Op& in(any_order<Op>& marked) noexcept { return marked.op; }
 };
 
-template <class Op, class T>
-concept operator_on = requires(Op& op, const T& value) { static_cast<T>(op(value, value)); };
-
-// Whether a number of the type `From` may not survive a trip through `To`. Integers of one width wrap alike, and bool
-// is the type of the logical operators.
-template <class From, class To>
-consteval bool loses_digits() {
-  if constexpr (!numeric<From> || !numeric<To> || std::same_as<To, bool> || std::same_as<From, To>) {
-    return false;
-  } else if constexpr (!std::is_arithmetic_v<From> || !std::is_arithmetic_v<To>) {
-    return !std::floating_point<To>;
-  } else if constexpr (std::integral<To>) {
-    return !std::integral<From> || sizeof(To) < sizeof(From);
-  } else {
-    return std::numeric_limits<To>::digits < std::numeric_limits<From>::digits;
-  }
-}
-
-// Converts only to the types that would narrow a `T`.
-template <class T>
-struct narrowed {
-  template <class To>
-    requires(loses_digits<T, To>())
-  operator To() const;  // NOLINT(google-explicit-constructor)
-};
-
-// By its result, or by a parameter. Empty braces tell an operator whose parameters have fixed types.
-template <class Op, class T>
-concept narrows = loses_digits<T, std::remove_cvref_t<std::invoke_result_t<Op&, const T&, const T&>>>() ||
-                  (numeric<T> && requires(Op& op) { op({}, {}); } &&
-                   (std::invocable<Op&, narrowed<T>, const T&> || std::invocable<Op&, const T&, narrowed<T>>));
-
 template <class Data>
 using operand = std::remove_cv_t<typename element_in<Data>::type>;
 
-// `In` may be parts(), whose elements are then taken to be those of `Out`.
+// `In` may be parts(), whose elements are known only at run time.
 template <class In, class Out, class Op>
 constexpr bool check_operands() noexcept {
   constexpr bool flat = (!layout<In> || typed_device_data<In>) && (!layout<Out> || typed_device_data<Out>);
@@ -68,16 +36,10 @@ constexpr bool check_operands() noexcept {
     using bare = typename bare_operator<Op>::type;
     constexpr bool alike = parted<In> || std::same_as<operand<In>, operand<Out>>;
     static_assert(alike, "sennit: the input and the output of a reduction must have elements of one type.");
-    constexpr bool erased = std::same_as<bare, any_operator>;
-    static_assert(erased || operator_on<bare, operand<Out>>,
-                  "sennit: the operator must take two const elements of the data and return one.");
-    if constexpr (erased) {
+    if constexpr (std::same_as<bare, any_operator>) {
       return alike;
-    } else if constexpr (alike && operator_on<bare, operand<Out>>) {
-      static_assert(!narrows<bare, operand<Out>>,
-                    "sennit: this operator narrows the data's elements, as std::plus<int> does to float. Pass one of "
-                    "their own type, such as std::plus<>.");
-      return !narrows<bare, operand<Out>>;
+    } else if constexpr (alike) {
+      return check_operator<bare, operand<Out>>();
     }
   }
   return false;

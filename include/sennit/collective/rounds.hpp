@@ -46,7 +46,9 @@ SENNIT_DECL void call::on_complete(void* user_data, operation& op) {
     if (head.now == stage::done && forestall(head)) inspect(owner, head);
     return compare(owner.other, stamp_);
   }
-  if (!whole || stamp::read(op.data.base()) != stamp_) return diagnose(got.source, owner.head_bytes(), got);
+  if (!whole || stamp::read(op.data.base()) != stamp_.with_body(owner.has_body)) {
+    return diagnose(got.source, owner.head_bytes(), got);
+  }
   try {
     if (owner.other != any_source) return;
     listener_.hear(listener_.user_data, *this, got.source, load_little<std::uint64_t>(owner.room().data()));

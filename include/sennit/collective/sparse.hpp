@@ -52,7 +52,7 @@ inline void hear_announcement(void* user_data, call& current, int from, std::uin
   for (const std::size_t count : *in.counts) total = std::min(total + count, max_message_bytes);
   try {
     if (total > max_message_bytes / in.element_bytes - 1) throw std::bad_alloc();
-    if (!current.spoiled()) return {in.resize(in.data, total), in.element_bytes, true, *in.counts};
+    if (!current.spoiled()) return {in.resize(in.data, total), in.element_bytes, encoding::other, true, *in.counts};
   } catch (...) {
     current.spoil_with(std::current_exception());
   }

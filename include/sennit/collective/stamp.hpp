@@ -56,8 +56,8 @@ inline constexpr std::uint64_t number_mask = (1 << 28) - 1;
   return number <= number_mask && age <= number_mask / 2 && age <= begun ? age : 0;
 }
 
-// From the lowest bit: the kind (4 bits), a fault (5), whether the call has ended (1), and the signature, or with a
-// fault the rank that is to blame.
+// From the lowest bit: the kind (4 bits), a fault (4), whether a body follows (1), whether the call has ended (1), and
+// the signature, or with a fault the rank that is to blame.
 class stamp {
  public:
   static constexpr std::size_t bytes = 8;
@@ -70,13 +70,17 @@ class stamp {
     return stamp(static_cast<std::uint64_t>(fault) << 4 | static_cast<std::uint64_t>(culprit) << 10);
   }
   [[nodiscard]] constexpr stamp as_ended() const noexcept { return stamp(word_ | 512); }
+  // Tells the head of long data from a whole message of none.
+  [[nodiscard]] constexpr stamp with_body(bool follows) const noexcept {
+    return stamp(follows ? word_ | 256 : word_ & ~std::uint64_t{256});
+  }
 
   [[nodiscard]] static stamp read(const std::byte* from) noexcept { return stamp(load_little<std::uint64_t>(from)); }
   void write(std::byte* to) const noexcept { store_little(to, word_); }
 
   [[nodiscard]] constexpr std::uint64_t word() const noexcept { return word_; }
   [[nodiscard]] constexpr kind which() const noexcept { return static_cast<kind>(word_ & 15); }
-  [[nodiscard]] constexpr errc fault() const noexcept { return static_cast<errc>(word_ >> 4 & 31); }
+  [[nodiscard]] constexpr errc fault() const noexcept { return static_cast<errc>(word_ >> 4 & 15); }
   [[nodiscard]] constexpr bool ended() const noexcept { return (word_ & 512) != 0; }
   [[nodiscard]] constexpr int culprit() const noexcept { return static_cast<int>(word_ >> 10 & 0x7FFF'FFFF); }
   [[nodiscard]] constexpr bool same_size(stamp other) const noexcept {

@@ -95,6 +95,33 @@ TEST_CASE("sizes that differ are an error, even across algorithms, and later col
   }
 }
 
+TEST_CASE("an empty part is not taken for a long one, nor the reverse") {
+  constexpr std::size_t many = 32 << 10;
+  for (const bool sends : {false, true}) {
+    simulate(2, [&](counted& comm) {
+      const std::vector<char> out(many);
+      std::vector<char> in(many);
+      const std::vector<std::size_t> none(2, 0);
+      std::vector<std::size_t> some(2, many);
+      some[static_cast<std::size_t>(comm.rank())] = 0;
+      EXPECT_ERROR(errc::mismatch, "sizes",
+                   alltoall(comm, parts(out, sends ? some : none), parts(in, sends ? none : some)));
+      expect_nothing_left_over(comm);
+    });
+  }
+}
+
+TEST_CASE("reduce_scatter refuses parts of another type than its output") {
+  simulate(2, [](counted& comm) {
+    const std::vector<int> all(2, 1);
+    const std::vector<std::size_t> ones(2, 1);
+    float mine = 0;
+    EXPECT_ERROR(errc::invalid_argument, "different types",
+                 reduce_scatter(comm, parts(all, ones), mine, std::plus<>{}));
+    expect_nothing_left_over(comm);
+  });
+}
+
 TEST_CASE("a root out of range is refused, and nothing is lost") {
   simulate(3, [](counted& comm) {
     for (const check& each : all_checks) {
