@@ -255,6 +255,8 @@ class any_communicator {
       return shrink();
     } catch (const error&) {
       return std::nullopt;
+    } catch (const std::bad_alloc&) {
+      return std::nullopt;
     }
   }
 

@@ -128,6 +128,8 @@ template <std::derived_from<any_communicator> Communicator>
     return replace_lost(comm, spares);
   } catch (const error&) {
     return std::nullopt;
+  } catch (const std::bad_alloc&) {
+    return std::nullopt;
   }
 }
 

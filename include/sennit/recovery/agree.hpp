@@ -9,7 +9,7 @@
 namespace sennit {
 
 // Collective among the survivors. Each gets the AND of the flags, or false if any of them knew of a lost member on
-// entry. A death is no error. It throws only for a wrong call, or on a live rank that the others have taken for lost.
+// entry. A death is no error. It throws for a wrong call, and may on a live rank that the others take for lost.
 [[nodiscard]] inline bool agree(any_communicator& comm, bool flag) {
   constexpr std::uint32_t ticket = 1;
   detail::communicator_state& state = *detail::communicator_access::state(comm);
@@ -31,6 +31,8 @@ struct agree_result {
     return {.flag = agree(comm, flag)};
   } catch (const error& failure) {
     return {.error = failure.code()};
+  } catch (const std::bad_alloc&) {
+    return {.error = errc::limit_exceeded};
   }
 }
 

@@ -211,6 +211,29 @@ TEST_CASE("blocking and persistent collectives stop allocating") {
   });
 }
 
+TEST_CASE("a rank that runs out of memory in dup leaves nobody waiting for it") {
+  for (std::size_t allowed = 0; allowed < 10; ++allowed) {
+    const shared_counter ended;
+    run_ranks(3, [&](job& ranks) {
+      any_communicator comm = open_default(ranks);
+      try {
+        std::optional<any_communicator> copy;
+        {
+          const famine hunger(comm.rank() == 1 ? allowed : std::size_t{1} << 30);
+          copy = comm.dup();
+        }
+        barrier(*copy);
+      } catch (const std::bad_alloc&) {
+        EXPECT_EQ(comm.rank(), 1);
+      } catch (const error& failure) {
+        EXPECT_EQ(failure.code(), errc::peer_lost);
+      }
+      ended.add();
+      keep_moving_until(comm, [&] { return ended.value() == 3; });
+    });
+  }
+}
+
 TEST_CASE("a rank that runs out of memory in a collective passes that on, and the next one works") {
   const shared_counter failures;
   for (std::size_t allowed = 0; allowed < 8; ++allowed) {

@@ -82,7 +82,14 @@ TEST_CASE("communicators that close in a row each cancel their own requests, als
 TEST_CASE("a negative color fails on every rank, and the communicator goes on") {
   on_every_stack({}, [](suite_communicator& comm) {
     if (comm.rank() == 0) EXPECT_ERROR(errc::invalid_argument, "the color -3", comm.split(-3));
-    if (comm.rank() == 1) EXPECT_ERROR(errc::peer_lost, "rank 0", comm.split(0));
+    if (comm.rank() == 1) EXPECT_ERROR(errc::peer_lost, "rank 0 has left this call, since its color", comm.split(0));
+    EXPECT_EQ(comm.dup().size(), 2);
+  });
+}
+
+TEST_CASE("a dup that meets a split fails on every rank, and the communicator goes on") {
+  on_every_stack({}, [](suite_communicator& comm) {
+    EXPECT_ERROR(errc::mismatch, "different calls", comm.rank() == 0 ? comm.dup() : comm.split(1));
     EXPECT_EQ(comm.dup().size(), 2);
   });
 }
