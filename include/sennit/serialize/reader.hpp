@@ -203,6 +203,12 @@ void epilogue(archive_reader& in, const T& /*done*/) noexcept {
   if constexpr (has_parts<T>) in.leave();
 }
 
+// What is deferred would load after its owner counts as whole, out of reach of the checks on depth and cycles.
+template <class T>
+void prologue(archive_reader& /*in*/, const cereal::DeferredData<T>& /*next*/) {
+  static_assert(!std::is_same_v<T, T>, "sennit: a serialized value cannot use cereal::defer.");
+}
+
 template <class T, class Deleter>
 void prologue(archive_reader& in, const cereal::memory_detail::PtrWrapper<std::unique_ptr<T, Deleter>&>& /*next*/) {
   in.expect_unique(sizeof(T) + archive_reader::node_bytes / 4);

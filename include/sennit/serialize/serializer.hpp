@@ -32,7 +32,6 @@ struct serializer {
   [[nodiscard]] static std::string save(const T& value) {
     archive_writer out;
     out(value);
-    out.serializeDeferments();
     return out.finish();
   }
 
@@ -41,7 +40,6 @@ struct serializer {
     archive_reader in(bytes, max_bytes, max_depth);
     try {
       in(value);
-      in.serializeDeferments();
     } catch (const error&) {
       throw;
     } catch (const std::bad_alloc&) {
