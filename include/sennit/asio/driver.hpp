@@ -191,6 +191,7 @@ class driver : private follower {
       }
       bool held = false;
       visit_with_parts(engine_, *request_access::operation_of(one.handle), [&](operation& op) {
+        reclaim_buffer(engine_, op);
         held = held || op.remote_writes || (op.in_flight != 0 && now < one.give_up_at);
       });
       held ? look_again(one, now + overdue_patience) : give_up(one, duration::zero());

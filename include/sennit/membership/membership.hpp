@@ -179,7 +179,7 @@ class membership final : private detail::extension {
     };
     detail::condition_of delivered([&] {
       return other.lost() || (none([](const detail::operation& op) { return (op.flags & detail::detached) != 0; }) &&
-                              engine_.flushed());
+                              engine_.flushed_to(other));
     });
     detail::condition_of safe([&] { return none([](const detail::operation& op) { return op.remote_writes; }); });
     detail::wait_until(engine_, delivered, detail::after(engine_.now(), engine_.settings.cancel_timeout));

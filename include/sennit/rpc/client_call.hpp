@@ -73,6 +73,7 @@ class client_call final : public compound_operation, public call_entry, public p
   }
 
   void on_deadline() noexcept {
+    if (body_ != nullptr) reclaim_buffer(engine_, *body_);
     if (whole_.now == stage::posted) {
       return lost_ ? end(errc::peer_lost, whole_.why) : end(errc::timed_out, "its timeout passed before it had ended");
     }

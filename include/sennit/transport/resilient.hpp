@@ -175,7 +175,20 @@ class resilient : public detail::first_aggregation<Transport> {
 
   [[nodiscard]] int wait_fd() noexcept { return wire_.wait_fd(); }
 
-  [[nodiscard]] bool flushed() { return slow_path().confirm_all(closing_timer_); }
+  [[nodiscard]] bool flushed() { return slow_path().confirm(closing_timer_); }
+
+  // See stalled_peer.hpp.
+  [[nodiscard]] bool flushed_to(int peer) { return slow_path().confirm(closing_timer_, peer); }
+  template <class Sink>
+  [[gnu::cold]] bool reclaim_gathers(int peer, Sink& sink) {
+    if (!table_.at(peer).open) return false;
+    detail::resilient_sink<Sink, ordered> relay(sink, table_);
+    detail::reclaim_gathers(wire_, peer, relay);
+    table_.gathers.copy_all_to(peer);
+    if (!table_.gathers.has_completions()) return false;
+    table_.gathers.report(sink);
+    return true;
+  }
 
   void watch(int peer)
     requires watching_transport<Transport>

@@ -117,9 +117,18 @@ class tcp {
 
   [[nodiscard]] bool flushed() {
     flush();
-    closing_ = !links_.all_delivered();
-    if (!closing_) closing_nap_ = shortest_nap;
-    return !closing_;
+    return note_delivery(links_.all_delivered());
+  }
+
+  // See stalled_peer.hpp.
+  [[nodiscard]] bool flushed_to(int peer) {
+    flush();
+    return note_delivery(detail::tcp_connections::delivered(links_.find(peer)));
+  }
+  template <class Sink>
+  [[gnu::cold]] bool reclaim_gathers(int peer, Sink& sink) {
+    channel* const to = links_.find(peer);
+    return to != nullptr && to->sender.reclaim_gather(sink);
   }
 
   void watch(int peer) { static_cast<void>(links_.reach(peer)); }
@@ -161,6 +170,12 @@ class tcp {
                                   .gather_bytes = detail::tcp_framing::longest_bytes,
                                   .gather_from = detail::tcp_framing::whole_bytes - min_frame_bytes,
                                   .eager_bytes = detail::mib};
+
+  bool note_delivery(bool delivered) noexcept {
+    closing_ = !delivered;
+    if (delivered) closing_nap_ = shortest_nap;
+    return delivered;
+  }
 
   [[gnu::noinline]] post make_room(int peer, std::size_t size) {
     channel* const to = links_.reach(peer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/transport/concept.hpp>
+#include <sennit/transport/stalled_peer.hpp>
 
 #include <algorithm>
 #include <array>

@@ -196,4 +196,18 @@ TEST_CASE(
   CHECK(computing.intact());
 }
 
+TEST_CASE("a peer whose second rail has a malformed address is unknown on the first too") {
+  two_rails server;
+  two_rails client;
+  detail::record_reader outer(client.address);
+  const auto window = outer.number<std::uint32_t>();
+  const std::string rails =
+      detail::record_writer().string(detail::record_reader(outer.string()).string()).string("short").bytes();
+  const std::string damaged = detail::record_writer().number(window).string(rails).bytes();
+  EXPECT_ERROR(errc::mismatch, "malformed address", server.wire->connect(0, {client.self, damaged}));
+  client.learn(0, server);
+  static_cast<void>(client.offer(0, "unwelcome"));
+  CHECK_FALSE(happens_within(100ms, [&] { client.step(), server.step(); }, [&] { return !server.frames.empty(); }));
+}
+
 }  // namespace sennit::test

@@ -51,7 +51,7 @@ struct enlist_providers {
     if (on_verbs()) enlist_stack(stack_of<plain>("ofi on verbs;ofi_rxm", on_provider("verbs;ofi_rxm")));
     if (wanted("efa")) enlist_stack(stack_of<communicator<efa>>("efa, strict", on_provider("")));
     if (wanted("efa-direct")) enlist_stack(stack_of<communicator<efa_direct>>("efa_direct, strict", on_provider("")));
-    for (stack_under_test& each : stacks()) each.hoards_peers = true;
+    for (stack_under_test& each : stacks()) each.hoards_peers = each.keeps_buffers = true;
   }
 };
 

@@ -10,7 +10,11 @@ namespace {
 
 using over_scif = communicator<scif>;
 
-const enlist_stack fenced{stack_of<over_scif>("emulated scif")};
+const enlist_stack fenced{[] {
+  stack_under_test stack = stack_of<over_scif>("emulated scif");
+  stack.keeps_buffers = true;
+  return stack;
+}()};
 const enlist_stack synchronous{
     stack_of<over_scif>("emulated scif with synchronous copies",
                         {.scif = {.ring_bytes = 8192, .cpu_copy = true, .synchronous = true}}, true)};

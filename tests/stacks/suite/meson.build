@@ -20,5 +20,5 @@ libraries += {
 }
 semantic_sources = libraries[0]['sources']
 # An rpc takes any_communicator, so the typed build of the suite would only repeat it.
-libraries = [libraries[0] + {'sources': semantic_sources + files('remote_calls.cpp', 'services.cpp')}]
+libraries = [libraries[0] + {'sources': semantic_sources + files('remote_calls.cpp', 'services.cpp', 'stalled_peers.cpp')}]
 libraries += {'name': 'storm', 'sources': files('soak.cpp', 'storm.cpp')}

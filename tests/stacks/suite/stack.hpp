@@ -43,6 +43,8 @@ struct stack_under_test {
   bool fragile = false;
   // The library under it keeps something of every peer that it has met.
   bool hoards_peers = false;
+  // Its transport gives back a buffer that it is sending only with the link.
+  bool keeps_buffers = false;
 };
 
 template <class Communicator>
@@ -72,6 +74,7 @@ struct scenario {
   bool one_context = false;     // for what a rank with several contexts cannot do
   bool kills_in_calls = false;  // leaves out the fragile stacks
   bool many_peers = false;      // leaves out those that hoard peers
+  bool takes_back = false;      // leaves out those that keep buffers
 };
 
 // One rank's part in one run.
@@ -95,7 +98,7 @@ inline void on_every_stack(const scenario& how, const std::function<void(const r
   bool ran = false;
   for (const stack_under_test& stack : stacks()) {
     if ((stack.payloads_only && !how.moves_payload) || (stack.fragile && how.kills_in_calls)) continue;
-    if (stack.hoards_peers && how.many_peers) continue;
+    if ((stack.hoards_peers && how.many_peers) || (stack.keeps_buffers && how.takes_back)) continue;
     for (const forced protocol : how.protocols) {
       INFO(stack.name << (protocol == forced::nothing ? "" : protocol == forced::eager ? ", eager" : ", rendezvous"));
       options settings = stack.settings;

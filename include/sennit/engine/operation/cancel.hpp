@@ -24,6 +24,11 @@ void visit_with_parts(core& engine, operation& op, Visit visit) {
   }
 }
 
+// Tells whether the transport has let go of any memory. Needs a push() afterwards.
+[[gnu::cold]] inline bool reclaim_buffer(core& engine, const operation& op) {
+  return op.sending && op.with_peer() && op.in_flight != 0 && !op.other->lost() && engine.reclaim_gathers(*op.other);
+}
+
 // Needs a push() afterwards. A message that has been matched, or whose payload has begun to leave, goes on.
 [[gnu::cold]] void cancel(core& engine, operation& op);
 
@@ -109,6 +114,7 @@ namespace sennit::detail {
   const instant start = engine.now();
   if ((op.flags & overdue) == 0) return wait_until(engine, ended, after(start, patience));
   if (wait_until(engine, ended, after(start, std::min(patience, overdue_patience)))) return true;
+  while (!ended.met() && reclaim_buffer(engine, op)) engine.push();
   wait_for_test(engine, [&] { return ended.met() || op.in_flight == 0; }, after(start, patience));
   return ended.met();
 }
@@ -129,6 +135,7 @@ namespace sennit::detail {
   if (waits) op.other->set_unresponsive(true);
   condition_of free_to_go([&] { return ended.met() || !op.remote_writes; });
   if (op.remote_writes) wait_until(engine, free_to_go);
+  while (!ended.met() && !engine.life.closing() && reclaim_buffer(engine, op)) engine.push();
   if (!ended.met()) give_up(engine, op);
   engine.push();
 }

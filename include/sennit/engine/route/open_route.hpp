@@ -5,6 +5,7 @@
 #include <sennit/engine/route/outbox.hpp>
 #include <sennit/engine/route/sink.hpp>
 #include <sennit/transport/concept.hpp>
+#include <sennit/transport/stalled_peer.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -77,6 +78,8 @@ class open_route {
     if constexpr (serviced_transport<transport_type>) return transport().service(sink_);
     return false;
   }
+
+  [[gnu::cold]] bool reclaim_gathers(int index) { return detail::reclaim_gathers(transport(), index, sink_); }
 
   void flush() {
     if constexpr (bundles) {

@@ -80,6 +80,9 @@ class route_set {
   // Returns why the route does not reach the peer, or nothing once it has connected them and filled in `made`.
   virtual std::string connect_route(std::size_t route, int index, const peer_card& card, connection& made) = 0;
   [[nodiscard]] virtual bool flushed() = 0;
+  [[nodiscard]] virtual bool flushed_to(const peer& other) = 0;
+  // Takes callers' memory back from a transport that can send the rest from a copy. Not during a poll.
+  virtual bool reclaim_gathers(const peer& other) = 0;
   virtual void abort(const peer& gone) = 0;
   virtual void close_routes() noexcept = 0;
   [[nodiscard]] virtual std::string_view route_name(std::size_t route) const noexcept = 0;

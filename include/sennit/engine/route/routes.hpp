@@ -161,6 +161,18 @@ class routed_core<Stack, type_list<Routes...>> : public core, private open_route
     return all;
   }
 
+  [[nodiscard, gnu::cold]] bool flushed_to(const peer& other) final {
+    bool all = true;
+    with_route(other.route(), [&](auto& route) { all = detail::flushed_to(route.transport(), other.index); });
+    return all;
+  }
+
+  [[gnu::cold]] bool reclaim_gathers(const peer& other) final {
+    bool any = false;
+    with_route(other.route(), [&](auto& route) { any = route.reclaim_gathers(other.index); });
+    return any;
+  }
+
   [[gnu::cold]] void abort(const peer& gone) final {
     with_route(gone.route(), [&](auto& route) { route.transport().abort(gone.index); });
   }

@@ -159,6 +159,7 @@ class ofi_channel {
   [[nodiscard]] int wait_fd() const noexcept { return sleeper_.fd(); }
 
   [[nodiscard]] bool flushed() { return roster_.confirm_all(); }
+  [[nodiscard]] bool flushed_to(int peer) { return roster_.confirm(link(peer)); }
 
   void watch(int peer) { roster_.watch(peer); }
 

@@ -117,15 +117,14 @@ class ofi_roster {
   // Asks for the receipts that are missing, and tells whether none is.
   [[gnu::noinline]] bool confirm_all() {
     bool all = true;
-    for (ofi_link& to : links_) {
-      if (to.bundle != nullptr) outbox_.seal(to);
-      if (!to.alive() || to.confirmed == to.sent) continue;
-      all = false;
-      if (std::exchange(to.asked, to.sent) != to.sent) outbox_.notify(to, ofi_notice::question);
-      watch(to.peer);
-    }
+    for (ofi_link& to : links_) all = ask_for_receipt(to) && all;
     outbox_.push();
     return all;
+  }
+  [[gnu::noinline]] bool confirm(ofi_link& to) {
+    const bool confirmed = ask_for_receipt(to);
+    outbox_.push();
+    return confirmed;
   }
 
   [[gnu::cold, gnu::noinline]] void cut(ofi_link& lost) {
@@ -146,6 +145,15 @@ class ofi_roster {
   }
 
  private:
+  // True if none is needed.
+  bool ask_for_receipt(ofi_link& to) {
+    if (to.bundle != nullptr) outbox_.seal(to);
+    if (!to.alive() || to.confirmed == to.sent) return true;
+    if (std::exchange(to.asked, to.sent) != to.sent) outbox_.notify(to, ofi_notice::question);
+    watch(to.peer);
+    return false;
+  }
+
   using phase = ofi_link::phase;
 
   // How long a lost peer must have been silent. Its last packets may take a slower way than the news of its end.

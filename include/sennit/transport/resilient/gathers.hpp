@@ -179,6 +179,13 @@ class gather_table {
     review(gather);
   }
 
+  // Copies every frame to that peer that the transport below has let go of.
+  void copy_all_to(int peer) {
+    for (gathered_frame* const gather : waiting_) {
+      if (gather->peer == peer && gather->holds == 0) copy_out(*gather);
+    }
+  }
+
   [[nodiscard]] bool any_waiting() const noexcept { return !waiting_.empty(); }
   [[nodiscard]] bool has_completions() const noexcept { return has_completions_; }
 

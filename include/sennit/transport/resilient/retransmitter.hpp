@@ -5,9 +5,11 @@
 #include <sennit/base/text.hpp>
 #include <sennit/transport/reconnection.hpp>
 #include <sennit/transport/resilient/link_table.hpp>
+#include <sennit/transport/stalled_peer.hpp>
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 namespace sennit::detail {
 
@@ -43,12 +45,13 @@ class retransmitter {
   }
 
   // Asks for the acks that are missing, and tells whether the frames are safe. A peer that computes gives none, and
-  // after a while it is enough that a sound link has delivered them. `wake` is when that could be.
-  [[gnu::noinline]] bool confirm_all(instant& wake) {
+  // after a while it is enough that a sound link has delivered them. `wake` is when that could be. It looks at
+  // `only` that peer, if one is given.
+  [[gnu::noinline]] bool confirm(instant& wake, std::optional<int> only = {}) {
     const instant now = clock::now();
     bool sound = true;
     instant last_request = instant::min();
-    for (int peer = 0; peer < std::ssize(table_.links); ++peer) {
+    for (int peer = only.value_or(0); peer < (only ? *only + 1 : std::ssize(table_.links)); ++peer) {
       resilient_link& to = table_.at(peer);
       if (!to.open || to.log.empty()) continue;
       if (to.requested != to.log.next()) {
@@ -64,7 +67,8 @@ class retransmitter {
     send_due();
     if (last_request == instant::min()) return true;
     if (now < last_request + closing_grace) wake = last_request + closing_grace;
-    return !dropping_transport<Transport> && sound && now >= last_request + closing_grace && wire_.flushed();
+    return !dropping_transport<Transport> && sound && now >= last_request + closing_grace &&
+           (only ? flushed_to(wire_, *only) : wire_.flushed());
   }
 
   // Tells the sink of each peer that is failing, and whether there was one.

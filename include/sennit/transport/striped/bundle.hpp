@@ -69,10 +69,20 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
     striped_peer& to = ledger_.at(peer);
     to.bounds = {.frame_bytes = stripe_bytes, .gather_bytes = stripe_bytes, .eager_bytes = unlimited};
     to.lanes.resize(rail_count);
-    rails_.each([&]<class Wire>(Wire& wire, std::size_t rail) {
-      wire.connect(peer, {card.who, parts[rail]});
-      to.narrow(wire.limits_to(peer), gathering_transport<Wire>);
-    });
+    std::size_t connected = 0;
+    try {
+      rails_.each([&]<class Wire>(Wire& wire, std::size_t rail) {
+        wire.connect(peer, {card.who, parts[rail]});
+        ++connected;
+        to.narrow(wire.limits_to(peer), gathering_transport<Wire>);
+      });
+    } catch (...) {
+      rails_.each([&](auto& wire, std::size_t rail) {
+        if (rail < connected) wire.abort(peer);
+      });
+      to = {};
+      throw;
+    }
   }
 
   [[nodiscard]] const limits& limits_to(int peer) noexcept { return ledger_.at(peer).bounds; }
@@ -160,6 +170,22 @@ class rail_bundle : public first_aggregation<typename as_rail<Rails>::type...> {
     bool all = true;
     rails_.each([&](auto& wire, std::size_t /*rail*/) { all &= wire.flushed(); });
     return all;
+  }
+
+  // See stalled_peer.hpp.
+  [[nodiscard]] bool flushed_to(int peer) {
+    bool all = true;
+    rails_.each([&](auto& wire, std::size_t /*rail*/) { all &= detail::flushed_to(wire, peer); });
+    return all;
+  }
+  template <class Sink>
+  [[gnu::cold]] bool reclaim_gathers(int peer, Sink& sink) {
+    bool any = false;
+    rails_.each([&](auto& wire, std::size_t rail) {
+      rail_sink<Sink> relay(sink, ledger_, rail);
+      any |= detail::reclaim_gathers(wire, peer, relay);
+    });
+    return any;
   }
 
   void watch(int peer) {

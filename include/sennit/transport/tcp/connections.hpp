@@ -146,13 +146,15 @@ class tcp_connections {
 
   [[nodiscard, gnu::noinline]] bool all_delivered() {
     bool all = true;
-    for (const entry& peer : peers_) {
-      if (!peer.channel || peer.channel->sender.delivered()) continue;
-      all = false;
-      // The peer may be closing too, and waiting for an acknowledgement that this kernel is holding back.
-      if (const tcp_connection* in = peer.channel->link.in()) set_socket_option(in->fd(), IPPROTO_TCP, TCP_QUICKACK, 1);
-    }
+    for (const entry& peer : peers_) all = delivered(peer.channel.get()) && all;
     return all;
+  }
+
+  [[nodiscard]] static bool delivered(tcp_channel* to) {
+    if (to == nullptr || to->sender.delivered()) return true;
+    // The peer may be closing too, and waiting for an acknowledgement that this kernel is holding back.
+    if (const tcp_connection* in = to->link.in()) set_socket_option(in->fd(), IPPROTO_TCP, TCP_QUICKACK, 1);
+    return false;
   }
 
  private:

@@ -8,8 +8,10 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <span>
 
 namespace sennit::detail {
@@ -62,6 +64,20 @@ class frame_writer {
       }
       bytes -= piece.iov_len;
     }
+    copy_.reset();
+  }
+
+  // Replaces the pieces by a copy of its own. False if there is no memory.
+  [[nodiscard, gnu::cold]] bool copy_pieces() noexcept {
+    std::size_t size = 0;
+    for (const iovec& piece : pieces_) size += piece.iov_len;
+    copy_.reset(new (std::nothrow) std::byte[size]);
+    if (!copy_) return false;
+    std::byte* next = copy_.get();
+    for (const iovec& piece : pieces_) next = std::copy_n(static_cast<std::byte*>(piece.iov_base), piece.iov_len, next);
+    copy_slots_[1] = {copy_.get(), size};
+    pieces_ = std::span(copy_slots_).subspan(1);
+    return true;
   }
 
   void clear() noexcept {
@@ -89,6 +105,8 @@ class frame_writer {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::span<iovec> pieces_;
+  std::unique_ptr<std::byte[]> copy_;
+  std::array<iovec, 2> copy_slots_{};
 };
 
 }  // namespace sennit::detail

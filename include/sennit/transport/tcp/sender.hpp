@@ -104,6 +104,17 @@ class tcp_sender {
     return true;
   }
 
+  // Ends the pending gather now, and sends the rest from a copy.
+  template <class Sink>
+  bool reclaim_gather(Sink& sink) {
+    if (!token_) return false;
+    if (report_done(sink)) return true;
+    if (writer_.gathering() && !writer_.copy_pieces()) return false;
+    commons_.scratch.give_back(std::move(held_));
+    sink.on_done(*std::exchange(token_, std::nullopt), true);
+    return true;
+  }
+
   void refuse_all() noexcept { room_ = 0; }
 
   // Whether the peer's kernel has every accepted frame. It keeps them readable even after a reset.
@@ -126,7 +137,7 @@ class tcp_sender {
   post catch_up() {
     if (!token_ && link_.search() != nullptr) search();
     if (link_.ending()) return post::failed;
-    return token_ || link_.awaits_room() ? post::again : post::done;
+    return token_ || writer_.gathering() || link_.awaits_room() ? post::again : post::done;
   }
 
   [[gnu::cold, gnu::noinline]] void search() {
