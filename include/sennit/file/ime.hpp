@@ -50,6 +50,7 @@ class [[gnu::visibility("default")]] ime_client {
         continue;
       }
       ::ime_native_init();
+      native_finalize_ = &::ime_native_finalize;
       word_.store(process + running);
     }
     return true;
@@ -58,7 +59,7 @@ class [[gnu::visibility("default")]] ime_client {
   int finalize() noexcept {
     const std::int64_t process = word_of_process();
     std::int64_t expected = process + running;
-    return word_.compare_exchange_strong(expected, process + finalized) ? ::ime_native_finalize() : 0;
+    return word_.compare_exchange_strong(expected, process + finalized) ? native_finalize_() : 0;
   }
 
  private:
@@ -68,6 +69,8 @@ class [[gnu::visibility("default")]] ime_client {
   static std::int64_t word_of_process() noexcept { return std::int64_t{::getpid()} * stages; }
 
   std::atomic<std::int64_t> word_{0};  // a process id and its stage; a child sees another id and starts afresh
+  // A pointer, so that a program that only includes this header need not link the client.
+  int (*native_finalize_)() = nullptr;
 };
 
 // Made before the program's static objects, so that it outlives a file among them.
