@@ -140,8 +140,6 @@ int main(int argc, char** argv) {
     for (const auto chapter : {datatypes, communicators, collectives, windows}) chapter();
     files(argv[1]);
   }
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> library{};
-  MPI_Get_library_version(library.data(), &number);
   MPI_Finalize();
-  if (rank == 0) std::printf("passed on %.6s\n", library.data());
+  if (rank == 0) std::printf("passed on %s\n", library().c_str());
 }

@@ -4,7 +4,9 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <cstdio>
+#include <string>
 #include <vector>
 
 namespace chapters {
@@ -23,6 +25,14 @@ inline void expect(bool holds, int line = __builtin_LINE(), const char* file = _
 inline int class_of(int code) {
   MPI_Error_class(code, &code);
   return code;
+}
+
+// The first letters of its name.
+inline std::string library() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> words{};
+  int length = 0;
+  MPI_Get_library_version(words.data(), &length);
+  return {words.data(), 6};
 }
 
 inline int above() { return (rank + 1) % size; }

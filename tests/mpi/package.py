@@ -34,7 +34,7 @@ def cmake_finds_it() -> None:
 def meson_finds_it() -> None:
     source = shutil.copytree(HERE / "consumer", scratch / "meson")
     (source / "meson.build.in").rename(source / "meson.build")
-    run(["meson", "setup", source / "build", source], env={**os.environ, "MPICC": str(prefix / "bin" / "mpicc")})
+    run(["meson", "setup", source / "build", source], env={**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"})
     run(["ninja", "-C", source / "build"])
     says_hello(source / "build" / "hello")
 
