@@ -4,6 +4,9 @@ needs = {'<sennit/transport/tcp.hpp>': asio_dep, '<sennit/asio.hpp>': asio_dep,
          '<sennit/transport/ofi.hpp>': ofi_dep, '<sennit/transport/efa.hpp>': ofi_dep,
          '<sennit/serialize.hpp>': serialize_dep}
 
+# Beside the tests they are only being checked, so they are built in the quickest way.
+example_options = is_variable('script_env') and get_option('optimization') == '1' ? ['optimization=0'] : []
+
 foreach source : run_command('ls', meson.current_source_dir(), check: true).stdout().split()
   if not source.endswith('.cpp')
     continue
@@ -18,7 +21,8 @@ foreach source : run_command('ls', meson.current_source_dir(), check: true).stdo
     endif
   endforeach
   if buildable
-    test('example-' + name, executable(name, source, dependencies: example_deps), suite: 'examples', timeout: 120)
+    program = executable(name, source, dependencies: example_deps, override_options: example_options)
+    test('example-' + name, program, suite: 'examples', timeout: 120)
   else
     test('example-' + name, skip, args: source + ' needs a package that is not installed', suite: 'examples')
   endif

@@ -6,7 +6,8 @@
 #     'deps' (asio_dep, ofi_dep or a library's), 'name' (a suffix, if a folder has several), 'cpp_args', 'link_args',
 #     'env', 'args', 'depends' (targets that it runs), 'timeout' (s), 'alone' (true: never beside another test),
 #     'unity' (false: compile each source apart), 'runs' ({'suffix': {'NAME': 'value'}}: one test an environment),
-#     'unsanitized' (the suffixes that CI does not repeat under the sanitizers), 'options' (Meson's, for this program).
+#     'unsanitized' (true: only `.ci/run all_sanitizers` repeats it under the sanitizers),
+#     'options' (Meson's, for this program).
 #
 #   libraries += {'name': 'strict_provider', 'sources': files('provider.cpp'), 'deps': [ofi_dep]}
 #     Compiled once, and named by later folders as strict_provider_dep. Optional keys: 'cpp_args', 'unity', 'include'
@@ -95,7 +96,7 @@ foreach folder : run_command(list_folders, meson.current_source_dir(), check: tr
         depends: entry.get('depends', []),
         timeout: entry.get('timeout', 180),
         is_parallel: not entry.get('alone', false),
-        suite: labels + (suffix in entry.get('unsanitized', []) ? ['unsanitized'] : []),
+        suite: labels + (entry.get('unsanitized', false) ? ['unsanitized'] : []),
       )
     endforeach
   endforeach

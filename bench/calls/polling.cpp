@@ -10,12 +10,12 @@ sennit::any_communicator open(sennit::job& ranks, const sennit::options& setting
   return sennit::communicator<sennit::shm, sennit::spin>(ranks, settings);
 }
 
-const enlist on_shm{entry{.workload = "call-clients",
-                          .column = "shm-polling",
-                          .stack = "shm",
-                          .baseline = true,
-                          .local_only = true,
-                          .run = [](trial& run) { run_on_sennit(run, open); }}};
+const enlist polling_on_shm{entry{.workload = "call-clients",
+                                  .column = "shm-polling",
+                                  .stack = "shm",
+                                  .baseline = true,
+                                  .local_only = true,
+                                  .run = [](trial& run) { run_on_sennit(run, open); }}};
 
 }  // namespace
 }  // namespace bench::calls

@@ -1,5 +1,5 @@
 if asio_dep.found()
-  kv_cache = executable('kv_cache', 'kv_cache.cpp', dependencies: [compiled_dep, asio_dep])
+  kv_cache = executable('kv_cache', 'kv_cache.cpp', dependencies: [compiled_dep, asio_dep], override_options: example_options)
   foreach transport : ['shm', 'tcp']
     test('example-kv_cache-' + transport, kv_cache, args: transport, suite: 'examples', timeout: 120)
   endforeach

@@ -12,6 +12,7 @@ mpi_chapters = static_library(
   'sennit-mpi-chapters',
   files('collectives.cpp', 'messages.cpp', 'objects.cpp', 'windows_and_files.cpp'),
   dependencies: sennit_dep,
+  override_options: example_options,
   build_by_default: false,
   kwargs: mpi_flags,
 ).extract_all_objects(recursive: false)
@@ -37,6 +38,7 @@ if packaged
     link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     link_depends: 'exports.map',
     dependencies: [asio_dep, ofi_dep, compiled_dep],
+    override_options: example_options,
     version: '1.0.0',
     install: true,
     install_tag: 'mpi',

@@ -1,17 +1,26 @@
 #!/usr/bin/env python3
 """Every block of the manual that is fenced `cpp` is a program that compiles cleanly and runs, and every link leads
-somewhere. A block fenced `cpp fragment` is left alone."""
+somewhere. A block fenced `cpp fragment` is left alone. The README's are built header-only, as it says, and the rest by
+separate compilation, which is quicker."""
 import functools
 import re
 import tempfile
 from pathlib import Path
 
-from script import ROOT, WARNINGS, Compiler, Skipped, closure, conclude, expect, includes_in, run
+from script import ROOT, WARNINGS, Compiler, Skipped, closure, conclude, expect, in_parallel, includes_in, run
 
 CORE = "sennit/sennit.hpp"
+SUPPORT = ROOT / "tests" / "support"
+SEPARATE = ["-DSENNIT_SEPARATE_COMPILATION", f"-I{SUPPORT.parent}"]
 
 
-def compiles_and_runs(compiler: Compiler, page: Path, line: int, code: str, core: list) -> None:
+def compile_once(compiler: Compiler, name: str) -> Path:
+    made = compiler.scratch / f"{name}.o"
+    run([*compiler.command, *SEPARATE, "-c", SUPPORT / f"{name}.cpp", "-o", made])
+    return made
+
+
+def compiles_and_runs(compiler: Compiler, page: Path, line: int, code: str, flags: list, objects: list) -> None:
     headers = includes_in(code)
     if missing := compiler.lacks(headers):
         raise Skipped(f"needs <{missing[0]}>")
@@ -20,7 +29,7 @@ def compiles_and_runs(compiler: Compiler, page: Path, line: int, code: str, core
     libraries += ["-lssl", "-lcrypto"] if "openssl" in folders else []
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "program"
-        run([*compiler.command, *WARNINGS, *(core if CORE in headers else []), "-xc++", "-", "-o", program, *libraries],
+        run([*compiler.command, *WARNINGS, *flags, "-xc++", "-", "-xnone", *objects, "-o", program, *libraries],
             stdin=None, input=f'#line {line} "{page}"\n{code}')
         run([program], seconds=60, cwd=folder)
 
@@ -57,12 +66,14 @@ def links_lead_somewhere(page: Path) -> None:
 
 with tempfile.TemporaryDirectory() as scratch:
     cxx = Compiler(scratch)
-    loader = cxx.precompiled(CORE, WARNINGS)
+    library = in_parallel(functools.partial(compile_once, cxx), ["sennit_source", "shm_stack"])
+    loader = [*SEPARATE, *cxx.precompiled(CORE, [*WARNINGS, *SEPARATE]), "-include", SUPPORT / "shm_stack.hpp"]
     cases = {"the stack of docs/composing.md compiles": functools.partial(full_stack_compiles, cxx, loader)}
     for path in [*ROOT.glob("*.md"), *sorted((ROOT / "docs").rglob("*.md"))]:
         title, text = path.relative_to(ROOT), path.read_text()
         cases[f"the links of {title}"] = functools.partial(links_lead_somewhere, path)
         for block in re.finditer(r"^```cpp[ \t]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
             first = text.count("\n", 0, block.start(1)) + 1
-            cases[f"{title}:{first}"] = functools.partial(compiles_and_runs, cxx, path, first, block[1], loader)
+            how = (loader, library) if path.parent != ROOT and CORE in includes_in(block[1]) else ([], [])
+            cases[f"{title}:{first}"] = functools.partial(compiles_and_runs, cxx, path, first, block[1], *how)
     conclude(cases)

@@ -151,7 +151,7 @@ MPI_Datatype subarray_type(bool large, int axes, numbers sizes, numbers lengths,
 
 // The elements that one process owns in a row along one axis.
 MPI_Count block_length(MPI_Count size, int distribution, int argument, int processes) {
-  require(argument > 0 || argument == MPI_DISTRIBUTE_DFLT_DARG || distribution == MPI_DISTRIBUTE_NONE, MPI_ERR_ARG,
+  require(argument > 0 || distribution == MPI_DISTRIBUTE_NONE, MPI_ERR_ARG,
           "the argument of a distribution is not positive");
   const bool by_default = argument == MPI_DISTRIBUTE_DFLT_DARG;
   switch (distribution) {

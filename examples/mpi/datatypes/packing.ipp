@@ -77,7 +77,7 @@ template <class From, class To>
 void convert_number(const std::byte* from, std::byte* to) noexcept {
   From value;
   std::memcpy(&value, from, sizeof(From));
-  const auto result = static_cast<To>(value);
+  const auto result = static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): it is a number
   std::memcpy(to, &result, sizeof(To));
 }
 

@@ -86,6 +86,7 @@ void attach(buffer_slot& slot, void* base, MPI_Count size) {
 }
 
 void flush(const buffer_slot& slot) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): another thread may detach it during the wait
   if (const buffer_slot held = slot) held->flush();
 }
 

@@ -78,7 +78,7 @@ struct call_loop {
     const guard held(*communicator_access::ranks(comm).home);
     auto* loop = static_cast<loop_link*>(link.get());
     if constexpr (!std::is_same_v<Executor, boost::asio::system_executor>) {
-      const boost::asio::any_io_executor wanted = handlers;
+      const boost::asio::any_io_executor& wanted = handlers;
       const auto context_of = [](const auto& one) { return &boost::asio::query(one, boost::asio::execution::context); };
       if (loop == nullptr ||
           (!loop->chosen && (!loop->home->has_loop() || context_of(loop->executor) != context_of(wanted)))) {

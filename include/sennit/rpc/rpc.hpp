@@ -201,6 +201,7 @@ class rpc {
       using types = std::tuple<Given...>;
       using plan = detail::call_plan<rpc, called, Place...,
                                      detail::kept_argument<Parameters, std::tuple_element_t<Position, types>>...>;
+      // NOLINTNEXTLINE(bugprone-use-after-move): each element is moved once
       plan made{this, what, where, {std::get<Place>(place)..., std::get<Position>(std::move(all))...}};
       if constexpr (std::is_void_v<Result> || sizeof...(Place) != 0) {
         return made;

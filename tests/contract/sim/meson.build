@@ -1,1 +1,1 @@
-suites += {'sources': files('contract.cpp', 'broken.cpp')}
+suites += {'sources': files('contract.cpp', 'broken.cpp'), 'unsanitized': true}

@@ -1,1 +1,1 @@
-suites += {'sources': files('collective.cpp')}
+suites += {'sources': files('collective.cpp'), 'unsanitized': true}

@@ -23,4 +23,4 @@ if cross_compiler.found() and emulator.found() and asio_dep.found() and host_mac
     'depends': [big_endian_rank],
   }
 endif
-suites += {'name': 'communicator', 'sources': files('communicator.cpp'), 'deps': [asio_dep]} + big_endian
+suites += {'name': 'communicator', 'sources': files('communicator.cpp'), 'deps': [asio_dep], 'unsanitized': true} + big_endian

@@ -121,6 +121,7 @@ TEST_CASE("one caller's calls start in order, wait for the server's rpc, and sta
         return;
       }
       std::vector<request> pending;
+      pending.reserve(texts.size());
       for (const std::string& each : texts) pending.push_back(second.calls.icall(record, {.to = 0}, std::string(each)));
       second.calls.notify(stop, {.to = 0});
       wait_all(pending);
@@ -142,6 +143,7 @@ TEST_CASE("a handler may reply later, in any order, and one that drops its reply
     }
     std::array<int, 3> results{};
     std::vector<request> pending;
+    pending.reserve(results.size());
     for (int& result : results) pending.push_back(own.calls.icall(later, {.to = 1}, into(result), 0));
     own.calls.notify(later, {.to = 1}, 0);
     EXPECT_ERROR(errc::remote_error, "dropped", pending[0].wait());

@@ -9,8 +9,7 @@ suites += {
   'deps': [semantic_dep, storm_dep, strict_efa_dep],
   'env': {'IPATH_NO_BACKTRACE': '1'},
   'runs': providers,
-  # They are slow, and the contract checks take sennit through their paths under the sanitizers.
-  'unsanitized': ['rxm', 'shm', 'rxd', 'sockets'],
+  'unsanitized': true,
   'timeout': 300,
 }
 
@@ -20,5 +19,5 @@ suites += {
   'deps': [asio_dep, strict_efa_dep],
   'env': {'IPATH_NO_BACKTRACE': '1'},
   'runs': {'tcp': {}},
-  'unsanitized': ['tcp'],
+  'unsanitized': true,
 }

@@ -1,2 +1,2 @@
 suites += {'name': 'sim', 'sources': files('simulated.cpp')}
-suites += {'name': 'processes', 'sources': files('processes.cpp'), 'deps': [asio_dep]}
+suites += {'name': 'processes', 'sources': files('processes.cpp'), 'deps': [asio_dep], 'unsanitized': true}

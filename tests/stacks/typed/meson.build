@@ -3,6 +3,6 @@ suites += {
   'sources': semantic_sources + files('stack.cpp'),
   'cpp_args': ['-USENNIT_SEPARATE_COMPILATION', '-DSENNIT_SUITE_POLICIES=shm'],
   'options': ['optimization=2'],
-  'unsanitized': [''],
+  'unsanitized': true,
   'timeout': 300,
 }

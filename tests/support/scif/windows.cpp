@@ -276,7 +276,7 @@ int scif_unregister(scif_epd_t epd, off_t offset, size_t len) {
     window& each = end->own().windows[index];
     if (each.offset >= offset && each.offset < stop) drop(*end, each);
   }
-  finish_if(*end, [](const transfer& /*job*/) { return false; });
+  finish_if(*end, [](const auto& /*job*/) { return false; });
   return 0;
 }
 
