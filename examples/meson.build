@@ -4,9 +4,6 @@ needs = {'<sennit/transport/tcp.hpp>': asio_dep, '<sennit/asio.hpp>': asio_dep,
          '<sennit/transport/ofi.hpp>': ofi_dep, '<sennit/transport/efa.hpp>': ofi_dep,
          '<sennit/serialize.hpp>': serialize_dep}
 
-# Beside the tests they are only being checked, so they are built in the quickest way.
-example_options = is_variable('script_env') and get_option('optimization') == '1' ? ['optimization=0'] : []
-
 foreach source : run_command('ls', meson.current_source_dir(), check: true).stdout().split()
   if not source.endswith('.cpp')
     continue

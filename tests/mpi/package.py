@@ -77,6 +77,9 @@ with tempfile.TemporaryDirectory() as folder:
     prefix = next((scratch / "staged").rglob("mpiexec")).parents[1]
     libraries = next(prefix.rglob("libmpi_abi.so.1")).parent
     conclude({
+        "it can be set up without the tests and examples":
+            lambda: run(["meson", "setup", scratch / "alone", ROOT, "-Dmpi=enabled", "-Dtests=disabled", "-Dexamples=disabled",
+                         "-Dbench=disabled"]),
         "CMake's FindMPI finds the wrapper": cmake_finds_it,
         "Meson finds the wrapper": meson_finds_it,
         "mpi.h has the values of MPICH's ABI header": values_agree,
