@@ -26,5 +26,7 @@ foreach source : run_command('ls', meson.current_source_dir(), check: true).stdo
 endforeach
 
 foreach folder : run_command(list_folders, meson.current_source_dir(), check: true).stdout().split()
-  subdir(folder)
+  if not folder.contains('/')
+    subdir(folder)
+  endif
 endforeach

@@ -57,6 +57,7 @@ if packaged
       configuration: settings + {'includedir': meson.current_source_dir(), 'libdir': '.', 'version': meson.project_version()},
     )
   endforeach
+  subdir('programs')
 endif
 
 if not is_variable('script_env')

@@ -39,6 +39,13 @@ def meson_finds_it() -> None:
     says_hello(source / "build" / "hello")
 
 
+def stands_alone() -> None:
+    run(["meson", "setup", scratch / "alone", ROOT, "-Dmpi=enabled", "-Dtests=disabled", "-Dexamples=disabled",
+         "-Dbench=disabled"])
+    installed = run(["meson", "introspect", "--installed", scratch / "alone"])
+    expect(all(name in installed for name in ("bin/mpicc", "bin/mpiexec", "libmpi_abi.so.1", "mpi.h")), installed)
+
+
 def runs_on(wrapper: Path, launcher: Path, library: Path, name: str) -> None:
     unit = scratch / "chapters.cpp"
     unit.write_text("".join(f'#include "{path}"\n' for path in HERE.glob("chapter*.cpp")))
@@ -77,9 +84,7 @@ with tempfile.TemporaryDirectory() as folder:
     prefix = next((scratch / "staged").rglob("mpiexec")).parents[1]
     libraries = next(prefix.rglob("libmpi_abi.so.1")).parent
     conclude({
-        "it can be set up without the tests and examples":
-            lambda: run(["meson", "setup", scratch / "alone", ROOT, "-Dmpi=enabled", "-Dtests=disabled", "-Dexamples=disabled",
-                         "-Dbench=disabled"]),
+        "it can be set up without the tests and examples": stands_alone,
         "CMake's FindMPI finds the wrapper": cmake_finds_it,
         "Meson finds the wrapper": meson_finds_it,
         "mpi.h has the values of MPICH's ABI header": values_agree,

@@ -1,8 +1,4 @@
 # The wrappers that are installed. They find the header and the library from where they lie, so the tree may be moved.
-if not packaged
-  subdir_done()
-endif
-
 up_to_prefix = []
 foreach step : get_option('bindir').split('/')
   up_to_prefix += '..'
