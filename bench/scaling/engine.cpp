@@ -1,5 +1,9 @@
-// Whether the cost of a poll, of draining requests and of a suspend grows with the peers or requests, on real ranks.
+// Whether the cost of a poll, of a client, of draining requests and of a suspend grows with the peers or requests, on
+// real ranks.
+#include <sennit/membership.hpp>
 #include <sennit/sennit.hpp>
+
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -73,6 +77,44 @@ void suspend(trial& run) {
   comm.resume(run.job());
 }
 
+// Rank 0 serves. The others share the clients between them, and all are connected at once.
+void clients(trial& run) {
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  sennit::options settings = run.options();
+  settings.max_added_peers = run.size();
+  const auto open = [&] {
+    sennit::job alone = sennit::job::alone();
+    return shm_stack(alone, settings);
+  };
+  int word = 0;
+  if (run.rank() != 0) {
+    const std::string address = run.job().all_gather("")[0];
+    std::vector<shm_stack> own;
+    for (auto client = static_cast<std::size_t>(run.rank() - 1); client < run.size();
+         client += static_cast<std::size_t>(run.ranks() - 1)) {
+      const int server = sennit::membership(own.emplace_back(open())).add(address);
+      own.back().sendrecv(1, {.to = server}, word, {.from = server});
+    }
+    return static_cast<void>(run.job().all_gather(""));
+  }
+  shm_stack comm = open();
+  sennit::membership peers{comm};
+  std::size_t gone = 0;
+  peers.on_lost([&](int /*rank*/, std::string_view /*cause*/) { ++gone; });
+  const double kib_before = proc_figure("/proc/self/status", "VmRSS:");
+  run.job().all_gather(peers.address());
+  const double start = now_ns();
+  for (std::size_t client = 0; client < run.size(); ++client) comm.send(1, {.to = comm.recv(word).source});
+  const double kib = proc_figure("/proc/self/status", "VmRSS:") - kib_before;
+  run.job().all_gather("");
+  comm.progress_until([&] { return gone == run.size(); });
+  run.record("time each", (now_ns() - start) / static_cast<double>(run.size()), "ns");
+  run.record("server's memory each", kib / static_cast<double>(run.size()), "KiB");
+}
+
 workload pending_requests(const char* name, const char* help) {
   return {.name = name,
           .group = "scaling",
@@ -93,10 +135,20 @@ const std::array engine_cases{
                     .ranks = workload::size_is_ranks,
                     .where = placement::free,
                     .once = true}),
+    enlist(workload{.name = "clients",
+                    .group = "scaling",
+                    .help = "for each of N clients that connect to one server, trade a message, and at last all leave",
+                    .sizes = {50},
+                    .least = 1,
+                    .most = 20'000,
+                    .ranks = 5,
+                    .where = placement::free,
+                    .once = true}),
     enlist(pending_requests("drain", "for each of N receives that a request_set yields in shuffled order")),
     enlist(pending_requests("suspend", "for each of N operations that are pending in a suspend")),
     enlist(std::vector<entry>{
         {.workload = "idle-peers", .column = "shm", .local_only = true, .run = idle_peers},
+        {.workload = "clients", .column = "shm", .local_only = true, .run = clients},
         {.workload = "drain", .column = "shm", .local_only = true, .run = drain},
         {.workload = "suspend", .column = "shm", .local_only = true, .run = suspend},
     }),

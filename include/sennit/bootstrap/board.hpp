@@ -48,7 +48,7 @@ class board {
   [[gnu::cold, gnu::noinline]] explicit board(int ranks)
       : file_(::memfd_create("sennit-job", MFD_CLOEXEC)), ranks_(ranks) {
     const std::size_t table_bytes = sizeof(header) + static_cast<std::size_t>(ranks) * sizeof(seat);
-    if (file_ && ::ftruncate(file_.get(), static_cast<off_t>(table_bytes)) == 0) {
+    if (file_ && within_file_limit(table_bytes) && ::ftruncate(file_.get(), static_cast<off_t>(table_bytes)) == 0) {
       table_ = mapping(file_.get(), table_bytes);
     }
     if (!table_) fail_system("launch: cannot create the memory in which ranks meet");
@@ -88,6 +88,7 @@ class board_exchange final : public process_exchange {
       place.offset = board_.head().file_used.fetch_add(place.capacity);
     }
     place.size = mine.size();
+    if (!within_file_limit(place.offset + place.size)) check(-1, place);
     check(::pwrite(board_.file(), mine.data(), place.size, static_cast<off_t>(place.offset)), place);
 
     // These accesses are sequentially consistent, so the last rank to join sees all the others, and wakes them.

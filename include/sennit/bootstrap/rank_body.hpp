@@ -31,6 +31,9 @@ class rank_body {
       if (result == 0 || (result & 0xff) != 0) status = result & 0xff;
       flush_output();
       if (ending != nullptr) ending->close_communicators();
+    } catch (const std::bad_alloc&) {
+      flush_output();
+      report({"rank ", rank, " failed with std::bad_alloc. If the host has memory to spare, see ulimit -v."});
     } catch (const std::exception& failure) {
       flush_output();
       report({"rank ", rank, " failed: ", failure.what()});

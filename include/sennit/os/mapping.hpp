@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,10 +18,17 @@ namespace sennit::detail {
 
 [[nodiscard]] inline std::size_t page_size() noexcept { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
 
+// The limit on a file's size covers a memfd too, and passing it raises SIGXFSZ. False then, with errno set.
+[[nodiscard, gnu::cold]] inline bool within_file_limit(std::uint64_t bytes) noexcept {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur) return true;
+  return errno = EFBIG, false;
+}
+
 // The seals keep a peer from shrinking it, which would be SIGBUS here. Empty on failure, with errno set.
 [[nodiscard, gnu::cold]] inline descriptor make_sealed_memory(const char* label, std::size_t bytes) noexcept {
   descriptor memory(::memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!memory || ::ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0 ||
+  if (!memory || !within_file_limit(bytes) || ::ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0 ||
       ::fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     return {};
   }

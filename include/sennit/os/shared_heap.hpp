@@ -101,7 +101,10 @@ class shared_heap {
     chunk.index = index;
     chunk.file = make_sealed_memory("sennit-heap", size);
     if (chunk.file) chunk.memory = mapping(chunk.file.get(), size);
-    if (!chunk.memory) fail_system(text({"allocate: cannot map ", size, " bytes"}));
+    if (const int number = errno; !chunk.memory) {
+      fail(is_shortage(number) || number == EFBIG ? errc::limit_exceeded : errc::io_error,
+           {"allocate: cannot map ", size, " bytes: ", system_message(number)});
+    }
     table_.count_.store(index + 1, std::memory_order_release);
     const auto gap = gaps_.emplace(chunk.memory.data(), size).first;
     by_room_.emplace(size, gap->first);

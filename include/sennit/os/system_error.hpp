@@ -19,9 +19,17 @@ namespace sennit::detail {
 [[nodiscard, gnu::cold, gnu::noinline]] inline std::string system_message(int number) {
   std::array<char, 128> buffer{};
   const char* words = ::strerror_r(number, buffer.data(), buffer.size());
-  rlimit limit{};
-  if (number != EMFILE || ::getrlimit(RLIMIT_NOFILE, &limit) != 0) return text({words});
-  return text({words, " (the descriptor limit is ", limit.rlim_cur, "; raise it with ulimit -n)"});
+  const auto naming = [&](auto resource, const char* name, const char* option) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return text({words});
+    return text({words, " (the ", name, " is ", limit.rlim_cur, "; raise it with ulimit ", option, ")"});
+  };
+  switch (number) {
+    case EMFILE: return naming(RLIMIT_NOFILE, "descriptor limit", "-n");
+    case EFBIG: return naming(RLIMIT_FSIZE, "limit on a file's bytes", "-f");
+    case ENOMEM: return naming(RLIMIT_AS, "limit on bytes of memory", "-v");
+    default: return text({words});
+  }
 }
 
 // Throws for the current errno: fail_system("shm: cannot create a ring")

@@ -174,6 +174,25 @@ TEST_CASE("sixteen ranks talk all-to-all under a limit of 64 descriptors: three,
   });
 }
 
+TEST_CASE("a limit on the size of files is named, and raises no signal") {
+  for (const rlim_t bytes : {rlim_t{64} << 10, rlim_t{3} << 20}) {
+    run_ranks(2, [&](job& ranks) {
+      const rlimit limit{bytes, bytes};
+      EXPECT(::setrlimit(RLIMIT_FSIZE, &limit) == 0);
+      any_communicator comm = open_default(ranks, {.shm = {.ring_bytes = 1 * mib}});
+      EXPECT_ERROR(errc::limit_exceeded, "ulimit -f", comm.allocate<char>(1));
+      std::vector<double> data(1 << 18, 1);
+      if (bytes < mib) {
+        EXPECT_ERROR(errc::peer_lost, "ulimit -f", comm.send(0, {.to = 1 - comm.rank()}));
+        static_cast<void>(ranks.all_gather(""));
+        return;
+      }
+      allreduce(comm, data, std::plus<>{});
+      EXPECT_EQ(data.back(), 2.0);
+    });
+  }
+}
+
 TEST_CASE("a rank that runs out of descriptors at any point names the limit, and its peer does not hang") {
   need_no_sanitizer();
   for (int spare = 0; spare <= 7; ++spare) {
