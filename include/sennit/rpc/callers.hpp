@@ -57,9 +57,9 @@ struct caller : link {
 
 class caller_table {
  public:
-  // `attend` is a user's handler to the engine, so it never runs inside another.
-  caller_table(core& engine, const rpc_options& limits, callback attend) noexcept
-      : engine_(engine), limits_(limits), attend_(engine, callbacks::all, attend) {}
+  // `dispatch` is a user's handler to the engine, so it never runs inside another.
+  caller_table(core& engine, const rpc_options& limits, callback dispatch) noexcept
+      : engine_(engine), limits_(limits), dispatch_(engine, callbacks::all, dispatch) {}
 
   [[nodiscard]] core& engine() const noexcept { return engine_; }
 
@@ -94,19 +94,19 @@ class caller_table {
   [[nodiscard]] caller& next_ready() noexcept { return ready_.pop_front(); }
 
   void wake() noexcept {
-    if (!attending_) attend_.pull();
+    if (!dispatching_) dispatch_.pull();
   }
-  // While the server attends, it finds all new work by itself.
-  [[nodiscard]] bool attending() const noexcept { return attending_; }
-  [[nodiscard]] bool& attending() noexcept { return attending_; }
+  // While the server dispatches, it finds all new work by itself.
+  [[nodiscard]] bool dispatching() const noexcept { return dispatching_; }
+  [[nodiscard]] bool& dispatching() noexcept { return dispatching_; }
 
  private:
   core& engine_;
   const rpc_options& limits_;
   std::unordered_map<int, caller> by_rank_;
   list<caller> ready_;
-  trigger attend_;
-  bool attending_ = false;
+  trigger dispatch_;
+  bool dispatching_ = false;
 };
 
 }  // namespace sennit::detail

@@ -23,7 +23,7 @@ class call_server {
         limits_(limits),
         calls_(calls_context(context)),
         parked_(parked_context(context)),
-        callers_(engine, limits, {[](void* self, operation&) { static_cast<call_server*>(self)->attend(); }, this}) {}
+        callers_(engine, limits, {[](void* self, operation&) { static_cast<call_server*>(self)->dispatch(); }, this}) {}
 
   [[gnu::cold]] void attach(const group& ranks) noexcept {
     ranks_ = &ranks;
@@ -41,12 +41,12 @@ class call_server {
       refuse_unread(intake);
     }
     // The handler that is running may be among them.
-    if (callers_.attending() && !retired_) retired_ = std::move(definitions_);
+    if (callers_.dispatching() && !retired_) retired_ = std::move(definitions_);
     definitions_.reset();
   }
 
   [[nodiscard]] bool idle() noexcept {
-    bool busy = callers_.attending();
+    bool busy = callers_.dispatching();
     callers_.for_each([&](const caller& each) { busy = busy || each.open_calls != 0; });
     return !busy;
   }
@@ -59,14 +59,14 @@ class call_server {
   [[nodiscard]] const incoming_call* running() const noexcept { return running_; }
   [[nodiscard]] std::size_t callers() const noexcept { return callers_.size(); }
 
-  // Whether attend() has left work for later.
-  [[nodiscard]] bool paused() const noexcept { return paused_ && !callers_.attending(); }
+  // Whether dispatch() has left work for later.
+  [[nodiscard]] bool paused() const noexcept { return paused_ && !callers_.dispatching(); }
   void resume() noexcept {
     paused_ = false;
     callers_.wake();
   }
 
-  // A wait that has nothing else to do, so attend() may stay for the next call.
+  // A wait that has nothing else to do, so dispatch() may stay for the next call.
   bool serve_until(condition& wanted, instant deadline) {
     serving_wait own(wanted, deadline);
     if (engine_.lock() != nullptr) return own.met() || wait_until(engine_, own, deadline);
@@ -131,9 +131,9 @@ class call_server {
 
   // Runs calls until none is left. Between slow ones it makes progress, so that replies leave and cancellations come.
   // After a few milliseconds it pauses until resume(), or a busy server's wait could never end.
-  void attend() {
+  void dispatch() {
     if (std::exchange(paused_, true)) return;  // it stays set if something throws
-    const scoped_value attending(callers_.attending(), true);
+    const scoped_value dispatching(callers_.dispatching(), true);
     std::uint64_t start = 0;
     for (held_message* next = next_call();;) {
       if (next != nullptr || callers_.has_ready()) {
