@@ -67,8 +67,8 @@ endif
 
 # The tests replace this with the library compiled once, which the examples then share.
 compiled_dep = sennit_dep
-# tests/run builds at -O1, and only checks the examples. So they are then built in the quickest way.
-example_options = wanted['tests'].enabled() and get_option('optimization') == '1' ? ['optimization=0'] : []
+# tests/run builds at -Og, and only checks the examples. So they are then built in the quickest way.
+example_options = wanted['tests'].enabled() and get_option('optimization') == 'g' ? ['optimization=0'] : []
 
 foreach part, feature : wanted
   if feature.allowed() and fs.exists(part / 'meson.build')

@@ -10,7 +10,7 @@ if not cli11_dep.found()
 endif
 
 # Below -O2 its figures mean nothing, and it is only being tested. So it is then built in the quickest way.
-only_tested = get_option('optimization') in ['0', '1']
+only_tested = get_option('optimization') in ['0', 'g', '1']
 quickly = only_tested ? ['optimization=0'] : []
 bench_dep = declare_dependency(include_directories: '.', dependencies: only_tested ? compiled_dep : sennit_dep)
 harness = static_library('harness', 'harness/trial.cpp', dependencies: bench_dep)

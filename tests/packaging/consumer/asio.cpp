@@ -1,5 +1,5 @@
 // Shows that the package brings both sennit's headers and Boost's.
-#include <sennit/transport/tcp.hpp>
+#include <sennit/version.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>

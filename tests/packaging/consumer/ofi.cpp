@@ -1,5 +1,7 @@
 // Shows that the package brings sennit's headers, and libfabric's headers and library.
-#include <sennit/transport/ofi.hpp>
+#include <sennit/version.hpp>
+
+#include <rdma/fabric.h>
 
 #include <cstdio>
 

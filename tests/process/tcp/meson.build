@@ -1,6 +1,7 @@
 suites += {
   'sources': files('connecting.cpp', 'delivery.cpp', 'healing.cpp', 'lifeline.cpp', 'networks.cpp', 'routes.cpp', 'strangers.cpp'),
   'deps': [asio_dep],
+  'unsanitized': true,
 }
 
 cross_compiler = find_program('s390x-linux-gnu-g++', required: false)

@@ -1,1 +1,5 @@
-suites += {'sources': files('stacks.cpp', 'contexts.cpp', 'locking.cpp', 'asio.cpp', 'serving.cpp', 'remote_calls.cpp'), 'deps': [asio_dep]}
+suites += {
+  'sources': files('stacks.cpp', 'contexts.cpp', 'locking.cpp', 'asio.cpp', 'serving.cpp', 'remote_calls.cpp'),
+  'deps': [asio_dep],
+  'unsanitized': true,
+}

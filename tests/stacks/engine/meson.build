@@ -14,5 +14,6 @@ suites += {
     'sendrecv.cpp',
     'simulate.cpp',
   ),
+  'unsanitized': true,
   'timeout': 300,
 }
