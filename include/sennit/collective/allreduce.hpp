@@ -15,6 +15,8 @@ namespace detail::collective {
 
 // Below this, the second pass of the long algorithm costs more than it saves.
 inline constexpr std::size_t long_allreduce_bytes = 16 * kib;
+// What halving leaves each rank of a block. Half of this makes a long allreduce on tcp 10 to 20% slower.
+inline constexpr std::size_t halved_slice_bytes = 512 * kib;
 
 // The rounds of recursive doubling, for a member of a butterfly.
 class doubling {
@@ -105,7 +107,7 @@ SENNIT_DECL task allreduce_among(call& current, const team& ranks, const operand
   const butterfly net(ranks);
   const bool halves = data.out.size() >= long_allreduce_bytes;
   const std::size_t block =
-      halves ? data.op.whole_elements(static_cast<std::size_t>(net.width()) * pipeline_segment_bytes) : unlimited;
+      halves ? data.op.whole_elements(static_cast<std::size_t>(net.width()) * halved_slice_bytes) : unlimited;
   for (segments walk(current, data.out.size(), block); walk.next();) {
     const mutable_bytes out = walk.of(data.out);
     bytes_view mine = data.in.size() == data.out.size() ? walk.of(data.in) : out;
