@@ -76,11 +76,40 @@ TEST_CASE("waits stop spinning while the CPU is wanted, and many ranks alone do 
   CHECK(idle.next(start + 60us) == backoff::step::yield);
   CHECK(idle.next(start + 500us) == backoff::step::sleep);
 
-  waits.expect_contention();
+  waits.expect_contention(2);
   for (int count = 0; count < 64; ++count) CHECK(backoff(waits).next(start) == backoff::step::sleep);
   CHECK(backoff(waits).next(start) == backoff::step::yield);
   for (int count = 0; count < 4 * 64; ++count) waits.note_fruitful_look();
   CHECK(!waits.looks_once());
+}
+
+TEST_CASE("waits take turns on a shared CPU while the turns are brief and bring something") {
+  const instant start{1s};
+  waiter waits(500us);
+  const auto take_turns = [&](backoff& idle, int turns) {
+    for (int count = 0; count < turns; ++count) {
+      CHECK(idle.next(start) != backoff::step::sleep);
+      idle.note_others_ran(20us);
+    }
+  };
+  for (int wait = 0; wait < 100; ++wait) {
+    backoff idle(waits);
+    take_turns(idle, waiter::most_turns);
+    idle.restart();
+  }
+  CHECK(backoff(waits).next(start) == backoff::step::yield);
+
+  backoff idle(waits);
+  SECTION("turns that bring nothing end in sleep") {
+    take_turns(idle, waiter::most_turns);
+    CHECK(idle.next(start) == backoff::step::sleep);
+  }
+  SECTION("so do turns that outlast the spin") {
+    take_turns(idle, 1);
+    CHECK(idle.next(start + 500us) == backoff::step::sleep);
+  }
+  SECTION("so does a time slice that is lost") { idle.note_others_ran(3ms); }
+  CHECK(backoff(waits).next(start) == backoff::step::sleep);
 }
 
 TEST_CASE("each ring is active or dormant, and the dormant ones all get their turn") {

@@ -36,9 +36,9 @@ namespace sennit::detail {
 struct topology {
   std::size_t endpoints = 0;
   std::size_t local_endpoints = 0;
-  int local_rank = 0;           // among the ranks of this host
-  bool oversubscribed = false;  // this host has more ranks than CPUs for them
-  bool under_quota = false;     // this rank's cgroup would be throttled if its ranks all spun
+  int local_rank = 0;        // among the ranks of this host
+  int ranks_per_cpu = 1;     // on this host, rounded up
+  bool under_quota = false;  // this rank's cgroup would be throttled if its ranks all spun
 };
 
 [[nodiscard, gnu::cold]] inline std::string name_rank(std::size_t rank) { return text({"communicator: rank ", rank}); }
@@ -65,7 +65,7 @@ struct topology {
   }
   int cpus_here = 0;
   for (const unsigned char eight : cpus) cpus_here += std::popcount(eight);
-  job.oversubscribed = cpus_here != 0 && ranks_here > cpus_here;
+  if (cpus_here != 0) job.ranks_per_cpu = (ranks_here + cpus_here - 1) / cpus_here;
   const auto spinning = static_cast<std::uint64_t>(std::min(ranks_in_cgroup, cpus_here));
   job.under_quota = mine.quota.millicores != 0 && mine.quota.millicores < 1000 * spinning;
   return job;
@@ -225,7 +225,7 @@ struct topology {
         .rank = ranks.rank(),
         .local_peers = static_cast<int>(all.local_endpoints) - 1,
         .loopback_only = all.local_endpoints == all.endpoints && !engine.settings.accept_remote_peers,
-        .crowded = all.oversubscribed,
+        .crowded = all.ranks_per_cpu > 1,
         .context = static_cast<int>(endpoint),
         .contexts = static_cast<int>(engines.size()),
         .shared = shared.data(),
@@ -241,9 +241,9 @@ struct topology {
     if (engine.facts.simulated) {
       engine.waits.never_spin();
     } else {
-      engine.local.oversubscribed = all.oversubscribed;
+      engine.local.oversubscribed = all.ranks_per_cpu > 1;
       engine.waits.set_under_quota(all.under_quota);
-      if (all.oversubscribed) engine.waits.expect_contention();
+      if (all.ranks_per_cpu > 1) engine.waits.expect_contention(all.ranks_per_cpu);
     }
     if (engines.size() > 1 || engine.facts.thread_safe) engine.peers.set_open_ended(true);
     engine.local.first_arrival = engine.unexpected.next_arrival();

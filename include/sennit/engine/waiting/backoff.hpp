@@ -22,7 +22,9 @@ class backoff {
   [[nodiscard]] step next(instant now) noexcept {
     if (idle_since_ == never) idle_since_ = last_yield_ = now;
     if (policy_.skips_spin()) return policy_.note_skipped_spin(), step::sleep;
-    if (now - idle_since_ >= policy_.spin_limit()) return spun_out_ = true, step::sleep;
+    const bool at_limit = now - idle_since_ >= policy_.spin_limit();
+    if (turns_ >= (at_limit ? 1 : waiter::most_turns)) return turns_ = 0, policy_.note_contention(), step::sleep;
+    if (at_limit) return spun_out_ = true, step::sleep;
     // Each yield that finds the CPU free makes the next one less urgent.
     const duration period = policy_.yield_period();
     return now - last_yield_ >= std::min(period + (last_yield_ - idle_since_), 8 * period) ? step::yield : step::poll;
@@ -31,6 +33,7 @@ class backoff {
   // Something has moved.
   void restart() noexcept {
     if (std::exchange(spun_out_, false)) policy_.note_late_arrival(clock::now() - idle_since_);
+    if (std::exchange(turns_, 0) != 0) policy_.note_fruitful_turn();
     idle_since_ = never;
   }
 
@@ -40,9 +43,17 @@ class backoff {
     if (switches_ < 0) switches_ = involuntary_switches();
     give_way();
     last_yield_ = clock::now();
-    const bool slow = last_yield_ - start > std::chrono::nanoseconds(1500);
+    const duration away = last_yield_ - start;
+    const bool slow = away > std::chrono::nanoseconds(1500);
     const long before = slow ? std::exchange(switches_, involuntary_switches()) : switches_;
-    switches_ != before ? policy_.note_contention() : policy_.note_free_cpu();
+    switches_ != before ? note_others_ran(away) : policy_.note_free_cpu();
+  }
+
+  // A yield gave the CPU to other threads for that long.
+  void note_others_ran(duration away) noexcept {
+    if (away > policy_.brief_turn()) return turns_ = 0, policy_.note_contention();
+    ++turns_;
+    policy_.note_turn();
   }
 
  private:
@@ -56,6 +67,7 @@ class backoff {
   instant idle_since_ = never;
   instant last_yield_{};
   long switches_ = -1;
+  int turns_ = 0;  // since anything moved
   bool spun_out_ = false;
 };
 

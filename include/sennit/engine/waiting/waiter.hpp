@@ -2,7 +2,8 @@
 //
 // Spinning pays while nothing else wants the CPU and messages tend to come before the spin ends. So the limit grows
 // when waits keep ending soon after it, and shrinks when they last far longer. A yield shows whether another thread
-// wants the CPU. If that happens repeatedly, the next waits sleep at once, and twice as many each time.
+// wants the CPU. Threads that are waiting too soon hand it back, and taking turns with them costs less than sleeping.
+// If the turns are long or bring nothing, the next waits sleep at once, and twice as many each time.
 #pragma once
 
 #include <sennit/base/clock.hpp>
@@ -18,12 +19,15 @@ class waiter {
   // The spin limit stays within this factor of options::spin_time.
   static constexpr int spin_range = 8;
   static constexpr std::chrono::microseconds service_period{100};
+  // This many turns cost about as much as a sleep and its wake-up.
+  static constexpr int most_turns = 8;
 
   explicit waiter(duration spin_time) noexcept : spin_time_(spin_time), limit_(spin_time) {}
 
   // With more ranks than CPUs, the first waits sleep at once, since finding out by a yield can cost a time slice.
-  // They are few, which suits two busy ranks among idle ones. If the first yield confirms it, many more follow.
-  void expect_contention() noexcept {
+  // They are few, which suits two busy ranks among idle ones. If the first yield is a long one, many more follow.
+  void expect_contention(int ranks_per_cpu) noexcept {
+    brief_turn_ = std::chrono::microseconds(250) * std::clamp(ranks_per_cpu, 4, 10);
     contention_ = 8;
     skips_ = 64;
   }
@@ -40,12 +44,20 @@ class waiter {
   [[nodiscard]] duration spin_limit() const noexcept {
     return under_quota_ ? std::min<duration>(spin_time_, std::chrono::microseconds(20)) : limit_;
   }
+  [[nodiscard]] duration brief_turn() const noexcept { return brief_turn_; }
   // How long a spin goes on before its first yield.
   [[nodiscard]] duration yield_period() const noexcept {
     return contention_ != 0 ? duration::zero() : std::chrono::microseconds(50);
   }
 
-  // A yield gave the CPU to another thread. One such yield may be due to a daemon, so it stops no spin.
+  // A yield gave the CPU to other threads, and got it back within brief_turn().
+  void note_turn() noexcept {
+    fruitful_looks_ = 0;
+    contention_ = std::max(contention_, 1);
+  }
+  // Something came while others had their turn.
+  void note_fruitful_turn() noexcept { contention_ = std::max(contention_ - 1, 1); }
+  // A yield lost the CPU for longer, or turns brought nothing. Once may be due to a daemon, so it stops no spin.
   void note_contention() noexcept {
     fruitful_looks_ = 0;
     contention_ = std::min(contention_ + 1, 10);
@@ -94,6 +106,8 @@ class waiter {
   bool under_quota_ = false;
   duration spin_time_;
   duration limit_;
+  // Less than the time slice of a thread that computes, and enough for every rank of this CPU to take a step.
+  duration brief_turn_ = std::chrono::milliseconds(1);
   instant last_service_{};
   instant last_idle_poll_{};
 };
