@@ -45,8 +45,8 @@ def resource_workloads_report_their_figures() -> None:
 
 
 def scaling_workloads_report_their_figures() -> None:
-    engine = results("idle-peers:4", "drain:100", "suspend:100")
-    expect([r["status"] for r in engine] == ["ok"] * 3, f"the engine's cases gave {engine}")
+    engine = results("idle-peers:4", "clients:9", "drain:100", "suspend:100")
+    expect([r["status"] for r in engine] == ["ok"] * 5, f"the engine's cases gave {engine}")
     units = [r["unit"] for r in results("sim-ranks:5", "sim-depth:100", "sim-pieces:100") if r["status"] == "ok"]
     expect(units == ["ns", "bytes"] * 3, f"the units are {units}")
 

@@ -95,7 +95,8 @@ void clients(trial& run) {
     std::vector<shm_stack> own;
     for (auto client = static_cast<std::size_t>(run.rank() - 1); client < run.size();
          client += static_cast<std::size_t>(run.ranks() - 1)) {
-      const int server = sennit::membership(own.emplace_back(open())).add(address);
+      sennit::membership peers{own.emplace_back(open())};
+      const int server = peers.add(address);
       own.back().sendrecv(1, {.to = server}, word, {.from = server});
     }
     return static_cast<void>(run.job().all_gather(""));
