@@ -78,7 +78,7 @@ sennit_bench = executable(
 )
 
 peer_programs = []
-foreach library, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
+foreach library, package : {'openmpi': 'ompi-c', 'mpich': 'mpich', 'sennit_mpi': 'sennit-mpi'}
   prefix = get_option('bench_' + library)
   if prefix == 'none'
     continue
@@ -88,7 +88,7 @@ foreach library, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
   else
     mpi_dep = declare_dependency(
       compile_args: '-isystem' + prefix / 'include',
-      link_args: ['-L' + prefix / 'lib', '-Wl,-rpath,' + prefix / 'lib', '-lmpi'],
+      link_args: ['-L' + prefix / 'lib', '-Wl,-rpath,' + prefix / 'lib', library == 'sennit_mpi' ? '-lmpi_abi' : '-lmpi'],
     )
     launcher = find_program(prefix / 'bin' / 'mpiexec')
   endif

@@ -34,6 +34,8 @@ std::vector<peer_setup> peer_setups() {
       {"shm", "openmpi-ob1", "openmpi", {"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader"}},
       {"shm", "openmpi-ucx", "openmpi", over_ucx("UCX_TLS=self,sm")},
       {"shm", "mpich", "mpich", {"MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=self,sm"}},
+      {"shm", "sennit-mpi", "sennit_mpi", {"SENNIT_ROUTES=shm"}},
+      {"tcp", "sennit-mpi", "sennit_mpi", {"SENNIT_ROUTES=tcp", "SENNIT_INTERFACE=lo"}},
       {"tcp", "openmpi-ob1", "openmpi", {"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp"}},
       {"tcp", "openmpi-ucx", "openmpi", over_ucx("UCX_TLS=self,tcp")},
       {"ofi",
@@ -87,7 +89,7 @@ contestant from_setup(peer_setup setup, const std::string& program, const std::s
     std::fputs(output_of(command, setup.variables).c_str(), stderr);
   };
   const auto enters = [offered](const workload& what) { return std::ranges::count(offered, what.name) > 0; };
-  return {setup.column, contestant::role::peer, enters, run};
+  return {setup.column, setup.library == "sennit_mpi" ? contestant::role::sennit : contestant::role::peer, enters, run};
 }
 
 }  // namespace
