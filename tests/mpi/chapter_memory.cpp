@@ -80,6 +80,11 @@ void windows() {
   expect(base - first == rank * cells);
   use_window(win, base, {});
 
+  MPI_Win_allocate_shared(rank == 1 ? 0 : bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&base), &win);
+  MPI_Win_shared_query(win, 1, &address, &unit, static_cast<void*>(&first));
+  expect(address == 0 && first == nullptr);
+  MPI_Win_free(&win);
+
   std::array<MPI_Aint, size> addresses{};
   MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
   MPI_Win_attach(win, memory.data(), bytes);

@@ -91,6 +91,13 @@ void attributes_and_handlers() {
   MPI_Comm_free_keyval(&key);
   MPI_Comm_free(&copy);
   expect(heard == MPI_ERR_RANK && deleted == 2);
+
+  const auto free_own_key = [](MPI_Comm, int number, void*, void*) { return MPI_Comm_free_keyval(&number); };
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_own_key, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_WORLD, key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  expect(MPI_Comm_delete_attr(MPI_COMM_WORLD, key) == MPI_SUCCESS);
+  expect(MPI_Comm_delete_attr(MPI_COMM_SELF, key) == MPI_SUCCESS);
 }
 
 // Rank 0 faces the other three.
@@ -125,6 +132,9 @@ void two_groups() {
 
 // Along its first axis, a rank's two neighbors are one.
 void grid() {
+  std::array cube{0, 0, 0};
+  MPI_Dims_create(5040, 3, cube.data());
+  expect(cube == std::array{21, 16, 15});
   std::array sizes{0, 0};
   const std::array periodic{1, 0};
   MPI_Comm comm = MPI_COMM_NULL;

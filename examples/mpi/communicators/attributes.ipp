@@ -50,8 +50,8 @@ int create_key(int (*copy)(Handle, int, void*, void*, void*, int*), int (*erase)
 template <class Handle>
 void free_key(int& number) {
   attribute_key& key = key_of<Handle>(number);
-  require(key.names() != 0, MPI_ERR_KEYVAL, "the key has been freed already");
-  key.drop_name();
+  // Libraries free their key in its own delete callback, once for each attribute that still has it.
+  if (key.names() != 0) key.drop_name();
   number = MPI_KEYVAL_INVALID;
 }
 

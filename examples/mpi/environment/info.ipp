@@ -40,13 +40,13 @@ const std::string* look_up(MPI_Info handle, const char* key, int* found) {
   return value;
 }
 
+// The same before, during and after the job.
 hints describe_environment(std::span<char*> words) {
   hints made;
   made.set("command", words.empty() ? program_invocation_name : words[0]);
   std::string arguments;
   for (std::size_t at = 1; at < words.size(); ++at) (arguments += at > 1 ? " " : "") += words[at];
   if (!arguments.empty()) made.set("argv", arguments.substr(0, MPI_MAX_INFO_VAL - 1));
-  if (running != nullptr) made.set("maxprocs", std::to_string(running->job.size()));
   if (utsname system{}; uname(&system) == 0) {
     made.set("host", system.nodename);
     made.set("arch", system.machine);
@@ -88,7 +88,10 @@ MPI_Info hints::publish() const {
   return made->publish();
 }
 
-void define_environment_info() { info_of(MPI_INFO_ENV).content = describe_environment({}); }
+void define_environment_info() {
+  hints& content = info_of(MPI_INFO_ENV).content = describe_environment({});
+  if (running != nullptr) content.set("maxprocs", std::to_string(running->job.size()));
+}
 
 SENNIT_MPI(MPI_Info_create, (MPI_Info* made), no_object, given(made) = hints().publish());
 SENNIT_MPI(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* made), no_object,

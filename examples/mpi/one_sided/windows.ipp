@@ -92,7 +92,7 @@ void query_segment(const window& win, int rank, MPI_Aint& size, Number* unit, vo
   const window::segment& found = win.segments[rank];
   size = win.mapping || rank == win.comm->rank() ? found.size : 0;
   store_exactly(unit, found.unit);
-  store_pointer(address_of_base, win.mapping ? win.mapping.get() + found.start : size != 0 ? win.memory.base : nullptr);
+  store_pointer(address_of_base, size == 0 ? nullptr : win.mapping ? win.mapping.get() + found.start : win.memory.base);
 }
 
 }  // namespace

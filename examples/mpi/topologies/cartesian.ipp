@@ -99,16 +99,21 @@ class factoring {
   void search(std::size_t at, int rest) {
     if (rest == 1) {
       std::fill(trial_.begin() + at, trial_.end(), 1);
-      if (best_.empty() || trial_.front() - trial_.back() < best_.front() - best_.back()) best_ = trial_;
+      if (best_.empty() || imbalance(trial_) < imbalance(best_)) best_ = trial_;
       return;
     }
     for (const int factor : divisors_) {
       if (at == trial_.size() || factor > rest || (at != 0 && factor > trial_[at - 1])) break;
       if (factor == 1 || rest % factor != 0 || !reaches(factor, trial_.size() - at, rest)) continue;
       trial_[at] = factor;
-      if (!best_.empty() && trial_.front() - factor >= best_.front() - best_.back() && at != 0) continue;
+      if (!best_.empty() && trial_.front() - factor > best_.front() - best_.back() && at != 0) continue;
       search(at + 1, rest / factor);
     }
+  }
+
+  // Of two with the same spread, the one with the larger smallest factor is better.
+  static std::pair<int, int> imbalance(const std::vector<int>& factors) noexcept {
+    return {factors.front() - factors.back(), -factors.back()};
   }
 
   // Whether factor ^ count >= product.
