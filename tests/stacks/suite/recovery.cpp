@@ -46,7 +46,8 @@ void outlive_kills(unsigned seeds, int ranks) {
       if (self == victim) progress_until(comm, [&] { return run.steps.value() == ranks; }), die_after(delay);
       int step = 0;
       while (sum_or_revoke(comm, step, self, all)) ++step;
-      EXPECT_EQ(comm.lost_ranks(), std::vector{victim});
+      if (comm.lost_ranks() != std::vector{victim})
+        throw std::runtime_error("the wrong ranks are lost: " + comm.dump());
       comm = comm.shrink();
       EXPECT_EQ(std::pair(comm.rank(), comm.size()), std::pair(self - (self > victim ? 1 : 0), ranks - 1));
       for (const int last = step + 3; step < last; ++step) EXPECT(sum_or_revoke(comm, step, self, all - victim));

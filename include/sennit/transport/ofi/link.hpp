@@ -51,7 +51,8 @@ struct ofi_link {
   std::uint32_t borrowers = 0;    // those of them that use the caller's memory
   std::uint32_t injected = 0;     // packets since the last that had a completion
   std::uint16_t notices_due = 0;  // of ofi_notice::kind
-  std::uint32_t stalls = 0;       // service steps that found it still listed
+  std::uint16_t failed_greetings = 0;
+  std::uint32_t stalls = 0;  // service steps that found it still listed
 
   // Packets of frames, and bodies.
   std::uint64_t sent = 0;

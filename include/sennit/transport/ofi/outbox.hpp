@@ -225,6 +225,7 @@ class ofi_outbox {
 
  private:
   static constexpr std::size_t growth = 16;
+  static constexpr int most_failed_greetings = 3;
 
   ofi_link& link(int peer) noexcept { return links_[static_cast<std::size_t>(peer)]; }
 
@@ -375,12 +376,16 @@ class ofi_outbox {
   [[gnu::cold, gnu::noinline]] void end_badly(ofi_link& to, ofi_operation& work, int error) {
     const bool transfer = work.what == kind::get || work.what == kind::put;
     const char* const what = work.what == kind::body_in ? "a receive from it" : "a send to it";
+    const bool greeted = work.what == kind::notice && to.sent == 0;
     finish(work, false);
     if (transfer && port_.domain().habits().connectionless) return;
     if (tolerates_loss_) {
       if (to.state == phase::greeting) to.state = phase::fresh;  // the next frame greets again
       return;
     }
+    if (greeted && to.alive() && port_.domain().habits().crosses_connections &&
+        ++to.failed_greetings <= most_failed_greetings)
+      return notify(to, ofi_notice::receipt);
     doom(to, text({transfer ? "a get or put to it" : what, " failed in libfabric: ", ofi_message(error)}));
   }
 

@@ -51,6 +51,12 @@ class ofi_port {
   }
   [[nodiscard]] long post(ofi_operation& work, const ofi_link& to) const noexcept {
     using kind = ofi_operation::kind;
+    if (to.state == ofi_link::phase::greeting && work.what == kind::notice && domain_.habits().crosses_connections)
+        [[unlikely]] {
+      const iovec packet{work.space, work.bytes};
+      const fi_msg greeting{&packet, &work.space_descriptor, 1, to.address, &work, 0};
+      return fi_sendmsg(lane_.sender, &greeting, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+    }
     if (!work.borrows()) return fi_send(lane_.sender, work.space, work.bytes, work.space_descriptor, to.address, &work);
     if (work.what == kind::gather) {
       return fi_sendv(lane_.sender, work.pieces.data(), work.descriptors.data(), work.piece_count, to.address, &work);

@@ -64,6 +64,9 @@ struct ofi_habits {
   // so a question that finds some missing proves the loss.
   bool drops_silently = false;
   std::size_t in_order_bytes = unlimited;  // a longer packet may be overtaken
+  // When both ends connect at once, it may send on the connection that the other end has given up. Only a greeting that
+  // the peer has acknowledged shows that the connection is the one that stays.
+  bool crosses_connections = false;
   // A posted send starts only when the completion queue is next read.
   bool defers_sends = false;
   // The completion queue's descriptor wakes a sleeper, and is quiet otherwise.
@@ -95,7 +98,7 @@ struct ofi_habits {
     // tagged message out of turn.
     if (setting("FI_TCP_MAX_SAVED_SIZE").empty()) habits.long_from = 128 * kib;
     habits.wakes_by_domain = name == "tcp";
-    habits.severable = habits.forgets_addresses = true;
+    habits.severable = habits.forgets_addresses = habits.crosses_connections = true;
     habits.sends_in_place = habits.waits_for_receives = habits.drops_silently = true;
   } else if (name.ends_with(";ofi_rxm")) {
     // It cuts a longer message into segments, and in 2.6 crashes if a connection ends between two of them.
