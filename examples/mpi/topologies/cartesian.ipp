@@ -99,7 +99,7 @@ class factoring {
   void search(std::size_t at, int rest) {
     if (rest == 1) {
       std::fill(trial_.begin() + at, trial_.end(), 1);
-      if (best_.empty() || imbalance(trial_) < imbalance(best_)) best_ = trial_;
+      if (best_.empty() || trial_is_better()) best_ = trial_;
       return;
     }
     for (const int factor : divisors_) {
@@ -111,9 +111,11 @@ class factoring {
     }
   }
 
-  // Of two with the same spread, the one with the larger smallest factor is better.
-  static std::pair<int, int> imbalance(const std::vector<int>& factors) noexcept {
-    return {factors.front() - factors.back(), -factors.back()};
+  // The least spread wins, and then the largest small factors.
+  [[nodiscard]] bool trial_is_better() const noexcept {
+    const int gain = (best_.front() - best_.back()) - (trial_.front() - trial_.back());
+    return gain != 0 ? gain > 0
+                     : std::lexicographical_compare(best_.rbegin(), best_.rend(), trial_.rbegin(), trial_.rend());
   }
 
   // Whether factor ^ count >= product.
