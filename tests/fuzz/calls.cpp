@@ -88,10 +88,13 @@ void sennit::fuzz::calls(std::string_view bytes) {
   }
   for (const std::vector<int>& each : results) longest = std::max(longest, each.size() * sizeof(int));
   require(longest <= most_call_bytes, "nothing is allocated past max_bytes");
-  comm.progress();
   detail::core& engine = *detail::communicator_access::ranks(comm).home;
   for (const detail::label context :
        {detail::calls_context(0), detail::replies_context(0), detail::parked_context(0)}) {
-    require(engine.unexpected.has_none_for({detail::with_tag(context, any_tag), any_source}), "no message stays held");
+    // A server that has been busy for a few milliseconds pauses, so one step may not be enough.
+    for (int look = 0; !engine.unexpected.has_none_for({detail::with_tag(context, any_tag), any_source}); ++look) {
+      require(look < 1'000'000, "no message stays held");
+      comm.progress();
+    }
   }
 }
