@@ -214,6 +214,7 @@ TEST_CASE("on tcp a long message lands in place, and its buffer comes back from 
   settings.cancel_timeout = std::chrono::milliseconds(50);
   settings.eager_bytes = settings.unexpected_bytes = std::size_t{256} << 20;
   const shared_counter steps;
+  const shared_counter posted;  // if rank 1 read meanwhile, the one call of rank 0's could write the whole message
   run_ranks(3, [&](job& ranks) {
     any_communicator comm = communicator<ofi<>>(ranks, settings);
     std::vector<unsigned char> data(std::size_t{32} << 20, comm.rank() == 0 ? 1 : 0);
@@ -222,12 +223,16 @@ TEST_CASE("on tcp a long message lands in place, and its buffer comes back from 
     if (comm.rank() == 1) comm.recv(word), comm.recv(word);
     barrier(comm);
     if (comm.rank() == 0) {
+      progress_until(comm, [&] { return posted.value() == 1; });
       request send = comm.isend(data, {.to = 1});
+      posted.add();
       steps.wait_for(1);
       EXPECT_EQ(send.wait(std::nothrow).error, errc::peer_lost);
       steps.add();
     } else if (comm.rank() == 1) {
       request receive = comm.irecv(data, {.from = 0});
+      posted.add();
+      posted.wait_for(2);
       progress_until(comm, [&] { return data[200'000] == 1; });
       EXPECT(!receive.test() && comm.dump().find(" landed in place") != std::string::npos);
       receive = {};
