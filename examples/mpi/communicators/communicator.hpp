@@ -31,10 +31,11 @@ struct communicator final : with_handle<MPI_Comm, error_source> {
   [[nodiscard]] group& peer_group() const noexcept { return is_inter() ? *remote : *own; }
   // Where this rank's own group starts in `link` and `side`.
   [[nodiscard]] int first_own() const noexcept { return is_inter() && first_peer == 0 ? peers : 0; }
+  // Whether a rank of `link` is in peer_group().
+  [[nodiscard]] bool is_peer(int place) const noexcept { return place >= first_peer && place < first_peer + peers; }
   // The rank in MPI_COMM_WORLD of a rank of `link`.
   [[nodiscard]] int process_at(int place) const noexcept {
-    const bool is_peer = place >= first_peer && place < first_peer + peers;
-    return is_peer ? peer_group().members()[place - first_peer] : own->members()[place - first_own()];
+    return is_peer(place) ? peer_group().members()[place - first_peer] : own->members()[place - first_own()];
   }
 
   // Tags on `side`. The lower half numbers the collectives, and the upper half is for the tags of constructors.

@@ -53,10 +53,15 @@ struct buffer {
 };
 
 // No data needs no datatype.
-[[nodiscard, gnu::always_inline]] inline buffer buffer_of(const void* base, MPI_Count count, MPI_Datatype handle) {
+[[nodiscard, gnu::always_inline]] inline datatype& committed_type(MPI_Count count, MPI_Datatype handle) {
   datatype& type = datatype_of(handle == MPI_DATATYPE_NULL && count == 0 ? MPI_BYTE : handle);
   require(count >= 0, MPI_ERR_COUNT, "a count is negative");
   require(type.committed, MPI_ERR_TYPE, "the datatype is not committed");
+  return type;
+}
+
+[[nodiscard, gnu::always_inline]] inline buffer buffer_of(const void* base, MPI_Count count, MPI_Datatype handle) {
+  datatype& type = committed_type(count, handle);
   const MPI_Count bytes = checked_product(count, type.size);
   if (number_of(base) <= number_of(MPI_IN_PLACE)) [[unlikely]] {
     require(bytes == 0 || (base == MPI_BOTTOM && type.true_lower != 0), MPI_ERR_BUFFER,

@@ -73,6 +73,10 @@ struct datatype final : with_handle<MPI_Datatype> {
   [[nodiscard]] MPI_Aint extent() const noexcept { return upper - lower; }
   [[nodiscard]] bool is_basic() const noexcept { return kind != family::derived && kind != family::pair; }
   [[nodiscard]] bool is_one_run() const noexcept { return regular && regular->depth == 0; }
+  // Nothing if no grid describes that many elements.
+  [[nodiscard]] std::optional<grid> grid_of(MPI_Count count) const noexcept {
+    return regular ? regular->repeated(count, extent()) : std::nullopt;
+  }
   // The program cannot free it.
   [[nodiscard]] bool is_permanent() const noexcept { return kind != family::derived; }
 

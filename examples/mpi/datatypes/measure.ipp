@@ -38,8 +38,7 @@ std::optional<grid> grid_of_members(const std::vector<datatype::member>& members
   bool alike = true;
   for (const datatype::member& each : members) {
     if (each.type->size == 0) continue;
-    if (!each.type->regular) return {};
-    std::optional<grid> next = each.type->regular->repeated(each.count, each.type->extent());
+    std::optional<grid> next = each.type->grid_of(each.count);
     if (!next) return {};
     next->offset += each.offset;
     if (count == 0) first = next;

@@ -17,8 +17,7 @@ constexpr std::size_t longest_kept_list = 1 << 16;
 
 std::optional<sennit::cursor> regular_cursor(const buffer& data) {
   if (data.is_one_run()) return sennit::cursor(data.run().data(), data.run().size());
-  if (!data.type->regular) return {};
-  const std::optional<grid> shape = data.type->regular->repeated(data.count, data.type->extent());
+  const std::optional<grid> shape = data.type->grid_of(data.count);
   if (!shape) return {};
   const auto axis = [&](std::size_t at) { return sennit::dimension{shape->axes[at].count, shape->axes[at].stride}; };
   // As const, since the blocks of a send may overlap.

@@ -90,7 +90,7 @@ MPI_Info hints::publish() const {
 
 void define_environment_info() {
   hints& content = info_of(MPI_INFO_ENV).content = describe_environment({});
-  if (running != nullptr) content.set("maxprocs", std::to_string(running->job.size()));
+  content.set("maxprocs", std::to_string(this_process().job.size()));
 }
 
 SENNIT_MPI(MPI_Info_create, (MPI_Info* made), no_object, given(made) = hints().publish());

@@ -83,15 +83,11 @@ std::vector<testimony> hear_survivors(communicator& comm, int flag, const founde
   }
 }
 
-bool is_peer(const communicator& comm, const testimony& said) {
-  return said.place >= comm.first_peer && said.place < comm.first_peer + comm.peers;
-}
-
 void agree_on_flag(communicator& comm, int& flag) {
   const std::vector<testimony> all = hear_survivors(comm, flag, {});
   const int failures = comm.link->size() - length_of(all);
   flag = ~0;
-  for (const testimony& each : all) flag &= is_peer(comm, each) ? each.flag : ~0;
+  for (const testimony& each : all) flag &= comm.is_peer(each.place) ? each.flag : ~0;
   require(std::ranges::all_of(all, [&](const testimony& each) { return each.acknowledged >= failures; }),
           MPIX_ERR_PROC_FAILED, "a rank has failed, and not all have acknowledged it");
 }
@@ -101,7 +97,7 @@ ref<communicator> shrink(communicator& comm) {
   std::vector<founder::tickets> own;
   std::vector<founder::tickets> remote;
   for (const testimony& each : hear_survivors(comm, 0, place.own_tickets())) {
-    (comm.is_inter() && is_peer(comm, each) ? remote : own).push_back(each.tickets);
+    (comm.is_inter() && comm.is_peer(each.place) ? remote : own).push_back(each.tickets);
   }
   if (comm.is_inter() && remote.empty()) return {};
   ref<communicator> made = child_of(comm);

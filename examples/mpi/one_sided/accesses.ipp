@@ -30,9 +30,7 @@ struct far_buffer {
 
 far_buffer far_buffer_of(MPI_Win handle, int rank, MPI_Aint displacement, MPI_Count count, MPI_Datatype type_handle) {
   window& win = window_of(handle);
-  datatype& type = datatype_of(type_handle == MPI_DATATYPE_NULL && count == 0 ? MPI_BYTE : type_handle);
-  require(count >= 0, MPI_ERR_COUNT, "a count is negative");
-  require(type.committed, MPI_ERR_TYPE, "the datatype is not committed");
+  datatype& type = committed_type(count, type_handle);
   if (rank == MPI_PROC_NULL) return {win, rank, 0, 0, type};
   check_target(win, rank);
   require(win.open.reaches(rank), MPI_ERR_RMA_SYNC, "no epoch is open to the target");
@@ -51,9 +49,7 @@ far_buffer far_buffer_of(MPI_Win handle, int rank, MPI_Aint displacement, MPI_Co
 // The far side as sennit takes it, and what the two sides borrow.
 struct described_access {
   described_access(const buffer& data, const far_buffer& target) : near(data.layout(list)) {
-    const std::optional<grid> shape =
-        target.type.regular ? target.type.regular->repeated(target.count, target.type.extent()) : std::nullopt;
-    if (shape) {
+    if (const std::optional<grid> shape = target.type.grid_of(target.count)) {
       const auto axis = [&](int at) { return sennit::dimension{shape->axes[at].count, shape->axes[at].stride}; };
       offset = target.origin + shape->offset;
       far = sennit::remote_layout::strided<std::byte>({axis(0).count, shape->block, axis(0).stride}, axis(1), axis(2),

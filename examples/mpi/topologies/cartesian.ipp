@@ -79,7 +79,7 @@ MPI_Comm slice_grid(communicator& parent, const int* kept) {
   return with_grid(split(parent, color, 0), std::move(shape));
 }
 
-// Finds the factors of a number that lie closest together: with the least spread, and of those the least largest.
+// Finds the factors of a number that lie closest together.
 class factoring {
  public:
   factoring(int product, std::size_t count) : trial_(count, 1) {
