@@ -51,6 +51,13 @@ class mapping {
     void* base = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     if (base != MAP_FAILED) bytes_ = {static_cast<std::byte*>(base), bytes};
   }
+  // Only for reading, so it takes addresses and no memory.
+  [[nodiscard]] static mapping zeros(std::size_t bytes) noexcept {
+    mapping made;
+    void* base = ::mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (base != MAP_FAILED) made.bytes_ = {static_cast<std::byte*>(base), bytes};
+    return made;
+  }
   mapping(mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   mapping& operator=(mapping&& other) noexcept {
     std::swap(bytes_, other.bytes_);

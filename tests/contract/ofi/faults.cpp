@@ -154,6 +154,36 @@ TEST_CASE("a transfer out of bounds, without the right or with a stale key fails
   }
 }
 
+TEST_CASE("a region that is concealed and unmapped between the stamp and the get fails the get, and keeps the link") {
+  for (const char* provider : {"efa", "cxi", native_tcp(), "udp;ofi_rxd", "sockets"}) {
+    INFO(provider);
+    in_a_process([&] {
+      ofi_node reader(on_provider(provider));
+      ofi_node owner(reader.settings);
+      introduce({&reader, &owner});
+      deliver({&reader, &owner}, reader, 0, owner, 1, "connected");
+      std::vector<std::byte> near(4096);
+      for (int turn = 0; turn < 3; ++turn) {
+        detail::mapping far = detail::mapping::zeros(near.size());
+        region own{};
+        region open{};
+        EXPECT(reader.wire->expose(1, near, access_rights::local, own) &&
+               owner.wire->expose(0, {far.data(), far.size()}, access_rights::read, open));
+        run_until({&reader, &owner}, [&] { return reader.wire->get(1, near, own, open.key, 0, {}) == post::pending; });
+        int polls = 0;
+        run_until({&owner}, [&] { return ++polls == 100; });
+        owner.wire->conceal(0, open, true);
+        far = {};
+        run_until({&reader, &owner}, [&] { return !reader.outcomes.empty(); });
+        EXPECT(!std::exchange(reader.outcomes, {}).begin()->second);
+        reader.wire->conceal(1, own, false);
+        deliver({&reader, &owner}, reader, 0, owner, 1, "still connected");
+        EXPECT(reader.lost.empty() && owner.lost.empty());
+      }
+    });
+  }
+}
+
 TEST_CASE("a get that is under way when its region is concealed fails") {
   in_a_process([] {
     ofi_node reader(on_provider(native_tcp()));

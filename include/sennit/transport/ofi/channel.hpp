@@ -177,7 +177,7 @@ class ofi_channel {
     return where.interface != FI_HMEM_SYSTEM && may_expose(link(peer), rights) &&
            port_.memory().expose(near, rights, own, where);
   }
-  void conceal(int /*peer*/, region& own, bool /*early*/) noexcept { port_.memory().conceal(own); }
+  void conceal(int /*peer*/, region& own, bool early) noexcept { port_.memory().conceal(own, early); }
 
   // A software provider goes on with a put whose region has been closed. verbs stops it, but only by breaking the
   // connection for good.

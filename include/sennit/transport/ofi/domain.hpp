@@ -156,7 +156,7 @@ class ofi_domain {
     if (fi_av_remove(addresses_.get(), &address, 1, 0) == 0) entries_.erase(known);
   }
 
-  // Every registration goes through here. The result is libfabric's.
+  // Under a new key. The result is libfabric's.
   [[gnu::noinline]] int register_memory(bytes_view bytes, std::uint64_t rights, ofi_owner<fid_mr>& out,
                                         ofi_placement where = {}, ofi_caching caching = ofi_caching::never) noexcept {
     if (!endpoint_) return -FI_EOPBADSTATE;
@@ -174,14 +174,15 @@ class ofi_domain {
       wanted.requested_key = needs(FI_MR_PROV_KEY) ? 0 : next_key();
       result = fi_mr_regattr(domain_.get(), &wanted, bypass ? verbs_bypass_cache : 0, &made);
     }
-    if (result != 0) return result;
-    out.reset(made);
-    if (needs(FI_MR_ENDPOINT)) {
-      result = fi_mr_bind(made, &endpoint_->fid, 0);
-      if (result == 0) result = fi_mr_enable(made);
-      if (result != 0) out.reset();
-    }
-    return result;
+    return result != 0 ? result : adopt(made, out);
+  }
+
+  // For peers to read, under a key that has been closed. The result is libfabric's.
+  [[gnu::cold]] int register_under(std::uint64_t key, bytes_view bytes, ofi_owner<fid_mr>& out) noexcept {
+    if (!endpoint_) return -FI_EOPBADSTATE;
+    fid_mr* made = nullptr;
+    const int result = fi_mr_reg(domain_.get(), bytes.data(), bytes.size(), FI_REMOTE_READ, 0, key, 0, &made, nullptr);
+    return result != 0 ? result : adopt(made, out);
   }
 
   // Memory that lives as long as the endpoint. It is registered if `rights` is not zero.
@@ -227,6 +228,15 @@ class ofi_domain {
   [[nodiscard]] int context_bits() const noexcept {
     return (info_->caps & FI_NAMED_RX_CTX) != 0 ? static_cast<int>(std::bit_width(info_->domain_attr->max_ep_rx_ctx))
                                                 : 0;
+  }
+
+  int adopt(fid_mr* made, ofi_owner<fid_mr>& out) noexcept {
+    out.reset(made);
+    if (!needs(FI_MR_ENDPOINT)) return 0;
+    int result = fi_mr_bind(made, &endpoint_->fid, 0);
+    if (result == 0) result = fi_mr_enable(made);
+    if (result != 0) out.reset();
+    return result;
   }
 
   // Keys start anywhere, so that those of an earlier life open nothing.

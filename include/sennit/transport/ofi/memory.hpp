@@ -7,6 +7,7 @@
 #pragma once
 
 #include <sennit/os/chunk_table.hpp>
+#include <sennit/transport/ofi/decoys.hpp>
 #include <sennit/transport/ofi/domain.hpp>
 #include <sennit/transport/region.hpp>
 
@@ -96,6 +97,7 @@ class ofi_memory {
     }
     free_.pop_back();
     made.descriptor = fi_mr_desc(registration);
+    made.readable_bytes = reads ? bytes.size() : 0;
     out = {index + 1, key_of(registration, borrowed ? heap_.find(bytes)->memory.data() : bytes.data(), bytes.data())};
     if (borrowed || (needs_stamp && has_stamp)) {
       out.key.extra = ++last_serial_ * ofi_stamp::capacity + index;
@@ -106,11 +108,13 @@ class ofi_memory {
     return true;
   }
 
-  void conceal(region& own) noexcept {
+  // With `early`, a peer may be about to read it.
+  void conceal(region& own, bool early) noexcept {
     if (own.handle == 0) return;
     const std::size_t index = std::exchange(own.handle, 0) - 1;
     if (index < ofi_stamp::capacity) publish(stamps_[index].serial, 0);
-    regions_[index] = {};
+    const std::size_t readable_bytes = std::exchange(regions_[index], {}).readable_bytes;
+    if (early && readable_bytes != 0 && ofi_decoys::suit(domain_)) decoys_.add(domain_, own.key.key, readable_bytes);
     free_.push_back(index);
   }
 
@@ -118,6 +122,7 @@ class ofi_memory {
   [[gnu::cold]] void deregister_all() noexcept {
     for (entry& one : regions_) one = {};
     for (ofi_owner<fid_mr>& chunk : chunks_) chunk.reset();
+    decoys_.clear();
     refused_chunks_ = UINT32_MAX;
   }
 
@@ -125,6 +130,7 @@ class ofi_memory {
   struct entry {
     ofi_owner<fid_mr> own;
     void* descriptor = nullptr;
+    std::size_t readable_bytes = 0;
   };
 
   // A full barrier: the stamp has gone before the owner reuses the memory.
@@ -158,6 +164,7 @@ class ofi_memory {
   std::uint32_t refused_chunks_ = 0;  // a bit for each
   std::vector<entry> regions_;
   std::vector<std::size_t> free_;  // has room for every region, so that conceal() cannot fail
+  ofi_decoys decoys_;
   ofi_stamp* stamps_ = nullptr;
   remote_key table_key_{};
   std::uint64_t last_serial_ = 0;
