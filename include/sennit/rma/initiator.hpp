@@ -5,6 +5,7 @@
 
 #include <sennit/rma/job.hpp>
 #include <sennit/rma/part_sender.hpp>
+#include <sennit/rma/prompt_reader.hpp>
 
 #include <memory>
 #include <utility>
@@ -23,6 +24,12 @@ class initiator {
   [[nodiscard]] bool has_room(const peer& to) {
     const lane& traffic = lane_to(to);
     return traffic.waiting.empty() && traffic.load < unanswered_bytes;
+  }
+
+  // True if the whole access is done.
+  [[nodiscard]] bool try_promptly(const remote_segment& segment, const access_order& order) {
+    return prompt_reader::suits(segment, order) &&
+           lane_to(*segment.owner).prompt.read(engine_, sender_, segment, order);
   }
 
   // Without a handle, the order is a short put and has_room() holds. Needs a push() afterwards.
@@ -93,6 +100,7 @@ class initiator {
     list<access_job> waiting;
     std::size_t load = 0;       // the charges of its parts
     std::size_t transfers = 0;  // those that are the transport's gets and puts
+    prompt_reader prompt;
   };
 
   lane& lane_to(const peer& to) {

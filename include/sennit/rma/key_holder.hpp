@@ -135,6 +135,9 @@ SENNIT_DECL void key_holder::open(int rank, const key_fields& key) {
     wait_until(engine_, room);
   }
   const status result{segment.rank, any_tag, order.near.size(), errc::ok};
+  // It polls, so it comes before the looks at faults.
+  const bool remote = !mapped && segment.owner != engine_.self() && !segment.owner->lost() && !user_.ranks().revoked;
+  if (remote && service_.origin.try_promptly(segment, order)) return request_access::done(result);
   if (user_.ranks().revoked) return failed(segment, errc::revoked, communicator_revoked);
   if (segment.owner->lost()) return failed(segment, errc::peer_lost, nullptr);
   if (order.near.size() == 0 && !uses_word(order.verb)) return request_access::done(result);

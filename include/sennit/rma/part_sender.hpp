@@ -62,6 +62,26 @@ class part_sender {
     send_request(part, 1);
   }
 
+  // Gives the label that the answer will have.
+  label write_header(std::byte* place, const remote_segment& segment, const access_order& order, access_verb verb,
+                     std::size_t extents) noexcept {
+    last_tag_ = last_tag_ % INT_MAX + 1;
+    new (place) access_header{segment.serial,
+                              order.word_offset,
+                              order.operand,
+                              order.expected,
+                              segment.key.grant,
+                              context_of(context_),
+                              static_cast<std::uint32_t>(last_tag_),
+                              static_cast<std::uint16_t>(extents),
+                              static_cast<std::uint16_t>(verb)};
+    return with_tag(context_, last_tag_);
+  }
+
+  [[nodiscard]] static label request_label(const remote_segment& segment) noexcept {
+    return with_tag(context_label(segment.key.context), request_tag);
+  }
+
  private:
   // Shorter runs are packed into messages, many at a time.
   static constexpr std::size_t least_direct_bytes = kib;
@@ -168,17 +188,7 @@ class part_sender {
   void send_request(access_part& part, std::size_t extents) {
     const remote_segment& segment = *part.job->segment;
     if (segment.owner->marker() != 0) return part.job->fail(errc::access_denied, was_revoked);  // it is suspending
-    const access_order& order = part.job->order;
-    last_tag_ = last_tag_ % INT_MAX + 1;
-    new (part.block.data()) access_header{segment.serial,
-                                          order.word_offset,
-                                          order.operand,
-                                          order.expected,
-                                          segment.key.grant,
-                                          context_of(context_),
-                                          static_cast<std::uint32_t>(last_tag_),
-                                          static_cast<std::uint16_t>(extents),
-                                          static_cast<std::uint16_t>(part.verb)};
+    const label answer_label = write_header(part.block.data(), segment, part.job->order, part.verb, extents);
     cursor request(part.block.data(), part.request_bytes);
     cursor answer(&part.word, sizeof part.word);
     if (part.verb == access_verb::get) {
@@ -187,11 +197,9 @@ class part_sender {
       part.pieces = {{{part.block.data(), part.request_bytes}, {part.run, part.bytes}}};
       request = cursor(part.pieces.data(), 2, part.request_bytes + part.bytes);
     }
-    part.in =
-        &make_internal(engine_, *segment.owner, with_tag(context_, last_tag_), answer, false, {on_message_, &part});
+    part.in = &make_internal(engine_, *segment.owner, answer_label, answer, false, {on_message_, &part});
     start_receive(engine_, *part.in);
-    const label what = with_tag(context_label(segment.key.context), request_tag);
-    part.out = send_internal(engine_, *segment.owner, what, request, {on_message_, &part});
+    part.out = send_internal(engine_, *segment.owner, request_label(segment), request, {on_message_, &part});
   }
 
   core& engine_;

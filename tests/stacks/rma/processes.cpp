@@ -90,6 +90,36 @@ TEST_CASE("mapped memory is reached while its owner makes no call") {
   });
 }
 
+TEST_CASE("short gets of private memory are right whether their owner polls, computes or gets too") {
+  constexpr std::size_t count = 3000;
+  const test::shared_flag done;
+  test::run_ranks(2, [&](job& ranks) {
+    mixed_stack comm{ranks};
+    const int other = 1 - comm.rank();
+    std::vector<std::size_t> words(count);
+    std::iota(words.begin(), words.end(), count * static_cast<std::size_t>(comm.rank()));
+    window win{comm, words};
+    const auto read_all = [&] {
+      for (std::size_t index = 0; index < count; ++index) {
+        std::size_t word = 0;
+        win.get(word, {.from = other, .byte_offset = index * sizeof word});
+        EXPECT_EQ(word, count * static_cast<std::size_t>(other) + index);
+      }
+    };
+    read_all();
+    barrier(comm);
+    if (comm.rank() == 0) {
+      read_all();
+      done.set();
+      read_all();  // among the late answers
+    } else {
+      done.wait();
+    }
+    barrier(comm);
+    EXPECT(!comm.iprobe({}));
+  });
+}
+
 TEST_CASE("an access longer than any cache is exact, with pieces of every length and alignment") {
   test::run_ranks(1, [&](job& ranks) {
     mixed_stack comm{ranks};
