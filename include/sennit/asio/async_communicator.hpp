@@ -120,20 +120,19 @@ class async_communicator : public detail::async_collectives<async_communicator> 
     using executor_type = async_communicator::executor_type;
 
     initiation(const async_communicator& from, const char* call, detail::duration timeout)
-        : executor_(from.executor_), pump_(from.pump_), call_(call), timeout_(timeout) {
+        : pump_(from.pump_), call_(call), timeout_(timeout) {
       if (!pump_) detail::fail(errc::invalid_state, {"this async_communicator was moved from"});
     }
 
-    [[nodiscard]] executor_type get_executor() const noexcept { return executor_; }
+    [[nodiscard]] executor_type get_executor() const noexcept { return pump_->executor(); }
 
     template <class Handler, class Plan>
     void operator()(Handler&& handler, Plan plan) const {
       detail::handler_task<Plan, std::decay_t<Handler>, Outcome>::launch(
-          pump_, executor_, std::move(plan), std::forward<Handler>(handler), call_, timeout_);
+          pump_, std::move(plan), std::forward<Handler>(handler), call_, timeout_);
     }
 
    private:
-    executor_type executor_;
     std::shared_ptr<detail::pump> pump_;
     const char* call_;
     detail::duration timeout_;

@@ -21,7 +21,6 @@ template <class T>
 inline constexpr bool is_awaitable<boost::asio::awaitable<T>> = true;
 
 struct loop_link {
-  boost::asio::any_io_executor executor;
   std::shared_ptr<pump> home;
   bool chosen;  // by the program, and not taken from a handler
 };
@@ -29,7 +28,7 @@ struct loop_link {
 template <class Dependent>
 struct call_loop {
   [[nodiscard]] static std::shared_ptr<void> link_to(const async_communicator& async) {
-    return std::make_shared<loop_link>(loop_link{async.executor_, pump_of(async), true});
+    return std::make_shared<loop_link>(loop_link{pump_of(async), true});
   }
 
   [[nodiscard]] static any_communicator communicator_of(const async_communicator& async) {
@@ -45,7 +44,7 @@ struct call_loop {
     using outcome = typename traits::outcome;
     const auto start = [&link, &comm, timeout = traits::timeout(token)]<class Handler>(Handler&& handler, Plan own) {
       const loop_link loop = loop_for(link, comm, boost::asio::get_associated_executor(handler));
-      handler_task<Plan, std::decay_t<Handler>, outcome>::launch(loop.home, loop.executor, std::move(own),
+      handler_task<Plan, std::decay_t<Handler>, outcome>::launch(loop.home, std::move(own),
                                                                  std::forward<Handler>(handler), "async_call", timeout);
     };
     return boost::asio::async_initiate<typename traits::inner, void(outcome, Result)>(start, traits::unwrap(token),
@@ -56,7 +55,7 @@ struct call_loop {
   template <class Handler, class Reply, class... Values>
   static void spawn(const std::shared_ptr<void>& link, std::shared_ptr<Handler> handler, Reply answer,
                     Values&&... values) {
-    boost::asio::co_spawn(static_cast<loop_link*>(link.get())->executor,
+    boost::asio::co_spawn(static_cast<loop_link*>(link.get())->home->executor(),
                           serve(std::move(handler), std::move(answer), std::forward<Values>(values)...),
                           boost::asio::detached);
   }
@@ -81,8 +80,8 @@ struct call_loop {
       const boost::asio::any_io_executor& wanted = handlers;
       const auto context_of = [](const auto& one) { return &boost::asio::query(one, boost::asio::execution::context); };
       if (loop == nullptr ||
-          (!loop->chosen && (!loop->home->has_loop() || context_of(loop->executor) != context_of(wanted)))) {
-        link = std::make_shared<loop_link>(loop_link{wanted, pump_service::make(wanted, comm), false});
+          (!loop->chosen && (!loop->home->has_loop() || context_of(loop->home->executor()) != context_of(wanted)))) {
+        link = std::make_shared<loop_link>(loop_link{pump_service::make(wanted, comm), false});
         loop = static_cast<loop_link*>(link.get());
       }
     } else if (loop == nullptr || !loop->chosen) {

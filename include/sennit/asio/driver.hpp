@@ -98,7 +98,7 @@ class driver : private follower {
     const bool slept = asleep_;
     wake_up();
     if (!open) end_all();
-    const bool serves = !engine_.life.closed() && !engine_.life.suspended() && !lock().has_leader();
+    const bool serves = may_serve();
     if (serves && slept) service(engine_, engine_.now());
     const bool moved = serves && move();
     look_at_watchers(false);
@@ -109,12 +109,21 @@ class driver : private follower {
     return prepare_to_sleep(serves) ? next::sleep : next::again;
   }
 
+  // Between two steps, of which the second is on its way.
+  void poll_again() {
+    if (!asleep_ && !moving_.empty() && may_serve() && move()) idle_.restart();
+  }
+
  protected:
   ~driver() = default;
 
  private:
   [[nodiscard]] thread_monitor<core>& lock() const noexcept {
     return static_cast<thread_monitor<core>&>(*engine_.lock());
+  }
+
+  [[nodiscard]] bool may_serve() const noexcept {
+    return !engine_.life.closed() && !engine_.life.suspended() && !lock().has_leader();
   }
 
   [[nodiscard]] bool has_pending() const noexcept { return !moving_.empty() || !watching_.empty(); }

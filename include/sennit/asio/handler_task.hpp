@@ -14,6 +14,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -50,20 +51,22 @@ class handler_task final : public planned_task<Plan> {
   using handler_allocator = boost::asio::associated_allocator_t<Handler, boost::asio::recycling_allocator<void>>;
   using own_allocator = typename std::allocator_traits<handler_allocator>::template rebind_alloc<handler_task>;
   using traits = std::allocator_traits<own_allocator>;
+  using handler_executor = boost::asio::associated_executor_t<Handler, executor_type>;
+  using work_guard = boost::asio::executor_work_guard<handler_executor>;
 
  public:
-  handler_task(Plan plan, Handler& handler, const executor_type& fallback)
+  handler_task(Plan plan, Handler& handler, const executor_type& loop)
       : planned_task<Plan>(std::move(plan)),
-        work_(boost::asio::get_associated_executor(handler, fallback)),
+        work_(guard_unless_on(loop, boost::asio::get_associated_executor(handler, loop))),
         handler_(std::move(handler)) {}
 
-  static void launch(const std::shared_ptr<pump>& home, const executor_type& fallback, Plan plan, Handler handler,
+  static void launch(const std::shared_ptr<pump>& home, Plan plan, Handler handler,
                      const char* call = "async_communicator", duration timeout = forever) {
     auto slot = boost::asio::get_associated_cancellation_slot(handler);
     own_allocator allocator(allocator_of(handler));
     handler_task* const made = traits::allocate(allocator, 1);
     try {
-      std::construct_at(made, std::move(plan), handler, fallback);
+      std::construct_at(made, std::move(plan), handler, home->executor());
     } catch (...) {
       traits::deallocate(allocator, made, 1);
       throw;
@@ -81,7 +84,8 @@ class handler_task final : public planned_task<Plan> {
   }
 
   void deliver() override {
-    const auto work = std::move(work_);
+    if (!work_) return upcall(*this)();
+    const work_guard work = std::move(*work_);
     boost::asio::dispatch(work.get_executor(), upcall(*this));
   }
 
@@ -123,6 +127,14 @@ class handler_task final : public planned_task<Plan> {
     owner done_;
   };
 
+  // The pump's steps keep its own executor at work, and deliver on it.
+  static std::optional<work_guard> guard_unless_on(const executor_type& loop, const handler_executor& wanted) {
+    if constexpr (std::is_same_v<handler_executor, executor_type>) {
+      if (wanted == loop) return std::nullopt;
+    }
+    return work_guard(wanted);
+  }
+
   static handler_allocator allocator_of(const Handler& handler) noexcept {
     return boost::asio::get_associated_allocator(handler, boost::asio::recycling_allocator<void>());
   }
@@ -135,7 +147,7 @@ class handler_task final : public planned_task<Plan> {
     return kept;
   }
 
-  boost::asio::executor_work_guard<boost::asio::associated_executor_t<Handler, executor_type>> work_;
+  std::optional<work_guard> work_;
   Handler handler_;
 };
 

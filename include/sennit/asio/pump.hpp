@@ -23,10 +23,13 @@ namespace sennit::detail {
 class pump final : public driver, public std::enable_shared_from_this<pump> {
  public:
   pump(const boost::asio::any_io_executor& executor, const any_communicator& comm)
-      : driver(comm), loop_(std::in_place, executor, fd()) {}
+      : driver(comm), executor_(executor), loop_(std::in_place, executor, fd()) {}
   pump(const pump&) = delete;
   pump& operator=(const pump&) = delete;
   ~pump() { shut_down(); }
+
+  // Every step runs on it.
+  [[nodiscard]] const boost::asio::any_io_executor& executor() const noexcept { return executor_; }
 
   // False once its execution context has gone.
   [[nodiscard]] bool has_loop() const noexcept { return loop_.has_value(); }
@@ -76,6 +79,8 @@ class pump final : public driver, public std::enable_shared_from_this<pump> {
  private:
   // Handlers that start operations which finish at once must not keep the loop from its other work.
   static constexpr int handlers_in_a_step = 16;
+  // An answer to what a handler has sent may come sooner than the loop, which makes a system call between steps.
+  static constexpr int polls_in_a_step = 4;
 
   // NOLINTBEGIN(misc-non-private-member-variables-in-classes)
   struct loop_objects {
@@ -121,14 +126,23 @@ class pump final : public driver, public std::enable_shared_from_this<pump> {
       schedule(what);
       due = take_finished();
     }
+    int polls_left = polls_in_a_step - 1;
     for (int left = handlers_in_a_step; due != nullptr;) {
       std::exchange(due, nullptr)->deliver();
-      if (--left == 0) break;
-      const guard held(engine());
-      due = take_finished();
+      if (--left != 0) due = next_finished(polls_left);
     }
   }
 
+  [[nodiscard]] task* next_finished(int& polls_left) {
+    std::shared_ptr<communicator_state> open;
+    const guard held(engine());
+    if (task* const one = take_finished()) return one;
+    if (polls_left-- == 0 || !(open = communicator())) return nullptr;
+    poll_again();
+    return take_finished();
+  }
+
+  boost::asio::any_io_executor executor_;
   std::optional<loop_objects> loop_;
   bool running_ = false;
 };

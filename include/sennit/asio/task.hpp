@@ -91,7 +91,9 @@ struct receive_plan {
   selector which;
 
   request start(const group& ranks) const {
-    const strided_layout shaped(data.start());
+    const cursor into = data.start();
+    if (into.contiguous()) return irecv_bytes(*ranks.home, ranks, {into.base(), into.size()}, which);
+    const strided_layout shaped(into);
     return irecv<const strided_layout&>(*ranks.home, ranks, shaped, which);
   }
 };
