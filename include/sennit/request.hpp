@@ -127,13 +127,13 @@ class [[nodiscard]] request {
   }
 
   // The usual end of an operation that went well. A persistent one keeps its slot, and its result there.
-  [[gnu::always_inline]] bool collect() noexcept {
+  [[gnu::always_inline]] bool collect() noexcept { return op_->home->lock() == nullptr && collect_inside(); }
+
+  // The same for a caller that holds the lock.
+  [[gnu::always_inline]] bool collect_inside() noexcept {
     detail::operation& op = *op_;
     detail::core& engine = *op.home;
-    if (engine.lock() != nullptr || op.now != detail::stage::done || op.result.error != errc::ok ||
-        engine.work.unflushed()) {
-      return false;
-    }
+    if (op.now != detail::stage::done || op.result.error != errc::ok || engine.work.unflushed()) return false;
     if (op.flags != 0) return op.flags == detail::persistent;
     if (engine.life.closed()) return false;
     result_ = detail::by_fields(op.result);
@@ -304,6 +304,10 @@ struct request_access {
   static bool& reported(request& handle) noexcept { return handle.reported_; }
   [[gnu::always_inline]] static bool collect(request& handle) noexcept {
     if (handle.op_ != nullptr && !handle.collect()) return false;
+    return handle.reported_ = true;
+  }
+  [[gnu::always_inline]] static bool collect_inside(request& handle) noexcept {
+    if (handle.op_ != nullptr && !handle.collect_inside()) return false;
     return handle.reported_ = true;
   }
   [[gnu::always_inline]] static status wait(request& handle, const char* call) { return handle.wait_as(call); }

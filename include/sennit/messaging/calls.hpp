@@ -96,14 +96,26 @@ status receive_by_operation(const group& ranks, const cursor& data, selector whi
   return receive_by_operation(ranks, {buffer.data(), buffer.size()}, which, call);
 }
 
-// Behind other posted receives, it does not look for its message first.
-[[gnu::always_inline]] inline request irecv_bytes(core& engine, const group& ranks, mutable_bytes buffer,
-                                                  selector which) {
+// Behind other posted receives, it does not look for its message first. The caller holds the lock, if there is one.
+[[gnu::always_inline]] inline request irecv_inside(core& engine, const group& ranks, mutable_bytes buffer,
+                                                   selector which) {
   status result{.source = which.from};
-  const bool looks = engine.lock() != nullptr || engine.posted.empty();
-  const bool taken = looks && engine.try_take(ranks, buffer, which, result);
+  const bool taken = engine.posted.empty() && engine.try_take(ranks, buffer, which, result);
   if (!taken) return request_access::pending(irecv_flat(ranks, buffer, which));
   return request_for(engine.facts.bundles ? &operation_for_taken(engine, result) : nullptr, result);
+}
+
+[[gnu::noinline]] inline request irecv_under_lock(const group& ranks, mutable_bytes buffer, selector which) {
+  const guard held(*ranks.home);
+  return irecv_inside(*ranks.home, ranks, buffer, which);
+}
+
+[[gnu::always_inline]] inline request irecv_bytes(core& engine, const group& ranks, mutable_bytes buffer,
+                                                  selector which) {
+  if (engine.lock() != nullptr) [[unlikely]] {
+    return irecv_under_lock(ranks, buffer, which);
+  }
+  return irecv_inside(engine, ranks, buffer, which);
 }
 
 // Data that makes or reads its own bytes, as serialized() gives.

@@ -93,6 +93,24 @@ class range_wait final : public condition {
   return op.now == stage::done;
 }
 
+// For a request whose engine has a lock. Collects it and those after it in one visit, while they are that engine's and
+// end well within a brief spin. Tells how many those were.
+template <class Iterator, class End>
+[[gnu::noinline]] int collect_run(Iterator each, End last) {
+  constexpr int longest_run = 64;
+  core& engine = *request_access::operation_of(*each)->home;
+  const guard held(engine);
+  engine.flush_if_due();
+  int count = 0;
+  for (; each != last && count != longest_run; ++each, ++count) {
+    operation* const op = request_access::operation_of(*each);
+    if (op != nullptr && op->home != &engine) break;
+    if (op != nullptr && op->now != stage::done && !engine.life.suspended()) spin_briefly(engine, *op);
+    if (!request_access::collect_inside(*each)) break;
+  }
+  return count;
+}
+
 // Returns the first request that failed, or is still pending at the deadline; else null.
 template <class Range>
 request* wait_for_all(Range& all, duration patience) {
@@ -103,6 +121,12 @@ request* wait_for_all(Range& all, duration patience) {
     request& one = *each;
     if (request_access::collect(one)) [[likely]] {
       continue;
+    }
+    if (request_access::operation_of(one)->home->lock() != nullptr) {
+      if (const int count = collect_run(each, last)) {
+        std::advance(each, count - 1);
+        continue;
+      }
     }
     if (!waited && !spin_for(*request_access::operation_of(one))) {
       waited = true;

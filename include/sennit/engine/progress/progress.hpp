@@ -46,7 +46,7 @@ void catch_up(core& engine, callbacks which, bool pending);
 // 10 microseconds or more after the last step makes another. An open window counts, since peers may be accessing it.
 void keep_pace(core& engine, call_kind kind);
 
-// The first step of a wait on an engine that threads do not share. Most waits end within it.
+// The first step of a wait, in which no other thread gets in. Most waits end within it.
 [[gnu::always_inline]] inline void spin_briefly(core& engine, operation& awaited) {
   if (engine.gate.take_turn(pace_clock(engine), fast_gate::quiet_period)) [[unlikely]] {
     catch_up(engine, callbacks::all, true);
