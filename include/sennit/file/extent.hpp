@@ -3,6 +3,7 @@
 
 #include <sennit/version.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -42,12 +43,29 @@ class extent_list {
 
   [[nodiscard]] extent operator[](std::size_t index) const noexcept {
     static_assert(sizeof(extent) == sizeof(const_extent));
-    extent entry;
-    std::memcpy(&entry, static_cast<const std::byte*>(first_) + index * sizeof(extent), sizeof(extent));
-    return entry;
+    return {field<void*>(index, offsetof(extent, memory)), field<std::size_t>(index, offsetof(extent, bytes)),
+            field<std::uint64_t>(index, offsetof(extent, offset))};
+  }
+
+  // For a walk that has reached `index`. The processor's own prefetching stops at each page and each system call.
+  void look_ahead(std::size_t index) const noexcept {
+    constexpr std::size_t entries_ahead = 256;
+    __builtin_prefetch(address_of(std::min(index + entries_ahead, size_)));
   }
 
  private:
+  [[nodiscard]] const std::byte* address_of(std::size_t index) const noexcept {
+    return static_cast<const std::byte*>(first_) + index * sizeof(extent);
+  }
+
+  // Field by field, since a copy of the whole entry would go through the stack.
+  template <class Field>
+  [[nodiscard]] Field field(std::size_t index, std::size_t offset) const noexcept {
+    Field value{};
+    std::memcpy(static_cast<void*>(&value), address_of(index) + offset, sizeof value);
+    return value;
+  }
+
   const void* first_;
   std::size_t size_;
 };

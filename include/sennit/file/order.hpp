@@ -24,6 +24,7 @@ inline bool check_extents(extent_list list, file_direction way, const std::strin
   bool ascending = true;
   std::uint64_t end = 0;
   for (std::size_t index = 0; index < list.size(); ++index) {
+    list.look_ahead(index);
     const extent entry = list[index];
     if (entry.bytes == 0) continue;
     ascending &= entry.offset >= end;
@@ -38,13 +39,32 @@ inline bool check_extents(extent_list list, file_direction way, const std::strin
   return ascending;
 }
 
+// The entries in the order of the list.
+class listed_extents {
+ public:
+  explicit listed_extents(extent_list list) noexcept : list_(list) {}
+
+  // Skips empty entries, and is empty itself at the end.
+  extent next() noexcept {
+    while (index_ != list_.size()) {
+      list_.look_ahead(index_);
+      if (const extent entry = list_[index_++]; entry.bytes != 0) return entry;
+    }
+    return {};
+  }
+
+ private:
+  extent_list list_;
+  std::size_t index_ = 0;
+};
+
 // An ascending list is walked as it is. Any other is sorted a window at a time, which bounds the memory.
 // Neighbours in the file seldom share a window of a long, jumbled list. So such a list is passed over several times,
 // each time for one band of the file that holds about a window of entries. An entry is cut at the edges of the band.
 class ordered_extents {
  public:
   ordered_extents(extent_list list, bool ascending, std::size_t window)
-      : list_(list), ascending_(ascending), window_(ascending || window <= 1 ? 0 : window) {
+      : list_(list), unsorted_(list), ascending_(ascending), window_(ascending || window <= 1 ? 0 : window) {
     if (window_ != 0 && list.size() > window_) choose_bands();
   }
 
@@ -55,12 +75,7 @@ class ordered_extents {
 
   // Skips empty entries, and is empty itself at the end.
   extent next() {
-    if (window_ == 0) {
-      while (index_ != list_.size()) {
-        if (const extent entry = list_[index_++]; entry.bytes != 0) return entry;
-      }
-      return {};
-    }
+    if (window_ == 0) return unsorted_.next();
     if (taken_ == keys_.size() && !sort_window()) return {};
     return in_band(keys_[taken_++].index);
   }
@@ -136,6 +151,7 @@ class ordered_extents {
   }
 
   extent_list list_;
+  listed_extents unsorted_;
   bool ascending_;
   std::size_t window_;     // 0 for list order
   std::size_t index_ = 0;  // the first entry that this pass has neither handed out nor sorted

@@ -57,7 +57,7 @@ class file_share {
   [[nodiscard]] const share_outline& outline() const noexcept { return outline_; }
 
   // Moves all of it without the other ranks, in place of streaming it.
-  void move_alone(file_mover& mover) { list_ ? move_runs(mover, *list_) : move_runs(mover, data_, *runs_); }
+  void move_alone(file_mover& mover) { list_ ? move_runs(mover, std::move(*list_)) : move_runs(mover, data_, *runs_); }
 
   // Starts the stream, which leaves out what lies at or past `end_of_file`.
   void start(std::uint64_t end_of_file) {

@@ -10,6 +10,7 @@
 
 #include <sys/uio.h>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,7 +18,9 @@
 
 namespace sennit::detail {
 
-inline void move_runs(file_mover& mover, ordered_extents& list) {
+template <class Extents>
+  requires std::same_as<Extents, listed_extents> || std::same_as<Extents, ordered_extents>
+void move_runs(file_mover& mover, Extents list) {
   const std::span<iovec> run = mover.file().scratch.run();
   for (extent entry = list.next(); entry.bytes != 0;) {
     const std::uint64_t start = entry.offset;
@@ -25,8 +28,8 @@ inline void move_runs(file_mover& mover, ordered_extents& list) {
     std::size_t count = 0;
     do {
       iovec piece{entry.memory, 0};
-      __builtin_prefetch(entry.memory);  // on its way while the rest of the run is listed
-      do {                               // neighbours in memory too are one piece
+      __builtin_prefetch(entry.memory, 0, 2);  // on its way while the rest of the run is listed
+      do {                                     // neighbours in memory too are one piece
         piece.iov_len += entry.bytes;
         end += entry.bytes;
         entry = list.next();
@@ -50,9 +53,10 @@ inline void check_sizes(const cursor& data, const file_layout& layout, file_dire
 }
 
 [[gnu::noinline]] inline std::size_t move_file_data(const file_access& file, file_direction way, extent_list list) {
-  ordered_extents ordered(list, check_extents(list, way, file.path), file.sort_entries);
+  const bool ascending = check_extents(list, way, file.path);
   file_mover mover(file, way);
-  move_runs(mover, ordered);
+  ascending ? move_runs(mover, listed_extents(list))
+            : move_runs(mover, ordered_extents(list, false, file.sort_entries));
   return mover.moved();
 }
 
