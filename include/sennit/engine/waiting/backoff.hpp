@@ -38,15 +38,19 @@ class backoff {
   }
 
   // A yield began at `start`. An interrupt makes one slow too, so the kernel's count of switches decides.
+  // Reading that costs as much as the yield, so it is left out ever more often while it keeps saying the same.
   template <class Yield>
   void yield(instant start, Yield give_way) noexcept {
-    if (switches_ < 0) switches_ = involuntary_switches();
+    const bool trusted = policy_.trusts_slow_yield();
+    if (trusted) switches_ = -1;
+    if (!trusted && switches_ < 0) switches_ = involuntary_switches();
     give_way();
     last_yield_ = clock::now();
     const duration away = last_yield_ - start;
     const bool slow = away > std::chrono::nanoseconds(1500);
-    const long before = slow ? std::exchange(switches_, involuntary_switches()) : switches_;
-    switches_ != before ? note_others_ran(away) : policy_.note_free_cpu();
+    const bool switched = slow && (trusted || count_has_grown());
+    if (!trusted || !slow) policy_.note_checked_yield(switched);
+    switched ? note_others_ran(away) : policy_.note_free_cpu();
   }
 
   // A yield gave the CPU to other threads for that long.
@@ -61,6 +65,11 @@ class backoff {
     rusage used{};
     ::getrusage(RUSAGE_THREAD, &used);
     return used.ru_nivcsw;
+  }
+
+  bool count_has_grown() noexcept {
+    const long before = std::exchange(switches_, involuntary_switches());
+    return switches_ != before;
   }
 
   waiter& policy_;

@@ -50,6 +50,13 @@ class waiter {
     return contention_ != 0 ? duration::zero() : std::chrono::microseconds(50);
   }
 
+  // Whether the next yield, if it is slow, may be taken for a switch of threads unchecked.
+  [[nodiscard]] bool trusts_slow_yield() noexcept { return unchecked_yields_ != 0 && unchecked_yields_-- != 0; }
+  void note_checked_yield(bool switched) noexcept {
+    checked_switches_ = switched ? std::min(checked_switches_ + 1, 6) : 0;
+    unchecked_yields_ = (1 << checked_switches_) / 2;
+  }
+
   // A yield gave the CPU to other threads, and got it back within brief_turn().
   void note_turn() noexcept {
     fruitful_looks_ = 0;
@@ -101,6 +108,8 @@ class waiter {
   int skips_ = 0;       // waits that still sleep at once; negative for all
   int contention_ = 0;  // how often the CPU has lately been wanted
   unsigned free_yields_ = 0;
+  int checked_switches_ = 0;  // in a row
+  int unchecked_yields_ = 0;
   int fruitful_looks_ = 0;
   bool missed_ = false;  // the last sleep was a short one
   bool under_quota_ = false;
