@@ -119,7 +119,7 @@ void define_communicators();
 void detach_send_buffer(communicator& comm);
 void finish_buffered_sends();
 
-// Whether a rank has failed that the program has not acknowledged.
+// Whether a rank of peer_group() has failed that the program has not acknowledged.
 [[nodiscard]] bool has_new_failure(communicator& comm);
 
 }  // namespace sennit_mpi

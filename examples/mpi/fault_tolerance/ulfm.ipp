@@ -14,10 +14,17 @@
 namespace sennit_mpi {
 namespace {
 
-// Brings `comm.failed` up to date.
+void note_failure(communicator& comm, int place) {
+  if (std::ranges::find(comm.failed, place) == comm.failed.end()) comm.failed.push_back(place);
+}
+
+// Brings `comm.failed` up to date. After a revocation, sennit also calls a rank lost that has only freed a younger
+// communicator. Nobody frees the world, so that tells the two apart.
 const std::vector<int>& known_failures(communicator& comm) {
-  for (const int place : comm.link->lost_ranks()) {
-    if (std::ranges::find(comm.failed, place) == comm.failed.end()) comm.failed.push_back(place);
+  const std::vector<int> absent = comm.link->lost_ranks();
+  const std::vector<int> dead = absent.empty() ? absent : this_process().world.lost_ranks();
+  for (const int place : absent) {
+    if (std::ranges::binary_search(dead, comm.process_at(place))) note_failure(comm, place);
   }
   return comm.failed;
 }
@@ -33,7 +40,7 @@ int acknowledge(communicator& comm, int count) {
   return comm.acknowledged = std::max(comm.acknowledged, std::min(count, length_of(known_failures(comm))));
 }
 
-// While a failure is unacknowledged it counts as done, with an error that leaves it pending.
+// While a failure is unacknowledged it is interrupted, with an error that leaves it pending.
 class wildcard_receive final : public activity {
  public:
   explicit wildcard_receive(const transfer& in)
@@ -41,10 +48,14 @@ class wildcard_receive final : public activity {
 
   void start() override { operation_.start(); }
   void cancel() override { operation_.cancel(); }
-  [[nodiscard]] bool done() override { return operation_.done() || has_new_failure(comm_); }
+  [[nodiscard]] bool done() override { return operation_.done(); }
+  [[nodiscard]] bool interrupted() override { return has_new_failure(comm_); }
 
   void report_outcome(MPI_Status* status) override {
-    require(operation_.done(), MPIX_ERR_PROC_FAILED_PENDING, "a rank that might have sent has failed");
+    if (!operation_.done()) {
+      poll();  // a program may wait again and again, and make no other call
+      fail(MPIX_ERR_PROC_FAILED_PENDING, "a rank that might have sent has failed");
+    }
     const sennit::status result = operation_.wait(std::nothrow);
     report(status, result, comm_.first_peer);
     if (result.error != sennit::errc::cancelled) operation_.wait();
@@ -71,13 +82,16 @@ struct testimony {
 };
 
 // Every survivor gets the same list of what the survivors said, in their old order. The gather is tried until all agree
-// that it has worked.
+// that it has worked. Those who are missing have failed, even if the world has yet to hear of it.
 std::vector<testimony> hear_survivors(communicator& comm, int flag, const founder::tickets& tickets) {
   const testimony own{comm.link->rank(), flag, comm.acknowledged, tickets};
   for (;;) {
     sennit::any_communicator survivors = comm.link->shrink();
     std::vector<testimony> all(survivors.size());
     if (sennit::agree(survivors, sennit::allgather(survivors, own, all, std::nothrow).error == sennit::errc::ok)) {
+      for (int place = 0; place < comm.link->size(); ++place) {
+        if (!std::ranges::binary_search(all, place, {}, &testimony::place)) note_failure(comm, place);
+      }
       return all;
     }
   }
@@ -110,7 +124,8 @@ ref<communicator> shrink(communicator& comm) {
 bool has_new_failure(communicator& comm) {
   // sennit notices the death of a rank that it does not deal with only after a receive has asked it to.
   if (!std::exchange(comm.watches_all, true)) static_cast<void>(comm.side->post_probe({sennit::any_source_or_loss}));
-  return length_of(known_failures(comm)) > comm.acknowledged;
+  return std::ranges::any_of(std::span(known_failures(comm)).subspan(comm.acknowledged),
+                             [&](int place) { return comm.is_peer(place); });
 }
 
 MPI_Request receive_heeding_failures(const transfer& in, bool persistent) {
@@ -122,7 +137,7 @@ MPI_Request receive_heeding_failures(const transfer& in, bool persistent) {
 void receive_heeding_failures(const transfer& in, MPI_Status* status) {
   wildcard_receive work(in);
   work.start();
-  wait_until([&] { return work.done(); });
+  wait_until([&] { return work.has_outcome(); });
   work.give_up();
   work.report_outcome(status);
 }

@@ -30,7 +30,13 @@ bool is_pending(MPI_Request handle) {
   return found != nullptr && !found->done();
 }
 
-bool is_ready(MPI_Request handle) { return if_active(handle) != nullptr && !is_pending(handle); }
+// An interrupted request is both pending and ready. A test gives its error, and leaves the flag false.
+bool is_ready(MPI_Request handle) {
+  request* const found = if_active(handle);
+  return found != nullptr && found->has_outcome();
+}
+
+bool would_block(MPI_Request handle) { return is_pending(handle) && !is_ready(handle); }
 
 template <class Handle>
 std::span<Handle> requests_in(Handle* handles, int count) {
@@ -60,7 +66,7 @@ void retire(request& done) {
 void report_outcome(request& awaited, MPI_Status* status) {
   try {
     if (awaited.work) {
-      if (!awaited.work->done()) wait_until([&] { return awaited.work->done(); });
+      if (!awaited.has_outcome()) wait_until([&] { return awaited.has_outcome(); });
       return awaited.work->report_outcome(status);
     }
     if (awaited.what == request::kind::with_nobody) return report_nobody(status);
@@ -144,7 +150,7 @@ template <class Handle>
 void test_all(std::span<Handle> all, int& flag, MPI_Status* statuses) {
   if (std::ranges::any_of(all, is_pending)) poll();
   flag = std::ranges::none_of(all, is_pending);
-  if (flag != 0) finish_all(all, statuses);
+  if (flag != 0 || std::ranges::none_of(all, would_block)) finish_all(all, statuses);
 }
 
 // Takes a step of progress, or with `waits` as many as one of the requests needs. False if none is active.
@@ -170,8 +176,8 @@ void finish_any(std::span<Handle> all, bool waits, int& index, int& flag, MPI_St
   flag = 1;
   if (!make_headway(all, waits)) return report_empty(status);
   const auto ready = std::ranges::find_if(all, is_ready);
-  flag = ready != all.end();
-  if (flag == 0) return;
+  flag = ready != all.end() && !is_pending(*ready);
+  if (ready == all.end()) return;
   index = static_cast<int>(ready - all.begin());
   finish(*ready, status);
 }
@@ -192,7 +198,7 @@ template <class Handle>
 void test_one(Handle& handle, int& flag, MPI_Status* status) {
   if (is_pending(handle)) poll();
   flag = !is_pending(handle);
-  if (flag != 0) finish(handle, status);
+  if (flag != 0 || is_ready(handle)) finish(handle, status);
 }
 
 void start(MPI_Request handle) {

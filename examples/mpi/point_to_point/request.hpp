@@ -21,7 +21,10 @@ class activity {
 
   // Makes no progress.
   [[nodiscard]] virtual bool done() = 0;
-  // Needs done(). Throws its failure, and may be called again.
+  // Whether a wait must return with an error although it is not done.
+  [[nodiscard]] virtual bool interrupted() { return false; }
+  [[nodiscard]] bool has_outcome() { return done() || interrupted(); }
+  // Needs has_outcome(). Throws its failure, and may be called again.
   virtual void report_outcome(MPI_Status* status) = 0;
 
   // Of a persistent request.
@@ -39,6 +42,7 @@ struct request final : with_handle<MPI_Request> {
 
   [[nodiscard]] sennit::request& operation() noexcept { return persistent ? repeated : once; }
   [[nodiscard]] bool done() { return work ? work->done() : operation().done(); }
+  [[nodiscard]] bool has_outcome() { return work ? work->has_outcome() : operation().done(); }
 
   void shut() override;
 
