@@ -16,11 +16,12 @@ namespace sennit_mpi {
 namespace {
 
 // A launcher stops the job when a rank exits without its goodbye, and the other ranks lose this one in any case.
+// The status is never 0, which mpiexec takes for a rank that has finished.
 [[noreturn]] void end_job(int code, const char* call, const std::string& words, const std::string& label) {
   const std::string who = running != nullptr ? "rank " + std::to_string(running->job.rank()) + ": " : "";
   std::fflush(nullptr);
   std::fprintf(stderr, "%s%s: %s (%s)\n", who.c_str(), call, words.c_str(), label.c_str());
-  _exit(code != 0 && code % 256 == 0 ? 1 : code);
+  _exit(code % 256 == 0 ? 1 : code);
 }
 
 error_source* find_source(subject on) noexcept {

@@ -5,7 +5,10 @@
 #include <sennit/collective/barrier.hpp>
 #include <sennit/recovery/agree.hpp>
 
+#include <strings.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 
@@ -22,12 +25,18 @@ namespace {
 std::atomic<bool> initialized{false};
 std::atomic<bool> finalized{false};
 
+// It takes what sennit's own switches take: any letter case, and stray spaces.
 bool is_switched_on(const char* variable) {
+  constexpr const char* spaces = " \t\n\v\f\r";
   const char* const value = std::getenv(variable);
-  const std::string_view typed = value != nullptr ? value : "";
-  if (typed == "1" || typed == "on") return true;
-  if (typed.empty() || typed == "0" || typed == "off") return false;
-  throw failure{MPI_ERR_ARG, std::string(variable) + "=" + value + " is none of 1, on, 0 and off"};
+  const std::string typed = value != nullptr ? value : "";
+  std::string word = typed.substr(0, typed.find_last_not_of(spaces) + 1);
+  word.erase(0, word.find_first_not_of(spaces));
+  const auto is_word = [&](const char* each) { return strcasecmp(word.c_str(), each) == 0; };
+  if (std::ranges::any_of(std::array{"1", "on", "y", "yes", "true"}, is_word)) return true;
+  if (std::ranges::any_of(std::array{"", "0", "off", "n", "no", "false"}, is_word)) return false;
+  throw failure{MPI_ERR_ARG,
+                std::string(variable) + " is \"" + typed + "\", but must be on or off (or yes, no, true, false, 1, 0)"};
 }
 
 int initialize(int required) {
