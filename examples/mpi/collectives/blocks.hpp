@@ -84,11 +84,18 @@ class staged_blocks;
 template <>
 class staged_blocks<false> : public staged {
  public:
-  explicit staged_blocks(const blocks& all) : staged(all.whole()) {}
+  explicit staged_blocks(const blocks& all) : staged(all.whole()), each_(all[0].bytes()) {}
 
   [[nodiscard]] std::span<std::byte> parts() const noexcept { return bytes(); }
+  [[nodiscard]] std::span<std::byte> part(int index) const noexcept { return bytes().subspan(index * each_, each_); }
+
+ private:
+  std::size_t each_;
 };
 
+// sennit gets one span from the lowest block to the highest. With blocks in separate allocations its gaps may hold
+// anything, or be unmapped. sennit refuses an output that spans the call's tables, and reads the whole of an input that
+// overlaps the output. So in those cases too the blocks go to a copy.
 template <>
 class staged_blocks<true> {
  public:
@@ -96,36 +103,62 @@ class staged_blocks<true> {
   explicit staged_blocks(const blocks& all) : all_(all), counts_(all.size()), offsets_(all.size()) {
     std::uintptr_t low = UINTPTR_MAX;
     std::uintptr_t high = 0;
-    std::size_t total = 0;
+    bool all_are_runs = true;
     for (int at = 0; at < all.size(); ++at) {
       const buffer each = all[at];
-      offsets_[at] = std::exchange(total, total + (counts_[at] = each.bytes()));
+      counts_[at] = each.bytes();
       if (each.bytes() == 0) continue;
-      copies_ = copies_ || !each.is_one_run();
+      all_are_runs = all_are_runs && each.is_one_run();
       low = std::min(low, number_of(each.run().data()));
       high = std::max(high, number_of(each.run().data()) + each.bytes());
     }
-    if (copies_) {
-      bytes_ = (copy_ = scratch(total)).bytes();
-    } else if (total != 0) {
+    if (!all_are_runs) {
+      use_copy();
+    } else if (high != 0) {
       bytes_ = {displaced(nullptr, low), high - low};
       for (int at = 0; at < all.size(); ++at)
         offsets_[at] = counts_[at] != 0 ? number_of(all[at].run().data()) - low : 0;
+      avoid_tables_of(*this);
     }
   }
 
+  // For the two sides of one call, before any other use. This side is the input.
+  void keep_apart_from(staged_blocks& output) {
+    output.avoid_tables_of(*this);
+    avoid(output.bytes_);
+  }
+
+  [[nodiscard]] std::span<std::byte> part(int index) const noexcept {
+    return bytes_.subspan(offsets_[index], counts_[index]);
+  }
   [[nodiscard]] sennit::basic_parts<std::byte> parts() const noexcept {
     return sennit::parts(bytes_, counts_, offsets_);
   }
 
   void load() const {
-    for (int at = 0; copies_ && at < all_.size(); ++at) all_[at].pack(bytes_.subspan(offsets_[at], counts_[at]));
+    for (int at = 0; copies_ && at < all_.size(); ++at) all_[at].pack(part(at));
   }
   void store() const {
-    for (int at = 0; copies_ && at < all_.size(); ++at) all_[at].unpack(bytes_.subspan(offsets_[at], counts_[at]));
+    for (int at = 0; copies_ && at < all_.size(); ++at) all_[at].unpack(part(at));
   }
 
  private:
+  void use_copy() {
+    std::size_t total = 0;
+    for (int at = 0; at < all_.size(); ++at) offsets_[at] = std::exchange(total, total + counts_[at]);
+    bytes_ = (copy_ = scratch(total)).bytes();
+    copies_ = true;
+  }
+  void avoid(std::span<const std::byte> other) {
+    const std::uintptr_t own = number_of(bytes_.data());
+    const std::uintptr_t first = number_of(other.data());
+    if (!copies_ && std::max(own, first) < std::min(own + bytes_.size(), first + other.size())) use_copy();
+  }
+  void avoid_tables_of(const staged_blocks& other) {
+    avoid(std::as_bytes(std::span(other.counts_)));
+    avoid(std::as_bytes(std::span(other.offsets_)));
+  }
+
   const blocks& all_;
   std::vector<std::size_t> counts_;
   std::vector<std::size_t> offsets_;

@@ -90,19 +90,20 @@ void allgather(const form& how, const argument& out, const argument& in) {
   how.run(exchange, std::move(round));
 }
 
+// In place, the root's part stays where sennit finds it, so nothing is written to the buffer that is sent.
 template <bool Varying>
 task run_scatter(turn now, blocks all, kept_buffer mine, int root, bool in_place) {
   const staged_blocks<Varying> out(all);
   const staged in(mine);
   const auto parts = out.parts();
-  const std::span<std::byte> own = in.bytes();
+  const std::span<std::byte> own = in_place ? out.part(root) : in.bytes();
   out.load();
   if (now.blocks) {
     sennit::scatter(*now.comm.link, parts, own, root);
   } else {
     co_await success_of(sennit::iscatter(*now.comm.link, parts, own, root));
   }
-  if (!in_place) in.store();
+  in.store();
 }
 
 void scatter(const form& how, const argument& out, const argument& in, int root) {
@@ -116,14 +117,15 @@ void scatter(const form& how, const argument& out, const argument& in, int root)
   }
   blocks all = root == comm.rank() ? out.split(comm.size()) : no_blocks(out);
   const bool in_place = root == comm.rank() && in.in_place();
-  const buffer mine = in_place ? all[root] : in.one();
+  const buffer mine = in_place ? no_buffer() : in.one();
   how.run(out.varying() ? run_scatter<true> : run_scatter<false>, std::move(all), mine, root, in_place);
 }
 
 template <bool Varying>
 task run_alltoall(turn now, blocks sent, blocks received) {
-  const staged_blocks<Varying> out(sent);
-  const staged_blocks<Varying> in(received);
+  staged_blocks<Varying> out(sent);
+  staged_blocks<Varying> in(received);
+  if constexpr (Varying) out.keep_apart_from(in);
   const auto leaving = out.parts();
   const auto arriving = in.parts();
   out.load();
