@@ -31,7 +31,8 @@ class form {
   void run(task (*algorithm)(turn, Parameters...), Arguments&&... arguments) const {
     if (persistent_) {
       // Ranks may start persistent collectives in different orders, so each has a communicator to itself.
-      *request_ = persistent_request_for(comm, [algorithm, own = clone(comm), ... kept = Parameters(arguments)] {
+      // The arguments are kept first, since another thread may free a datatype while clone() waits.
+      *request_ = persistent_request_for(comm, [algorithm, ... kept = Parameters(arguments), own = clone(comm)] {
         return algorithm({*own, false}, kept...);
       });
       return;

@@ -87,6 +87,8 @@ ref<communicator> create_among(communicator& parent, group& members, int tag) {
   require(tag >= 0, MPI_ERR_TAG, "the tag is negative");
   const std::vector<int> ranks = members.ranks_in(*parent.own);
   if (members.rank() == MPI_UNDEFINED) return {};
+  ref<communicator> made = child_of(parent);
+  made->own = members;
   founder place(false);
   ticket_list all(ranks.size(), place.own_tickets());
   tag = communicator::constructor_tag(tag);
@@ -97,8 +99,6 @@ ref<communicator> create_among(communicator& parent, group& members, int tag) {
     parent.side->send(all[0], {ranks[0], tag});
     parent.side->recv(all, {ranks[0], tag});
   }
-  ref<communicator> made = child_of(parent);
-  made->own = members;
   place.open(*made, all);
   return made;
 }
@@ -117,7 +117,8 @@ ref<communicator> split_by_type(communicator& parent, int type, int key, const h
 }
 
 ticket_list trade_with_leader(const ticket_list& own, MPI_Comm bridge_handle, int leader, int tag) {
-  communicator& bridge = communicator_of(bridge_handle);
+  const ref<communicator> held = communicator_of(bridge_handle);
+  communicator& bridge = *held;
   require(leader >= 0 && leader < bridge.peers, MPI_ERR_RANK, "the remote leader is not one of the bridge's ranks");
   require(tag >= 0, MPI_ERR_TAG, "the tag is negative");
   tag = communicator::constructor_tag(tag);
@@ -176,11 +177,11 @@ MPI_Comm with_settings(const ref<communicator>& made, MPI_Info info, MPI_Errhand
   return made->publish();
 }
 
-ref<communicator> join_groups(group& own, int leader, const group& remote, int remote_leader, int tag) {
+ref<communicator> join_groups(group& own, int leader, const ref<group>& remote, int remote_leader, int tag) {
   const ref<communicator> half = create_among(communicator_of(MPI_COMM_WORLD), own, tag);
-  if (!half || remote.size() == 0) return {};
-  require(remote_leader >= 0 && remote_leader < remote.size(), MPI_ERR_RANK, "the remote leader is not in its group");
-  return join_groups(*half, leader, MPI_COMM_WORLD, remote.members()[remote_leader], tag);
+  if (!half || remote->size() == 0) return {};
+  require(remote_leader >= 0 && remote_leader < remote->size(), MPI_ERR_RANK, "the remote leader is not in its group");
+  return join_groups(*half, leader, MPI_COMM_WORLD, remote->members()[remote_leader], tag);
 }
 
 ref<group> group_with(std::span<const founder::tickets> members) {

@@ -10,12 +10,25 @@ namespace sennit_mpi {
 
 template <class Body>
 [[gnu::always_inline]] inline int guarded(const char* call, subject on, Body body) {
-  const one_at_a_time inside;
+  const one_at_a_time inside(on);
   try {
     body();
     return MPI_SUCCESS;
   } catch (...) {
     return run_error_handler(call, on);
+  }
+}
+
+// Only an error takes the library's lock.
+template <class Body>
+int guarded_at_any_time(const char* call, Body body) {
+  try {
+    const auto held = lock_timeless_state();
+    body();
+    return MPI_SUCCESS;
+  } catch (...) {
+    const one_at_a_time inside(no_object);
+    return run_error_handler(call, no_object);
   }
 }
 
@@ -48,6 +61,13 @@ inline constexpr bool large = true;
   SENNIT_MPI_EXPORT(int, name, parameters) {                                          \
     return guarded(#name, on, [&]() __attribute__((always_inline)) { __VA_ARGS__; }); \
   }                                                                                   \
+  static_assert(true)
+
+// For a function that any thread may call, whether or not MPI is running.
+#define SENNIT_MPI_TIMELESS(name, parameters, ...)           \
+  SENNIT_MPI_EXPORT(int, name, parameters) {                 \
+    return guarded_at_any_time(#name, [&] { __VA_ARGS__; }); \
+  }                                                          \
   static_assert(true)
 
 #define SENNIT_MPI_LARGE(name, parameters, on, ...)  \

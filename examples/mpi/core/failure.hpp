@@ -64,6 +64,14 @@ struct subject {
   std::uintptr_t number;
 };
 
+// Null if there is no such object.
+[[nodiscard]] inline error_source* find_source(subject on) noexcept {
+  const handle_table& table = on.kind == source_kind::communicator ? table_of<MPI_Comm>.value
+                              : on.kind == source_kind::window     ? table_of<MPI_Win>.value
+                                                                   : table_of<MPI_File>.value;
+  return static_cast<error_source*>(table.find(on.number));
+}
+
 // Stands for the subject of a call that has no communicator, window or file.
 inline constexpr MPI_Comm no_object = nullptr;
 

@@ -9,6 +9,7 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "failure.hpp"
@@ -36,25 +37,33 @@ inline bool tolerates_faults = false;
   return *running;
 }
 
-// The library's only lock is sennit's own. So a wait lets go of it, and the library's handlers run under it.
+// The library's lock is sennit's own. So a wait lets go of it, and the library's handlers run under it. Another thread
+// may free the call's subject during a wait, so that is held as well.
 class one_at_a_time {
  public:
-  [[gnu::always_inline]] one_at_a_time() noexcept : mutex_(library_mutex) {
-    if (mutex_ != nullptr) [[unlikely]] {
-      mutex_->lock();
+  [[gnu::always_inline]] explicit one_at_a_time(subject on) noexcept {
+    if (library_mutex != nullptr) [[unlikely]] {
+      held_ = &enter(on);
     }
   }
   one_at_a_time(const one_at_a_time&) = delete;
   one_at_a_time& operator=(const one_at_a_time&) = delete;
   [[gnu::always_inline]] ~one_at_a_time() {
-    if (mutex_ != nullptr) [[unlikely]] {
-      mutex_->unlock();
+    if (held_ != nullptr) [[unlikely]] {
+      leave(*held_);
     }
   }
 
  private:
-  sennit::communicator_mutex* mutex_;
+  [[nodiscard]] static object& enter(subject on) noexcept;
+  static void leave(object& held) noexcept;
+
+  object* held_ = nullptr;
 };
+
+// For info objects and added error codes, which any thread may use at any time: before the library has its lock, or
+// while MPI_Finalize deletes it. Whoever holds this one neither waits nor takes that one.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> lock_timeless_state();
 
 [[nodiscard]] sennit::any_communicator open_stack(sennit::job& job);
 

@@ -152,18 +152,18 @@ int& last_used_code() noexcept {
   return last;
 }
 
-SENNIT_MPI(MPI_Error_class, (int code, int* error_class), no_object, given(error_class) = class_of_code(code));
-SENNIT_MPI(MPI_Error_string, (int code, char* text, int* length), no_object,
-           given(length) = store_text(describe_code(code), text, MPI_MAX_ERROR_STRING));
+SENNIT_MPI_TIMELESS(MPI_Error_class, (int code, int* error_class), given(error_class) = class_of_code(code));
+SENNIT_MPI_TIMELESS(MPI_Error_string, (int code, char* text, int* length),
+                    given(length) = store_text(describe_code(code), text, MPI_MAX_ERROR_STRING));
 
-SENNIT_MPI(MPI_Add_error_class, (int* error_class), no_object, given(error_class) = add_code(MPI_UNDEFINED));
-SENNIT_MPI(MPI_Add_error_code, (int error_class, int* code), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Add_error_class, (int* error_class), given(error_class) = add_code(MPI_UNDEFINED));
+SENNIT_MPI_TIMELESS(MPI_Add_error_code, (int error_class, int* code), {
   require(class_of_code(error_class) == error_class, MPI_ERR_ARG, "it is no class");
   given(code) = add_code(error_class);
 });
-SENNIT_MPI(MPI_Add_error_string, (int code, const char* text), no_object, added_code_of(code).words = text_of(text));
-SENNIT_MPI(MPI_Remove_error_class, (int error_class), no_object, remove_code(error_class, true));
-SENNIT_MPI(MPI_Remove_error_code, (int code), no_object, remove_code(code, false));
-SENNIT_MPI(MPI_Remove_error_string, (int code), no_object, added_code_of(code).words.clear());
+SENNIT_MPI_TIMELESS(MPI_Add_error_string, (int code, const char* text), added_code_of(code).words = text_of(text));
+SENNIT_MPI_TIMELESS(MPI_Remove_error_class, (int error_class), remove_code(error_class, true));
+SENNIT_MPI_TIMELESS(MPI_Remove_error_code, (int code), remove_code(code, false));
+SENNIT_MPI_TIMELESS(MPI_Remove_error_string, (int code), added_code_of(code).words.clear());
 
 }  // namespace sennit_mpi

@@ -24,13 +24,6 @@ namespace {
   _exit(code % 256 == 0 ? 1 : code);
 }
 
-error_source* find_source(subject on) noexcept {
-  const handle_table& table = on.kind == source_kind::communicator ? table_of<MPI_Comm>.value
-                              : on.kind == source_kind::window     ? table_of<MPI_Win>.value
-                                                                   : table_of<MPI_File>.value;
-  return static_cast<error_source*>(table.find(on.number));
-}
-
 error_source& source_of(subject on) {
   static_cast<void>(this_process());
   error_source* const found = find_source(on);

@@ -79,57 +79,60 @@ void hints::erase(std::string_view key) {
 
 void hints::update(MPI_Info from) {
   if (from == MPI_INFO_NULL) return;
+  const auto held = lock_timeless_state();
   for (const auto& [key, value] : info_of(from).content.entries()) set(key, value);
 }
 
 MPI_Info hints::publish() const {
+  const auto held = lock_timeless_state();
   const ref<info_object> made = make<info_object>();
   made->content = *this;
   return made->publish();
 }
 
 void define_environment_info() {
+  const auto held = lock_timeless_state();
   hints& content = info_of(MPI_INFO_ENV).content = describe_environment({});
   content.set("maxprocs", std::to_string(this_process().job.size()));
 }
 
-SENNIT_MPI(MPI_Info_create, (MPI_Info* made), no_object, given(made) = hints().publish());
-SENNIT_MPI(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* made), no_object,
-           given(made) = describe_environment(array_of(argv, argv != nullptr ? argc : 0)).publish());
-SENNIT_MPI(MPI_Info_dup, (MPI_Info info, MPI_Info* made), no_object, given(made) = info_of(info).content.publish());
-SENNIT_MPI(MPI_Info_free, (MPI_Info* info), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_create, (MPI_Info* made), given(made) = hints().publish());
+SENNIT_MPI_TIMELESS(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* made),
+                    given(made) = describe_environment(array_of(argv, argv != nullptr ? argc : 0)).publish());
+SENNIT_MPI_TIMELESS(MPI_Info_dup, (MPI_Info info, MPI_Info* made), given(made) = info_of(info).content.publish());
+SENNIT_MPI_TIMELESS(MPI_Info_free, (MPI_Info* info), {
   require(given(info) != MPI_INFO_ENV, MPI_ERR_INFO, "the info is predefined");
   free_handle(info_of(*info), *info, MPI_INFO_NULL, MPI_ERR_INFO);
 });
 
-SENNIT_MPI(MPI_Info_set, (MPI_Info info, const char* key, const char* value), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_set, (MPI_Info info, const char* key, const char* value), {
   require(value != nullptr && std::strlen(value) <= MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE,
           "the value is null or too long");
   info_of(info).content.set(info_key(key), value);
 });
-SENNIT_MPI(MPI_Info_delete, (MPI_Info info, const char* key), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_delete, (MPI_Info info, const char* key), {
   hints& content = info_of(info).content;
   require(content.find(info_key(key)) != nullptr, MPI_ERR_INFO_NOKEY, "the info has no such key");
   content.erase(key);
 });
 
-SENNIT_MPI(MPI_Info_get_string, (MPI_Info info, const char* key, int* room, char* value, int* found), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_get_string, (MPI_Info info, const char* key, int* room, char* value, int* found), {
   require(given(room) >= 0, MPI_ERR_ARG, "the length is negative");
   const std::string* const text = look_up(info, key, found);
   if (text == nullptr) return;
   if (*room != 0) store_text(*text, value, *room);
   *room = length_of(*text) + 1;
 });
-SENNIT_MPI(MPI_Info_get, (MPI_Info info, const char* key, int length, char* value, int* found), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_get, (MPI_Info info, const char* key, int length, char* value, int* found), {
   require(length >= 0, MPI_ERR_ARG, "the length is negative");
   if (const std::string* const text = look_up(info, key, found)) store_text(*text, value, length + std::size_t{1});
 });
-SENNIT_MPI(MPI_Info_get_valuelen, (MPI_Info info, const char* key, int* length, int* found), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_get_valuelen, (MPI_Info info, const char* key, int* length, int* found), {
   if (const std::string* const text = look_up(info, key, found)) given(length) = length_of(*text);
 });
-SENNIT_MPI(MPI_Info_get_nkeys, (MPI_Info info, int* keys), no_object,
-           given(keys) = length_of(info_of(info).content.entries()));
-SENNIT_MPI(MPI_Info_get_nthkey, (MPI_Info info, int index, char* key), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Info_get_nkeys, (MPI_Info info, int* keys),
+                    given(keys) = length_of(info_of(info).content.entries()));
+SENNIT_MPI_TIMELESS(MPI_Info_get_nthkey, (MPI_Info info, int index, char* key), {
   const std::vector<hints::entry>& entries = info_of(info).content.entries();
   require(index >= 0 && index < length_of(entries), MPI_ERR_ARG, "the info has no key with that index");
   store_text(entries[index].first, key, MPI_MAX_INFO_KEY);

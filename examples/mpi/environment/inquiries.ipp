@@ -42,17 +42,18 @@ SENNIT_MPI(MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void* address_of_base)
            store_pointer(address_of_base, allocate_memory(bytes, info)));
 SENNIT_MPI(MPI_Free_mem, (void* base), no_object, free_memory(base));
 
-SENNIT_MPI(MPI_Get_version, (int* version, int* subversion), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Get_version, (int* version, int* subversion), {
   given(version) = MPI_VERSION;
   given(subversion) = MPI_SUBVERSION;
 });
-SENNIT_MPI(MPI_Get_library_version, (char* text, int* length), no_object,
-           given(length) = store_text("sennit MPI, with the standard ABI 1.0", text, MPI_MAX_LIBRARY_VERSION_STRING));
-SENNIT_MPI(MPI_Abi_get_version, (int* version, int* subversion), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Get_library_version, (char* text, int* length),
+                    given(length) = store_text("sennit MPI, with the standard ABI 1.0", text,
+                                               MPI_MAX_LIBRARY_VERSION_STRING));
+SENNIT_MPI_TIMELESS(MPI_Abi_get_version, (int* version, int* subversion), {
   given(version) = MPI_ABI_VERSION;
   given(subversion) = MPI_ABI_SUBVERSION;
 });
-SENNIT_MPI(MPI_Abi_get_info, (MPI_Info* made), no_object, {
+SENNIT_MPI_TIMELESS(MPI_Abi_get_info, (MPI_Info* made), {
   hints sizes;
   sizes.set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
   sizes.set("mpi_count_size", std::to_string(sizeof(MPI_Count)));

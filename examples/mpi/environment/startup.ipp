@@ -104,8 +104,8 @@ SENNIT_MPI_EXPORT(int, MPI_Finalize, (void)) {
   return MPI_SUCCESS;
 }
 
-SENNIT_MPI(MPI_Initialized, (int* flag), no_object, given(flag) = initialized);
-SENNIT_MPI(MPI_Finalized, (int* flag), no_object, given(flag) = finalized);
+SENNIT_MPI_TIMELESS(MPI_Initialized, (int* flag), given(flag) = initialized);
+SENNIT_MPI_TIMELESS(MPI_Finalized, (int* flag), given(flag) = finalized);
 SENNIT_MPI(MPI_Query_thread, (int* provided), no_object, given(provided) = this_process().thread_level);
 SENNIT_MPI(MPI_Is_thread_main, (int* flag), no_object,
            given(flag) = pthread_equal(this_process().main_thread, pthread_self()) != 0);

@@ -104,7 +104,7 @@ MPI_File open_together(communicator& parent, const std::string& path, int mode, 
     if ((mode & MPI_MODE_APPEND) != 0) file.position = size_of(file);
   });
   file.mode = mode;
-  file.handler = static_cast<error_source*>(table_of<MPI_File>.value.find(number_of(MPI_FILE_NULL)))->handler;
+  file.handler = find_source(MPI_FILE_NULL)->handler;
   file.view.emplace(0, datatype_of(MPI_BYTE), datatype_of(MPI_BYTE), "native");
   file.shared.emplace(*file.comm);
   if ((mode & MPI_MODE_APPEND) != 0) move_shared_pointer(file, [&](MPI_Offset /*old*/) { return file.position; });

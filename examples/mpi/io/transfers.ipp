@@ -54,8 +54,8 @@ class file_transfer {
 
     const scratch external(view.is_external() ? bytes : 0);
     if (writes_ && view.is_external()) data_.encode(external.bytes());
-    const MPI_Count moved =
-        move(extents_of(view.is_external() || bytes == 0 ? buffer_of(external.bytes()) : data_, start), collective);
+    const MPI_Count moved = move(
+        extents_of(view.is_external() || bytes == 0 ? buffer_of(external.bytes()) : buffer(data_), start), collective);
     if (place_.by == file_place::kind::own_pointer) file_.position += moved / view.unit();
     if (!view.is_external() || moved == 0) return moved;
     if (!writes_) data_.decode(external.bytes().first(moved));
@@ -116,7 +116,7 @@ class file_transfer {
 
   open_file& file_;
   file_place place_;
-  buffer data_;
+  kept_buffer data_;
   bool writes_;
 };
 
