@@ -169,12 +169,24 @@ int tag_of_string(const char* text) {
   return static_cast<int>(hash % communicator::half_of_tags);
 }
 
-MPI_Comm with_settings(const ref<communicator>& made, MPI_Info info, MPI_Errhandler handler) {
-  if (!made) return MPI_COMM_NULL;
-  error_handler* const found = find<error_handler>(handler);
-  made->handler = found != nullptr ? *found : ref<error_handler>();
-  made->advice.update(info);
-  return made->publish();
+// The handler hears of the call's own errors, as well as those of the new communicator.
+void create_with_settings(MPI_Info info, MPI_Errhandler handle, MPI_Comm* place,
+                          const std::function<ref<communicator>()>& construct) {
+  static_cast<void>(this_process());
+  const ref<error_handler> handler = handler_for(source_kind::communicator, handle);
+  try {
+    given(place) = MPI_COMM_NULL;
+    const hints advice = hints_in(info);
+    const ref<communicator> made = construct();
+    if (!made) return;
+    made->handler = handler;
+    made->advice = advice;
+    *place = made->publish();
+  } catch (...) {
+    failure found = current_failure();
+    found.handler = handler;
+    throw failure(found);
+  }
 }
 
 ref<communicator> join_groups(group& own, int leader, const ref<group>& remote, int remote_leader, int tag) {
@@ -265,16 +277,15 @@ SENNIT_MPI(MPI_Intercomm_create,
            given(made) = publish(join_groups(intracommunicator_of(comm), leader, bridge, remote_leader, tag)));
 SENNIT_MPI(MPI_Comm_create_from_group,
            (MPI_Group group, const char* tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm* made), no_object,
-           given(made) = with_settings(create_among(communicator_of(MPI_COMM_WORLD), group_of(group),
-                                                    tag_of_string(tag)),
-                                       info, handler));
+           create_with_settings(info, handler, made, [&] {
+             return create_among(communicator_of(MPI_COMM_WORLD), group_of(group), tag_of_string(tag));
+           }));
 SENNIT_MPI(MPI_Intercomm_create_from_groups,
            (MPI_Group own, int leader, MPI_Group remote, int remote_leader, const char* tag, MPI_Info info,
             MPI_Errhandler handler, MPI_Comm* made),
-           no_object,
-           given(made) = with_settings(join_groups(group_of(own), leader, group_of(remote), remote_leader,
-                                                   tag_of_string(tag)),
-                                       info, handler));
+           no_object, create_with_settings(info, handler, made, [&] {
+             return join_groups(group_of(own), leader, group_of(remote), remote_leader, tag_of_string(tag));
+           }));
 SENNIT_MPI(MPI_Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm* made), comm,
            given(made) = publish(merge_groups(communicator_of(comm), high != 0)));
 

@@ -35,7 +35,8 @@ struct error_source : object {
 struct failure {
   int code = MPI_SUCCESS;
   std::string words{};
-  ref<error_source> source{};  // if it is not the call's own argument
+  ref<error_source> source{};    // if it is not the call's own argument
+  ref<error_handler> handler{};  // of a call that is given one, and has no object
 };
 
 [[noreturn, gnu::cold]] void fail(int code, const char* words);
@@ -80,6 +81,9 @@ inline constexpr MPI_Comm no_object = nullptr;
 
 // From a catch block: ends the job, or returns the error's code.
 [[nodiscard, gnu::cold]] int run_error_handler(const char* call, subject on);
+
+// Fails unless objects of that kind can have it.
+[[nodiscard]] error_handler& handler_for(source_kind kind, MPI_Errhandler handle);
 
 void define_error_handlers();
 // The last class or code that the program has added, for MPI_LASTUSEDCODE.

@@ -45,7 +45,9 @@ error_source* source_or_default(subject on) noexcept {
 }
 
 void notify(const error_source* source, const char* call, const failure& what) {
-  const ref<error_handler> handler = source != nullptr && running != nullptr ? source->handler : ref<error_handler>();
+  if (what.handler && what.handler->call) return what.handler->call(number_of(MPI_COMM_NULL), what.code);
+  const ref<error_handler> handler =
+      what.handler || source == nullptr || running == nullptr ? what.handler : source->handler;
   if (handler && handler->call) return handler->call(source->number(), what.code);
   if (handler && handler->handle() == MPI_ERRORS_RETURN) return;
   end_job(what.code, call, what.words, name_of_code(what.code));
@@ -71,9 +73,7 @@ MPI_Errhandler create_handler(void (*function)(Handle*, int*, ...)) {
 
 void set_handler(subject on, MPI_Errhandler handle) {
   error_source& source = source_of(on);
-  error_handler& handler = handler_of(handle);
-  require(handler.predefined() || handler.kind == on.kind, MPI_ERR_ERRHANDLER, "it is for another kind of object");
-  source.handler = handler;
+  source.handler = handler_for(on.kind, handle);
 }
 
 MPI_Errhandler get_handler(subject on) {
@@ -129,6 +129,12 @@ int run_error_handler(const char* call, subject on) {
   remember_cause(what.code, std::string(call) + ": " + what.words);
   notify(what.source ? &*what.source : source_or_default(on), call, what);
   return what.code;
+}
+
+error_handler& handler_for(source_kind kind, MPI_Errhandler handle) {
+  error_handler& handler = handler_of(handle);
+  require(handler.predefined() || handler.kind == kind, MPI_ERR_ERRHANDLER, "it is for another kind of object");
+  return handler;
 }
 
 void define_error_handlers() {
