@@ -228,9 +228,9 @@ void define_operations() {
 }
 
 SENNIT_MPI(MPI_Op_create, (MPI_User_function* function, int commutes, MPI_Op* made), no_object,
-           given(made) = create_operation(function, commutes != 0));
+           result_at(made).store(create_operation(function, commutes != 0)));
 SENNIT_MPI(MPI_Op_create_c, (MPI_User_function_c* function, int commutes, MPI_Op* made), no_object,
-           given(made) = create_operation(function, commutes != 0));
+           result_at(made).store(create_operation(function, commutes != 0)));
 SENNIT_MPI(MPI_Op_commutative, (MPI_Op op, int* commutes), no_object, given(commutes) = operation_of(op).commutes);
 SENNIT_MPI(MPI_Op_free, (MPI_Op* op), no_object, {
   require(!operation_of(given(op)).predefined(), MPI_ERR_OP, "the operator is predefined");

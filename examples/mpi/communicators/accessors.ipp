@@ -63,14 +63,15 @@ void define_communicators() {
 
 SENNIT_MPI(MPI_Comm_rank, (MPI_Comm comm, int* rank), comm, given(rank) = communicator_of(comm).rank());
 SENNIT_MPI(MPI_Comm_size, (MPI_Comm comm, int* size), comm, given(size) = communicator_of(comm).size());
-SENNIT_MPI(MPI_Comm_group, (MPI_Comm comm, MPI_Group* made), comm, given(made) = communicator_of(comm).own->publish());
+SENNIT_MPI(MPI_Comm_group, (MPI_Comm comm, MPI_Group* made), comm,
+           result_at(made).store(communicator_of(comm).own->publish()));
 SENNIT_MPI(MPI_Comm_compare, (MPI_Comm left, MPI_Comm right, int* result), left,
            given(result) = compare(communicator_of(left), communicator_of(right)));
 
 SENNIT_MPI(MPI_Comm_test_inter, (MPI_Comm comm, int* flag), comm, given(flag) = communicator_of(comm).is_inter());
 SENNIT_MPI(MPI_Comm_remote_size, (MPI_Comm comm, int* size), comm, given(size) = intercommunicator_of(comm).peers);
 SENNIT_MPI(MPI_Comm_remote_group, (MPI_Comm comm, MPI_Group* made), comm,
-           given(made) = intercommunicator_of(comm).remote->publish());
+           result_at(made).store(intercommunicator_of(comm).remote->publish()));
 // No process is spawned.
 SENNIT_MPI(MPI_Comm_get_parent, (MPI_Comm* parent), no_object, given(parent) = MPI_COMM_NULL);
 
@@ -81,7 +82,7 @@ SENNIT_MPI(MPI_Comm_get_name, (MPI_Comm comm, char* name, int* length), comm, {
 });
 SENNIT_MPI(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), comm, communicator_of(comm).advice.update(info));
 SENNIT_MPI(MPI_Comm_get_info, (MPI_Comm comm, MPI_Info* made), comm,
-           given(made) = communicator_of(comm).advice.publish());
+           result_at(made).store(communicator_of(comm).advice.publish()));
 
 SENNIT_MPI(MPI_Comm_free, (MPI_Comm* comm), comm, free_communicator(given(comm)));
 SENNIT_MPI(MPI_Comm_disconnect, (MPI_Comm* comm), comm, {

@@ -143,7 +143,7 @@ void attributes::copy_to(void* holder, attributes& copies, void* new_holder) con
 #define SENNIT_MPI_ATTRIBUTE_CALLS(Kind, Handle, on)                                                                \
   SENNIT_MPI(Kind##_create_keyval,                                                                                  \
              (Kind##_copy_attr_function * on_copy, Kind##_delete_attr_function * on_delete, int* key, void* state), \
-             no_object, given(key) = create_key(on_copy, on_delete, state));                                        \
+             no_object, result_at(key).store(create_key(on_copy, on_delete, state)));                               \
   SENNIT_MPI(Kind##_free_keyval, (int* key), no_object, free_key<Handle>(given(key)));                              \
   SENNIT_MPI(Kind##_set_attr, (Handle handle, int key, void* value), on, set_attribute(handle, key, value));        \
   SENNIT_MPI(Kind##_get_attr, (Handle handle, int key, void* address_of_value, int* found), on,                     \
@@ -157,7 +157,7 @@ SENNIT_MPI_ATTRIBUTE_CALLS(MPI_Win, MPI_Win, handle);
 
 // MPI 1's names.
 SENNIT_MPI(MPI_Keyval_create, (MPI_Copy_function* on_copy, MPI_Delete_function* on_delete, int* key, void* state),
-           no_object, given(key) = create_key(on_copy, on_delete, state));
+           no_object, result_at(key).store(create_key(on_copy, on_delete, state)));
 SENNIT_MPI(MPI_Keyval_free, (int* key), no_object, free_key<MPI_Comm>(given(key)));
 SENNIT_MPI(MPI_Attr_put, (MPI_Comm comm, int key, void* value), comm, set_attribute(comm, key, value));
 SENNIT_MPI(MPI_Attr_get, (MPI_Comm comm, int key, void* address_of_value, int* found), comm,

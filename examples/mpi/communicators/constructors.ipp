@@ -264,17 +264,17 @@ SENNIT_MPI(MPI_Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm* mad
            duplicate(comm, info, given(made), &given(request)));
 
 SENNIT_MPI(MPI_Comm_split, (MPI_Comm comm, int color, int key, MPI_Comm* made), comm,
-           given(made) = publish(split(communicator_of(comm), color, key)));
+           result_at(made).store(publish(split(communicator_of(comm), color, key))));
 SENNIT_MPI(MPI_Comm_split_type, (MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* made), comm,
-           given(made) = publish(split_by_type(communicator_of(comm), type, key, hints_in(info))));
+           result_at(made).store(publish(split_by_type(communicator_of(comm), type, key, hints_in(info)))));
 SENNIT_MPI(MPI_Comm_create, (MPI_Comm comm, MPI_Group group, MPI_Comm* made), comm,
-           given(made) = publish(create(communicator_of(comm), group_of(group))));
+           result_at(made).store(publish(create(communicator_of(comm), group_of(group)))));
 SENNIT_MPI(MPI_Comm_create_group, (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* made), comm,
-           given(made) = publish(create_among(intracommunicator_of(comm), group_of(group), tag)));
+           result_at(made).store(publish(create_among(intracommunicator_of(comm), group_of(group), tag))));
 
 SENNIT_MPI(MPI_Intercomm_create,
            (MPI_Comm comm, int leader, MPI_Comm bridge, int remote_leader, int tag, MPI_Comm* made), comm,
-           given(made) = publish(join_groups(intracommunicator_of(comm), leader, bridge, remote_leader, tag)));
+           result_at(made).store(publish(join_groups(intracommunicator_of(comm), leader, bridge, remote_leader, tag))));
 SENNIT_MPI(MPI_Comm_create_from_group,
            (MPI_Group group, const char* tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm* made), no_object,
            create_with_settings(info, handler, made, [&] {
@@ -287,6 +287,6 @@ SENNIT_MPI(MPI_Intercomm_create_from_groups,
              return join_groups(group_of(own), leader, group_of(remote), remote_leader, tag_of_string(tag));
            }));
 SENNIT_MPI(MPI_Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm* made), comm,
-           given(made) = publish(merge_groups(communicator_of(comm), high != 0)));
+           result_at(made).store(publish(merge_groups(communicator_of(comm), high != 0))));
 
 }  // namespace sennit_mpi

@@ -111,19 +111,19 @@ SENNIT_MPI(MPI_Group_translate_ranks, (MPI_Group from, int count, const int rank
            });
 
 SENNIT_MPI(MPI_Group_union, (MPI_Group left, MPI_Group right, MPI_Group* made), no_object,
-           given(made) = unite(group_of(left), group_of(right)));
+           result_at(made).store(unite(group_of(left), group_of(right))));
 SENNIT_MPI(MPI_Group_intersection, (MPI_Group left, MPI_Group right, MPI_Group* made), no_object,
-           given(made) = publish_group(filter_members(group_of(left), group_of(right), true)));
+           result_at(made).store(publish_group(filter_members(group_of(left), group_of(right), true))));
 SENNIT_MPI(MPI_Group_difference, (MPI_Group left, MPI_Group right, MPI_Group* made), no_object,
-           given(made) = publish_group(filter_members(group_of(left), group_of(right), false)));
+           result_at(made).store(publish_group(filter_members(group_of(left), group_of(right), false))));
 SENNIT_MPI(MPI_Group_incl, (MPI_Group group, int count, const int ranks[], MPI_Group* made), no_object,
-           given(made) = select_ranks(group_of(group), array_of(ranks, count), true));
+           result_at(made).store(select_ranks(group_of(group), array_of(ranks, count), true)));
 SENNIT_MPI(MPI_Group_excl, (MPI_Group group, int count, const int ranks[], MPI_Group* made), no_object,
-           given(made) = select_ranks(group_of(group), array_of(ranks, count), false));
+           result_at(made).store(select_ranks(group_of(group), array_of(ranks, count), false)));
 SENNIT_MPI(MPI_Group_range_incl, (MPI_Group group, int count, int ranges[][3], MPI_Group* made), no_object,
-           given(made) = select_ranges(group_of(group), array_of(ranges, count), true));
+           result_at(made).store(select_ranges(group_of(group), array_of(ranges, count), true)));
 SENNIT_MPI(MPI_Group_range_excl, (MPI_Group group, int count, int ranges[][3], MPI_Group* made), no_object,
-           given(made) = select_ranges(group_of(group), array_of(ranges, count), false));
+           result_at(made).store(select_ranges(group_of(group), array_of(ranges, count), false)));
 SENNIT_MPI(MPI_Group_free, (MPI_Group* group), no_object,
            free_handle(group_of(given(group)), *group, MPI_GROUP_NULL, MPI_ERR_GROUP));
 

@@ -19,6 +19,19 @@ T& given(T* pointer) {
 }
 
 template <class T>
+struct result_place {
+  [[gnu::always_inline]] void store(T value) const noexcept { place = value; }
+
+  T& place;
+};
+
+// `result_at(pointer).store(work())` refuses a null before the work begins. An assignment would do the work first.
+template <class T>
+[[nodiscard, gnu::always_inline]] inline result_place<T> result_at(T* pointer) {
+  return {given(pointer)};
+}
+
+template <class T>
 [[nodiscard]] std::span<T> array_of(T* first, MPI_Count length) {
   require(length >= 0, MPI_ERR_ARG, "the length of an array is negative");
   require(first != nullptr || length == 0, MPI_ERR_ARG, "an array is null");

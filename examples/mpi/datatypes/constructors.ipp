@@ -194,40 +194,42 @@ MPI_Datatype darray_type(bool large, int size, int rank, int axes, numbers sizes
 }  // namespace
 
 SENNIT_MPI_LARGE(MPI_Type_contiguous, (Count count, MPI_Datatype old, MPI_Datatype* made), no_object,
-                 given(made) = contiguous_type(large, count, old));
+                 result_at(made).store(contiguous_type(large, count, old)));
 SENNIT_MPI_LARGE(MPI_Type_vector, (Count count, Count length, Count stride, MPI_Datatype old, MPI_Datatype* made),
-                 no_object, given(made) = vector_type(MPI_COMBINER_VECTOR, large, count, length, stride, old));
+                 no_object, result_at(made).store(vector_type(MPI_COMBINER_VECTOR, large, count, length, stride, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_hvector,
                  (Count count, Count length, Address stride, MPI_Datatype old, MPI_Datatype* made), no_object,
-                 given(made) = vector_type(MPI_COMBINER_HVECTOR, large, count, length, stride, old));
+                 result_at(made).store(vector_type(MPI_COMBINER_HVECTOR, large, count, length, stride, old)));
 SENNIT_MPI_LARGE(MPI_Type_indexed,
                  (Count count, const Count lengths[], const Count offsets[], MPI_Datatype old, MPI_Datatype* made),
-                 no_object, given(made) = indexed_type(MPI_COMBINER_INDEXED, large, count, lengths, offsets, old));
+                 no_object,
+                 result_at(made).store(indexed_type(MPI_COMBINER_INDEXED, large, count, lengths, offsets, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_hindexed,
                  (Count count, const Count lengths[], const Address offsets[], MPI_Datatype old, MPI_Datatype* made),
-                 no_object, given(made) = indexed_type(MPI_COMBINER_HINDEXED, large, count, lengths, offsets, old));
+                 no_object,
+                 result_at(made).store(indexed_type(MPI_COMBINER_HINDEXED, large, count, lengths, offsets, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_indexed_block,
                  (Count count, Count length, const Count offsets[], MPI_Datatype old, MPI_Datatype* made), no_object,
-                 given(made) = indexed_type(MPI_COMBINER_INDEXED_BLOCK, large, count, &length, offsets, old));
+                 result_at(made).store(indexed_type(MPI_COMBINER_INDEXED_BLOCK, large, count, &length, offsets, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_hindexed_block,
                  (Count count, Count length, const Address offsets[], MPI_Datatype old, MPI_Datatype* made), no_object,
-                 given(made) = indexed_type(MPI_COMBINER_HINDEXED_BLOCK, large, count, &length, offsets, old));
+                 result_at(made).store(indexed_type(MPI_COMBINER_HINDEXED_BLOCK, large, count, &length, offsets, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_struct,
                  (Count count, const Count lengths[], const Address offsets[], const MPI_Datatype types[],
                   MPI_Datatype* made),
-                 no_object, given(made) = struct_type(large, count, lengths, offsets, types));
+                 no_object, result_at(made).store(struct_type(large, count, lengths, offsets, types)));
 SENNIT_MPI_LARGE(MPI_Type_create_subarray,
                  (int axes, const Count sizes[], const Count lengths[], const Count starts[], int order,
                   MPI_Datatype old, MPI_Datatype* made),
-                 no_object, given(made) = subarray_type(large, axes, sizes, lengths, starts, order, old));
+                 no_object, result_at(made).store(subarray_type(large, axes, sizes, lengths, starts, order, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_darray,
                  (int size, int rank, int axes, const Count sizes[], const int distributions[], const int arguments[],
                   const int processes[], int order, MPI_Datatype old, MPI_Datatype* made),
                  no_object,
-                 given(made) = darray_type(large, size, rank, axes, sizes, distributions, arguments, processes, order,
-                                           old));
+                 result_at(made).store(darray_type(large, size, rank, axes, sizes, distributions, arguments, processes,
+                                                   order, old)));
 SENNIT_MPI_LARGE(MPI_Type_create_resized, (MPI_Datatype old, Address lower, Address extent, MPI_Datatype* made),
-                 no_object, given(made) = resized_type(large, old, lower, extent));
+                 no_object, result_at(made).store(resized_type(large, old, lower, extent)));
 SENNIT_MPI(MPI_Type_dup, (MPI_Datatype old, MPI_Datatype* made), no_object, duplicate_type(old, given(made)));
 
 }  // namespace sennit_mpi

@@ -156,10 +156,10 @@ SENNIT_MPI_TIMELESS(MPI_Error_class, (int code, int* error_class), given(error_c
 SENNIT_MPI_TIMELESS(MPI_Error_string, (int code, char* text, int* length),
                     given(length) = store_text(describe_code(code), text, MPI_MAX_ERROR_STRING));
 
-SENNIT_MPI_TIMELESS(MPI_Add_error_class, (int* error_class), given(error_class) = add_code(MPI_UNDEFINED));
+SENNIT_MPI_TIMELESS(MPI_Add_error_class, (int* error_class), result_at(error_class).store(add_code(MPI_UNDEFINED)));
 SENNIT_MPI_TIMELESS(MPI_Add_error_code, (int error_class, int* code), {
   require(class_of_code(error_class) == error_class, MPI_ERR_ARG, "it is no class");
-  given(code) = add_code(error_class);
+  result_at(code).store(add_code(error_class));
 });
 SENNIT_MPI_TIMELESS(MPI_Add_error_string, (int code, const char* text), added_code_of(code).words = text_of(text));
 SENNIT_MPI_TIMELESS(MPI_Remove_error_class, (int error_class), remove_code(error_class, true));

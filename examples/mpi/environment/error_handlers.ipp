@@ -154,10 +154,10 @@ SENNIT_MPI(MPI_Errhandler_free, (MPI_Errhandler* handler), no_object,
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define SENNIT_MPI_HANDLER_CALLS(Kind)                                                                            \
   SENNIT_MPI(Kind##_create_errhandler, (Kind##_errhandler_function * function, MPI_Errhandler* made), no_object,  \
-             given(made) = create_handler(function));                                                             \
+             result_at(made).store(create_handler(function)));                                                    \
   SENNIT_MPI(Kind##_set_errhandler, (Kind handle, MPI_Errhandler handler), handle, set_handler(handle, handler)); \
   SENNIT_MPI(Kind##_get_errhandler, (Kind handle, MPI_Errhandler* handler), handle,                               \
-             given(handler) = get_handler(handle));                                                               \
+             result_at(handler).store(get_handler(handle)));                                                      \
   SENNIT_MPI(Kind##_call_errhandler, (Kind handle, int code), handle,                                             \
              call_handler(#Kind "_call_errhandler", handle, code))
 // NOLINTEND(bugprone-macro-parentheses)

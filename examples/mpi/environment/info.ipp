@@ -96,10 +96,11 @@ void define_environment_info() {
   content.set("maxprocs", std::to_string(this_process().job.size()));
 }
 
-SENNIT_MPI_TIMELESS(MPI_Info_create, (MPI_Info* made), given(made) = hints().publish());
+SENNIT_MPI_TIMELESS(MPI_Info_create, (MPI_Info* made), result_at(made).store(hints().publish()));
 SENNIT_MPI_TIMELESS(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* made),
-                    given(made) = describe_environment(array_of(argv, argv != nullptr ? argc : 0)).publish());
-SENNIT_MPI_TIMELESS(MPI_Info_dup, (MPI_Info info, MPI_Info* made), given(made) = info_of(info).content.publish());
+                    result_at(made).store(describe_environment(array_of(argv, argv != nullptr ? argc : 0)).publish()));
+SENNIT_MPI_TIMELESS(MPI_Info_dup, (MPI_Info info, MPI_Info* made),
+                    result_at(made).store(info_of(info).content.publish()));
 SENNIT_MPI_TIMELESS(MPI_Info_free, (MPI_Info* info), {
   require(given(info) != MPI_INFO_ENV, MPI_ERR_INFO, "the info is predefined");
   free_handle(info_of(*info), *info, MPI_INFO_NULL, MPI_ERR_INFO);

@@ -38,8 +38,10 @@ void free_memory(void* base) {
   require(this_process().allocations.erase(base) == 1 || base == nullptr, MPI_ERR_BASE, "it is not from MPI_Alloc_mem");
 }
 
-SENNIT_MPI(MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void* address_of_base), no_object,
-           store_pointer(address_of_base, allocate_memory(bytes, info)));
+SENNIT_MPI(MPI_Alloc_mem, (MPI_Aint bytes, MPI_Info info, void* address_of_base), no_object, {
+  store_pointer(address_of_base, nullptr);
+  store_pointer(address_of_base, allocate_memory(bytes, info));
+});
 SENNIT_MPI(MPI_Free_mem, (void* base), no_object, free_memory(base));
 
 SENNIT_MPI_TIMELESS(MPI_Get_version, (int* version, int* subversion), {
@@ -58,7 +60,7 @@ SENNIT_MPI_TIMELESS(MPI_Abi_get_info, (MPI_Info* made), {
   sizes.set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
   sizes.set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
   sizes.set("mpi_offset_size", std::to_string(sizeof(MPI_Offset)));
-  given(made) = sizes.publish();
+  result_at(made).store(sizes.publish());
 });
 
 SENNIT_MPI(MPI_Get_processor_name, (char* name, int* length), no_object, {
@@ -67,7 +69,7 @@ SENNIT_MPI(MPI_Get_processor_name, (char* name, int* length), no_object, {
   given(length) = store_text(system.nodename, name, MPI_MAX_PROCESSOR_NAME);
 });
 // The library knows of no hardware resource below the host.
-SENNIT_MPI(MPI_Get_hw_resource_info, (MPI_Info* made), no_object, given(made) = hints().publish());
+SENNIT_MPI(MPI_Get_hw_resource_info, (MPI_Info* made), no_object, result_at(made).store(hints().publish()));
 
 SENNIT_MPI_EXPORT(double, MPI_Wtime, (void)) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();

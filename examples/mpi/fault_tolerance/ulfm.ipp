@@ -153,19 +153,19 @@ SENNIT_MPI(MPIX_Comm_is_revoked, (MPI_Comm comm, int* flag), comm, {
   given(flag) = communicator_of(comm).link->revoked();
 });
 SENNIT_MPI(MPIX_Comm_shrink, (MPI_Comm comm, MPI_Comm* made), comm,
-           given(made) = publish(shrink(communicator_of(comm))));
+           result_at(made).store(publish(shrink(communicator_of(comm)))));
 SENNIT_MPI(MPIX_Comm_agree, (MPI_Comm comm, int* flag), comm, agree_on_flag(communicator_of(comm), given(flag)));
 
 SENNIT_MPI(MPIX_Comm_get_failed, (MPI_Comm comm, MPI_Group* made), comm, {
   communicator& found = communicator_of(comm);
   static_cast<void>(has_new_failure(found));
   poll();
-  given(made) = group_of_failures(found, length_of(known_failures(found)));
+  result_at(made).store(group_of_failures(found, length_of(known_failures(found))));
 });
 SENNIT_MPI(MPIX_Comm_ack_failed, (MPI_Comm comm, int count, int* acknowledged), comm,
-           given(acknowledged) = acknowledge(communicator_of(comm), count));
+           result_at(acknowledged).store(acknowledge(communicator_of(comm), count)));
 SENNIT_MPI(MPIX_Comm_failure_ack, (MPI_Comm comm), comm, acknowledge(communicator_of(comm), INT_MAX));
 SENNIT_MPI(MPIX_Comm_failure_get_acked, (MPI_Comm comm, MPI_Group* made), comm,
-           given(made) = group_of_failures(communicator_of(comm), communicator_of(comm).acknowledged));
+           result_at(made).store(group_of_failures(communicator_of(comm), communicator_of(comm).acknowledged)));
 
 }  // namespace sennit_mpi

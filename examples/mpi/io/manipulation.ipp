@@ -214,10 +214,11 @@ SENNIT_MPI(MPI_File_sync, (MPI_File file), file, {
 });
 
 SENNIT_MPI(MPI_File_get_group, (MPI_File file, MPI_Group* made), file,
-           given(made) = file_of(file).comm->own->publish());
+           result_at(made).store(file_of(file).comm->own->publish()));
 SENNIT_MPI(MPI_File_get_amode, (MPI_File file, int* mode), file, given(mode) = file_of(file).mode);
 SENNIT_MPI(MPI_File_set_info, (MPI_File file, MPI_Info info), file, file_of(file).advice.update(info));
-SENNIT_MPI(MPI_File_get_info, (MPI_File file, MPI_Info* made), file, given(made) = file_of(file).advice.publish());
+SENNIT_MPI(MPI_File_get_info, (MPI_File file, MPI_Info* made), file,
+           result_at(made).store(file_of(file).advice.publish()));
 SENNIT_MPI(MPI_File_get_atomicity, (MPI_File file, int* flag), file, given(flag) = file_of(file).atomic);
 SENNIT_MPI(MPI_File_set_atomicity, (MPI_File file, int flag), file, {
   require_same(*file_of(file).comm, flag != 0, "the ranks have given different flags");
@@ -236,8 +237,8 @@ SENNIT_MPI(MPI_File_get_view,
            file, {
              const file_view& view = *file_of(file).view;
              given(displacement) = view.displacement();
-             given(etype) = view.etype().publish();
-             given(filetype) = view.filetype().publish();
+             result_at(etype).store(view.etype().publish());
+             result_at(filetype).store(view.filetype().publish());
              store_text(view.representation(), representation, MPI_MAX_DATAREP_STRING);
            });
 SENNIT_MPI_LARGE(MPI_File_get_type_extent, (MPI_File file, MPI_Datatype type, Address* extent), file,

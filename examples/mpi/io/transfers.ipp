@@ -136,7 +136,7 @@ void end_split(open_file& file, MPI_Status* status) {
 #define SENNIT_MPI_NONBLOCKING_IO(name, leading, place, Data)                                                      \
   SENNIT_MPI_LARGE(name,                                                                                           \
                    (SENNIT_MPI_SPREAD leading, Data * data, Count count, MPI_Datatype type, MPI_Request* request), \
-                   file, given(request) = file_transfer(file, place, data, count, type).as_request())
+                   file, result_at(request).store(file_transfer(file, place, data, count, type).as_request()))
 #define SENNIT_MPI_COLLECTIVE_IO(name, leading, place, Data)                                                     \
   SENNIT_MPI_BLOCKING_IO(name, leading, place, Data, together);                                                  \
   SENNIT_MPI_LARGE(name##_begin, (SENNIT_MPI_SPREAD leading, Data * data, Count count, MPI_Datatype type), file, \

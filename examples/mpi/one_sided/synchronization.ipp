@@ -146,7 +146,7 @@ SENNIT_MPI(MPI_Win_start, (MPI_Group targets, int assertions, MPI_Win win), win,
            start_access(window_of(win), group_of(targets), assertions));
 SENNIT_MPI(MPI_Win_complete, (MPI_Win win), win, complete_access(window_of(win)));
 SENNIT_MPI(MPI_Win_wait, (MPI_Win win), win, end_exposure(window_of(win), true));
-SENNIT_MPI(MPI_Win_test, (MPI_Win win, int* flag), win, given(flag) = end_exposure(window_of(win), false));
+SENNIT_MPI(MPI_Win_test, (MPI_Win win, int* flag), win, result_at(flag).store(end_exposure(window_of(win), false)));
 
 SENNIT_MPI(MPI_Win_lock, (int type, int rank, int assertions, MPI_Win win), win,
            lock_target(window_of(win), type, rank, assertions));

@@ -137,12 +137,14 @@ SENNIT_MPI_LARGE(MPI_Win_create,
 SENNIT_MPI_LARGE(MPI_Win_allocate,
                  (MPI_Aint size, Displacement unit, MPI_Info info, MPI_Comm comm, void* address_of_base, MPI_Win* made),
                  comm, {
+                   store_pointer(address_of_base, nullptr);
                    const window& win = create_window(MPI_WIN_FLAVOR_ALLOCATE, {}, size, unit, info, comm, given(made));
                    store_pointer(address_of_base, win.memory.base);
                  });
 SENNIT_MPI_LARGE(MPI_Win_allocate_shared,
                  (MPI_Aint size, Displacement unit, MPI_Info info, MPI_Comm comm, void* address_of_base, MPI_Win* made),
                  comm, {
+                   store_pointer(address_of_base, nullptr);
                    const window& win = create_window(MPI_WIN_FLAVOR_SHARED, {}, size, unit, info, comm, given(made));
                    store_pointer(address_of_base, win.memory.base);
                  });
@@ -158,9 +160,11 @@ SENNIT_MPI_LARGE(MPI_Win_shared_query,
                  (MPI_Win win, int rank, MPI_Aint* size, Displacement* unit, void* address_of_base), win,
                  query_segment(window_of(win), rank, given(size), unit, address_of_base));
 
-SENNIT_MPI(MPI_Win_get_group, (MPI_Win win, MPI_Group* made), win, given(made) = window_of(win).comm->own->publish());
+SENNIT_MPI(MPI_Win_get_group, (MPI_Win win, MPI_Group* made), win,
+           result_at(made).store(window_of(win).comm->own->publish()));
 SENNIT_MPI(MPI_Win_set_info, (MPI_Win win, MPI_Info info), win, window_of(win).advice.update(info));
-SENNIT_MPI(MPI_Win_get_info, (MPI_Win win, MPI_Info* made), win, given(made) = window_of(win).advice.publish());
+SENNIT_MPI(MPI_Win_get_info, (MPI_Win win, MPI_Info* made), win,
+           result_at(made).store(window_of(win).advice.publish()));
 SENNIT_MPI(MPI_Win_set_name, (MPI_Win win, const char* name), win, window_of(win).name = object_name(name));
 SENNIT_MPI(MPI_Win_get_name, (MPI_Win win, char* name, int* length), win, {
   const std::string found = win == MPI_WIN_NULL ? "MPI_WIN_NULL" : window_of(win).name;

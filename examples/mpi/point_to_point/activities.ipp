@@ -88,8 +88,8 @@ SENNIT_MPI(MPI_Grequest_start,
            (MPI_Grequest_query_function* query, MPI_Grequest_free_function* free, MPI_Grequest_cancel_function* cancel,
             void* state, MPI_Request* request),
            no_object,
-           given(request) = request_for(source_of_last_resort(),
-                                        std::make_unique<generalized_activity>(query, free, cancel, state)));
+           result_at(request).store(request_for(source_of_last_resort(),
+                                                std::make_unique<generalized_activity>(query, free, cancel, state))));
 // The program may have freed the request already.
 SENNIT_MPI(MPI_Grequest_complete, (MPI_Request handle), no_object, {
   request* const found = find<request>(handle);

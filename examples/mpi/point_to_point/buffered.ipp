@@ -123,7 +123,7 @@ SENNIT_MPI_LARGE(MPI_Buffer_detach, (void* address_of_base, Count* size), no_obj
                  detach(process_buffer(), address_of_base, size));
 SENNIT_MPI(MPI_Buffer_flush, (void), no_object, flush(process_buffer()));
 SENNIT_MPI(MPI_Buffer_iflush, (MPI_Request* request), no_object,
-           given(request) = start_flush(source_of_last_resort(), process_buffer()));
+           result_at(request).store(start_flush(source_of_last_resort(), process_buffer())));
 
 SENNIT_MPI_LARGE(MPI_Comm_attach_buffer, (MPI_Comm comm, void* base, Count size), comm,
                  attach(communicator_of(comm).attached, base, size));
@@ -131,6 +131,6 @@ SENNIT_MPI_LARGE(MPI_Comm_detach_buffer, (MPI_Comm comm, void* address_of_base, 
                  detach(communicator_of(comm).attached, address_of_base, size));
 SENNIT_MPI(MPI_Comm_flush_buffer, (MPI_Comm comm), comm, flush(communicator_of(comm).attached));
 SENNIT_MPI(MPI_Comm_iflush_buffer, (MPI_Comm comm, MPI_Request* request), comm,
-           given(request) = start_flush(communicator_of(comm), communicator_of(comm).attached));
+           result_at(request).store(start_flush(communicator_of(comm), communicator_of(comm).attached)));
 
 }  // namespace sennit_mpi

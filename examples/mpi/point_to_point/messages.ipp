@@ -151,11 +151,11 @@ MPI_Request start_exchange(const transfer& out, const transfer& in, bool replace
   SENNIT_MPI_LARGE(                                                                                                    \
       nonblocking,                                                                                                     \
       (const void* data, Count count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request), comm,  \
-      given(request) = start_send(outgoing(data, count, type, to, tag, comm), mode));                                  \
+      result_at(request).store(start_send(outgoing(data, count, type, to, tag, comm), mode)));                         \
   SENNIT_MPI_LARGE(                                                                                                    \
       blocking##_init,                                                                                                 \
       (const void* data, Count count, MPI_Datatype type, int to, int tag, MPI_Comm comm, MPI_Request* request), comm,  \
-      given(request) = prepare_send(outgoing(data, count, type, to, tag, comm), mode))
+      result_at(request).store(prepare_send(outgoing(data, count, type, to, tag, comm), mode)))
 
 SENNIT_MPI_SENDS(MPI_Send, MPI_Isend, send_mode::standard);
 SENNIT_MPI_SENDS(MPI_Ssend, MPI_Issend, send_mode::synchronous);
@@ -167,10 +167,10 @@ SENNIT_MPI_LARGE(MPI_Recv,
                  comm, receive(incoming(data, count, type, from, tag, comm), status));
 SENNIT_MPI_LARGE(MPI_Irecv,
                  (void* data, Count count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request* request),
-                 comm, given(request) = start_receive(incoming(data, count, type, from, tag, comm)));
+                 comm, result_at(request).store(start_receive(incoming(data, count, type, from, tag, comm))));
 SENNIT_MPI_LARGE(MPI_Recv_init,
                  (void* data, Count count, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request* request),
-                 comm, given(request) = prepare_receive(incoming(data, count, type, from, tag, comm)));
+                 comm, result_at(request).store(prepare_receive(incoming(data, count, type, from, tag, comm))));
 
 SENNIT_MPI_LARGE(MPI_Sendrecv,
                  (const void* out, Count out_count, MPI_Datatype out_type, int to, int out_tag, void* in,
@@ -182,8 +182,8 @@ SENNIT_MPI_LARGE(MPI_Isendrecv,
                  (const void* out, Count out_count, MPI_Datatype out_type, int to, int out_tag, void* in,
                   Count in_count, MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm, MPI_Request* request),
                  comm,
-                 given(request) = start_exchange(outgoing(out, out_count, out_type, to, out_tag, comm),
-                                                 incoming(in, in_count, in_type, from, in_tag, comm), false));
+                 result_at(request).store(start_exchange(outgoing(out, out_count, out_type, to, out_tag, comm),
+                                                         incoming(in, in_count, in_type, from, in_tag, comm), false)));
 SENNIT_MPI_LARGE(MPI_Sendrecv_replace,
                  (void* data, Count count, MPI_Datatype type, int to, int out_tag, int from, int in_tag, MPI_Comm comm,
                   MPI_Status* status),
@@ -197,7 +197,7 @@ SENNIT_MPI_LARGE(MPI_Isendrecv_replace,
                  (void* data, Count count, MPI_Datatype type, int to, int out_tag, int from, int in_tag, MPI_Comm comm,
                   MPI_Request* request),
                  comm,
-                 given(request) = start_exchange(outgoing(data, count, type, to, out_tag, comm),
-                                                 incoming(data, count, type, from, in_tag, comm), true));
+                 result_at(request).store(start_exchange(outgoing(data, count, type, to, out_tag, comm),
+                                                         incoming(data, count, type, from, in_tag, comm), true)));
 
 }  // namespace sennit_mpi

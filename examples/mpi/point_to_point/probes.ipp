@@ -90,6 +90,6 @@ SENNIT_MPI_LARGE(MPI_Mrecv, (void* data, Count count, MPI_Datatype type, MPI_Mes
                    complete(receiving, status);
                  });
 SENNIT_MPI_LARGE(MPI_Imrecv, (void* data, Count count, MPI_Datatype type, MPI_Message* message, MPI_Request* request),
-                 no_object, given(request) = receive_claimed(buffer_of(data, count, type), given(message)));
+                 no_object, result_at(request).store(receive_claimed(buffer_of(data, count, type), given(message))));
 
 }  // namespace sennit_mpi

@@ -152,9 +152,10 @@ SENNIT_MPI(MPI_Dims_create, (int processes, int axes, int sizes[]), no_object,
            choose_sizes(processes, array_of(sizes, axes)));
 SENNIT_MPI(MPI_Cart_create,
            (MPI_Comm comm, int axes, const int sizes[], const int periodic[], int /*reorder*/, MPI_Comm* made), comm,
-           given(made) = create_grid(intracommunicator_of(comm), array_of(sizes, axes), array_of(periodic, axes)));
+           result_at(made).store(create_grid(intracommunicator_of(comm), array_of(sizes, axes),
+                                             array_of(periodic, axes))));
 SENNIT_MPI(MPI_Cart_sub, (MPI_Comm comm, const int kept[], MPI_Comm* made), comm,
-           given(made) = slice_grid(communicator_of(comm), kept));
+           result_at(made).store(slice_grid(communicator_of(comm), kept)));
 SENNIT_MPI(MPI_Cart_map, (MPI_Comm comm, int axes, const int sizes[], const int* /*periodic*/, int* rank), comm, {
   const communicator& parent = intracommunicator_of(comm);
   given(rank) = parent.rank() < count_cells(parent, array_of(sizes, axes)) ? parent.rank() : MPI_UNDEFINED;

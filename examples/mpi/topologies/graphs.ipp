@@ -118,7 +118,7 @@ SENNIT_MPI(MPI_Topo_test, (MPI_Comm comm, int* kind), comm, {
 
 SENNIT_MPI(MPI_Graph_create,
            (MPI_Comm comm, int nodes, const int ends[], const int edges[], int /*reorder*/, MPI_Comm* made), comm,
-           given(made) = create_graph(intracommunicator_of(comm), array_of(ends, nodes), edges));
+           result_at(made).store(create_graph(intracommunicator_of(comm), array_of(ends, nodes), edges)));
 SENNIT_MPI(MPI_Graph_map, (MPI_Comm comm, int nodes, const int* /*ends*/, const int* /*edges*/, int* rank), comm, {
   const communicator& parent = intracommunicator_of(comm);
   given(rank) = is_node(parent, nodes) ? parent.rank() : MPI_UNDEFINED;
@@ -147,16 +147,16 @@ SENNIT_MPI(MPI_Dist_graph_create_adjacent,
              graph.weighted = source_weights != MPI_UNWEIGHTED && destination_weights != MPI_UNWEIGHTED;
              graph.source_weights = weights_of(source_weights, in_degree);
              graph.destination_weights = weights_of(destination_weights, out_degree);
-             given(made) = with_distributed_graph(parent, info, std::move(graph));
+             result_at(made).store(with_distributed_graph(parent, info, std::move(graph)));
            });
 SENNIT_MPI(MPI_Dist_graph_create,
            (MPI_Comm comm, int count, const int sources[], const int degrees[], const int destinations[],
             const int* weights, MPI_Info info, int /*reorder*/, MPI_Comm* made),
            comm, {
              communicator& parent = intracommunicator_of(comm);
-             given(made) = with_distributed_graph(
+             result_at(made).store(with_distributed_graph(
                  parent, info,
-                 distribute_edges(parent, array_of(sources, count), array_of(degrees, count), destinations, weights));
+                 distribute_edges(parent, array_of(sources, count), array_of(degrees, count), destinations, weights)));
            });
 SENNIT_MPI(MPI_Dist_graph_neighbors_count, (MPI_Comm comm, int* in_degree, int* out_degree, int* weighted), comm, {
   const topology& graph = distributed_graph_of(comm);
