@@ -21,6 +21,7 @@ struct operation final : with_handle<MPI_Op> {
 
 // The code of a predefined operator, for the predefined type that `type` is made of. Fails if there is none.
 [[nodiscard]] sennit::any_operator kernel_for(MPI_Op handle, const datatype& type);
+[[nodiscard]] bool has_kernel(MPI_Op handle, const datatype& element);
 
 // Any operator, with its datatype.
 class combiner {

@@ -199,6 +199,8 @@ sennit::any_operator kernel_for(MPI_Op handle, const datatype& type) {
   return *found;
 }
 
+bool has_kernel(MPI_Op handle, const datatype& element) { return find_kernel(handle, element).has_value(); }
+
 combiner::combiner(MPI_Op handle, datatype& type) : op_(operation_of(handle)), type_(type) {
   if (op_->predefined()) kernel_ = kernel_for(handle, type);
 }

@@ -13,6 +13,7 @@
 #include "../communicators/attributes.hpp"
 #include "../core/arguments.hpp"
 #include "../core/process.hpp"
+#include "run.hpp"
 
 namespace sennit_mpi {
 
@@ -143,11 +144,6 @@ void for_each_run(const datatype& type, MPI_Count count, MPI_Aint origin, Visit&
     }
   }
 }
-
-struct run {
-  MPI_Aint offset;
-  MPI_Count bytes;
-};
 
 // The same as a list, in which adjacent runs are one.
 [[nodiscard]] std::vector<run> runs_of(const datatype& type, MPI_Count count, MPI_Aint origin);

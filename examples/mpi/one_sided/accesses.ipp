@@ -87,9 +87,9 @@ void follow(window& win, sennit::request operation, std::shared_ptr<const void> 
   }
 }
 
-void follow(window& win, const std::weak_ptr<const void>& sent, MPI_Request* request) {
-  if (request == nullptr) return;
-  *request = request_until(win, [&win, sent] { return !win.errands || win.errands->has_finished(sent); });
+// A program may poll a window with a loop of requests that complete at once, so each also serves the other ranks.
+void serve_before_fetch(const MPI_Request* request) {
+  if (request != nullptr) poll();
 }
 
 void check_fit(MPI_Count sent, MPI_Count room) {
@@ -108,8 +108,17 @@ void send_errand(const far_buffer& target, MPI_Op op, const datatype& element, M
                  const std::optional<buffer>& result, MPI_Request* request) {
   const staged packed(operand);
   packed.load();
-  follow(target.win,
-         target.win.errands->send({target.rank, target.places(), op, element, bytes, packed.bytes(), result}), request);
+  window& win = target.win;
+  const auto outcome = result && request != nullptr ? std::make_shared<errand_outcome>() : nullptr;
+  win.errands->send({target.rank, target.places(), op, element, bytes, packed.bytes(), result, outcome});
+  if (!outcome) return finish_at_once(win, request);
+  const auto done = [&win, outcome] {
+    if (win.errands) win.errands->collect();
+    return outcome->complete;
+  };
+  *request = request_until(win, done, [outcome] {
+    if (outcome->trouble) throw failure(*outcome->trouble);
+  });
 }
 
 void put(const buffer& data, const far_buffer& target, MPI_Request* request) {
@@ -133,6 +142,7 @@ void get(const buffer& data, const far_buffer& target, MPI_Request* request) {
   window& win = target.win;
   if (target.bytes() == 0) return finish_at_once(win, request);
   check_fit(target.bytes(), data.bytes());
+  serve_before_fetch(request);
   if (win.mapping) return copy_between(target.mapped(), data), finish_at_once(win, request);
   if (!win.direct || data.bytes() != target.bytes()) {
     return send_errand(target, MPI_NO_OP, datatype_of(MPI_BYTE), target.bytes(), no_buffer(), data, request);
@@ -156,12 +166,8 @@ void accumulate(const void* data, MPI_Count count, MPI_Datatype type, const std:
   check_fit(operand.bytes(), target.bytes());
   require(operand.bytes() % element.size == 0, MPI_ERR_TYPE, "the origin and the target have different elements");
   if (result) check_fit(target.bytes(), result->bytes());
-  if (!result || op == MPI_NO_OP || operand.bytes() == target.bytes()) {
-    return send_errand(target, op, element, result ? target.bytes() : operand.bytes(), operand, result, request);
-  }
-  // All of the target is fetched, but only its start is updated.
-  send_errand(target, MPI_NO_OP, element, target.bytes(), no_buffer(), result, request);
-  send_errand(target, op, element, operand.bytes(), operand, {}, nullptr);
+  if (result) serve_before_fetch(request);
+  send_errand(target, op, element, result ? target.bytes() : operand.bytes(), operand, result, request);
 }
 
 void compare_and_swap(const buffer& desired, const buffer& expected, const buffer& result, const far_buffer& target) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "../communicators/communicator.hpp"
@@ -15,23 +16,36 @@ namespace sennit_mpi {
 
 // This rank's memory in a window, by the offsets that origins use.
 struct local_memory {
+  // A run may cross from one range into the next if they touch.
   [[nodiscard]] bool contains(run part) const noexcept {
-    const auto after = ranges.upper_bound(part.offset);
-    return after != ranges.begin() && part.bytes <= std::prev(after)->second - (part.offset - std::prev(after)->first);
+    auto next = ranges.upper_bound(part.offset);
+    if (next == ranges.begin()) return false;
+    MPI_Aint end = std::prev(next)->first + std::prev(next)->second;
+    for (; end - part.offset < part.bytes && next != ranges.end() && next->first == end; ++next) end += next->second;
+    return part.bytes <= end - part.offset;
   }
 
   void* base = nullptr;
-  std::map<MPI_Aint, MPI_Aint> ranges;  // the bytes from each offset
+  std::map<MPI_Aint, MPI_Aint> ranges;   // the bytes from each offset
+  std::multiset<MPI_Aint> empty_ranges;  // that were attached, and overlap nothing
+};
+
+// What a request learns of an errand that has a result.
+struct errand_outcome {
+  bool complete = false;
+  std::optional<failure> trouble;
 };
 
 struct errand {
   int target;
   std::vector<run> places;
-  MPI_Op op;                           // with MPI_OP_NULL it is a compare-and-swap
-  const datatype& element;             // predefined
-  MPI_Count bytes;                     // of the places that it uses
-  std::span<const std::byte> operand;  // as long, or for a compare-and-swap the new value and then the expected one
-  std::optional<buffer> result;        // for what the target held before
+  MPI_Op op;                // with MPI_OP_NULL it is a compare-and-swap
+  const datatype& element;  // predefined
+  MPI_Count bytes;          // of the places that it uses
+  // Places past its end are only fetched. A compare-and-swap has the new value and then the expected one.
+  std::span<const std::byte> operand;
+  std::optional<buffer> result;             // for what the target held before
+  std::shared_ptr<errand_outcome> outcome;  // may be null
 };
 
 class courier {
@@ -39,11 +53,11 @@ class courier {
   // It uses the communicator's `link`, which must have no other messages with its tags.
   courier(communicator& comm, const local_memory& memory);
 
-  // The operand is free when this returns. The result expires once the errand is complete at the origin.
-  std::weak_ptr<const void> send(const errand& order);
+  // The operand is free when this returns.
+  void send(const errand& order);
 
-  // Tells whether `sent` has expired.
-  [[nodiscard]] bool has_finished(const std::weak_ptr<const void>& sent);
+  // Stores the results that have come, and completes their outcomes. Makes no progress.
+  void collect();
   // Waits until the errands to one rank, or with MPI_ANY_SOURCE to all, are complete at the origin, and with
   // `at_target` also there. Throws the first failure that has not been reported.
   void flush(int target, bool at_target);
@@ -62,7 +76,6 @@ class courier {
   };
 
   void post(int target, std::vector<std::byte> message, std::span<std::byte> reply, std::shared_ptr<delivery> whole);
-  void collect();
 
   task serve();
   // Gives the reply, if the message asks for one.

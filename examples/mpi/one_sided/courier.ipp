@@ -1,5 +1,4 @@
-// A message is a heading, the runs of the target's memory, and the packed operand. A reply is what those runs held, or
-// is empty if the target has refused something since its last reply.
+// A reply is what the runs of a message held, or is empty if the target has refused something since its last reply.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "../collectives/operation.hpp"
 #include "courier.hpp"
+#include "errand_message.hpp"
 
 namespace sennit_mpi {
 namespace {
@@ -14,29 +14,14 @@ namespace {
 constexpr int errand_tag = 0;
 constexpr int reply_tag = 1;
 
-// A message ends at the first whole element past either limit.
-constexpr MPI_Count most_operand_bytes = 32 << 10;
-constexpr std::size_t most_runs = 1024;
 constexpr std::size_t most_in_flight = 64;
 
-struct heading {
-  std::uint32_t op;  // the handles are predefined, and so the same on every rank
-  std::uint32_t element;
-  std::uint32_t runs;
-  std::uint32_t reply_bytes;
-};
-
-constexpr std::size_t longest_message = sizeof(heading) + (most_runs + 8) * sizeof(run) + most_operand_bytes;
-
-std::vector<std::byte> compose_message(MPI_Op op, MPI_Datatype element, std::span<const run> runs,
-                                       std::span<const std::byte> operand, std::size_t reply_bytes) {
-  const heading head{static_cast<std::uint32_t>(number_of(op)), static_cast<std::uint32_t>(number_of(element)),
-                     static_cast<std::uint32_t>(runs.size()), static_cast<std::uint32_t>(reply_bytes)};
-  std::vector<std::byte> message(sizeof(head) + runs.size_bytes() + operand.size());
-  auto next = std::ranges::copy(std::as_bytes(std::span(&head, 1)), message.begin()).out;
-  next = std::ranges::copy(std::as_bytes(runs), next).out;
-  std::ranges::copy(operand, next);
-  return message;
+// 0 if no errand can have that pair.
+MPI_Count element_bytes(MPI_Op op, MPI_Datatype handle) {
+  const datatype* const element = find<datatype>(handle);
+  if (element == nullptr || !element->predefined()) return 0;
+  const bool copies = op == MPI_OP_NULL || op == MPI_REPLACE || op == MPI_NO_OP;
+  return copies || has_kernel(op, *element) ? element->size : 0;
 }
 
 // The runs for one message, taken off the front of `rest`. They have at most `limit` bytes, in whole elements.
@@ -59,42 +44,56 @@ std::vector<run> take_runs(std::span<run>& rest, MPI_Count limit, MPI_Count elem
 // The letters of one errand share it, so the result is stored when the last has been answered.
 class courier::delivery {
  public:
-  delivery(const buffer& result, MPI_Count bytes) : result_(result), copy_(result.is_one_run() ? 0 : bytes) {}
+  explicit delivery(const errand& order)
+      : result_(*order.result), copy_(result_.is_one_run() ? 0 : order.bytes), outcome_(order.outcome) {}
   delivery(const delivery&) = delete;
   delivery& operator=(const delivery&) = delete;
   ~delivery() {
     if (!failed_) result_.unpack(copy_.bytes());
+    if (outcome_) outcome_->complete = true;
   }
 
   [[nodiscard]] std::span<std::byte> bytes() const noexcept {
     return result_.is_one_run() ? result_.run() : copy_.bytes();
   }
-  void mark_failed() noexcept { failed_ = true; }
+  void mark_failed(failure cause) noexcept {
+    if (!std::exchange(failed_, true) && outcome_) outcome_->trouble = std::move(cause);
+  }
 
  private:
   kept_buffer result_;
   scratch copy_;
+  std::shared_ptr<errand_outcome> outcome_;
   bool failed_ = false;
 };
 
 courier::courier(communicator& comm, const local_memory& memory)
     : comm_(comm), memory_(memory), unconfirmed_(comm.size()), refused_(comm.size()), server_(serve()) {}
 
-std::weak_ptr<const void> courier::send(const errand& order) {
-  const auto whole = order.result ? std::make_shared<delivery>(*order.result, order.bytes) : nullptr;
+void courier::send(const errand& order) {
+  const auto whole = order.result ? std::make_shared<delivery>(order) : nullptr;
   std::vector<run> places = order.places;
   std::span<run> rest = places;
   const MPI_Count element = order.element.size;
-  for (MPI_Count done = 0, step = 0; done < order.bytes; done += step) {
-    const std::vector<run> runs =
-        take_runs(rest, std::min(order.bytes - done, most_operand_bytes / element * element), element);
-    step = 0;
-    for (const run& each : runs) step += each.bytes;
-    const auto operand = std::ssize(order.operand) == order.bytes ? order.operand.subspan(done, step) : order.operand;
-    const auto reply = whole ? whole->bytes().subspan(done, step) : std::span<std::byte>();
-    post(order.target, compose_message(order.op, order.element.handle(), runs, operand, reply.size()), reply, whole);
+  const MPI_Count updated = std::min<MPI_Count>(order.bytes, std::ssize(order.operand));
+  try {
+    for (MPI_Count done = 0, step = 0; done < order.bytes; done += step) {
+      const bool updates = done < updated;
+      const MPI_Count left = (updates ? updated : order.bytes) - done;
+      const std::vector<run> runs = take_runs(rest, std::min(left, most_operand_bytes / element * element), element);
+      step = 0;
+      for (const run& each : runs) step += each.bytes;
+      auto operand = updates ? order.operand : std::span<const std::byte>();
+      if (updates && order.op != MPI_OP_NULL) operand = operand.subspan(done, step);
+      const auto reply = whole ? whole->bytes().subspan(done, step) : std::span<std::byte>();
+      post(order.target,
+           compose_errand(updates ? order.op : MPI_NO_OP, order.element.handle(), runs, operand, reply.size()), reply,
+           whole);
+    }
+  } catch (...) {
+    if (whole) whole->mark_failed(current_failure());
+    throw;
   }
-  return whole;
 }
 
 void courier::post(int target, std::vector<std::byte> message, std::span<std::byte> reply,
@@ -123,20 +122,18 @@ void courier::collect() {
       require(each.replying.wait().bytes == each.reply_bytes, MPI_ERR_RMA_RANGE,
               "the target has refused an access to memory that is not in its window");
     } catch (...) {
-      if (each.whole) each.whole->mark_failed();
+      if (each.whole) each.whole->mark_failed(current_failure());
       if (!trouble_) trouble_ = current_failure();
     }
     return true;
   });
 }
 
-bool courier::has_finished(const std::weak_ptr<const void>& sent) { return collect(), sent.expired(); }
-
 void courier::flush(int target, bool at_target) {
   static std::byte receipt{};  // its value means nothing
   const bool all = target == MPI_ANY_SOURCE;
   for (int rank = all ? 0 : target; at_target && rank < (all ? comm_.size() : target + 1); ++rank) {
-    if (unconfirmed_[rank]) post(rank, compose_message(MPI_NO_OP, MPI_BYTE, {}, {}, 1), {&receipt, 1}, nullptr);
+    if (unconfirmed_[rank]) post(rank, compose_errand(MPI_NO_OP, MPI_BYTE, {}, {}, 1), {&receipt, 1}, nullptr);
   }
   if (!in_flight_.empty()) {
     wait_until([&] {
@@ -147,17 +144,17 @@ void courier::flush(int target, bool at_target) {
   if (trouble_) throw failure(*std::exchange(trouble_, std::nullopt));
 }
 
-// A lost origin ends only its own message.
+// A lost origin ends only its own message. One that is truncated is still longer than any errand, and so is refused.
 task courier::serve() {
-  const scratch message(longest_message);
+  const scratch message(longest_errand + 1);
   std::vector<std::byte> reply;
   while (comm_.size() > 1) {
     sennit::request pending = comm_.link->irecv(message.bytes(), {sennit::any_source, errand_tag});
     co_await ended{pending};
     const sennit::status got = pending.wait(std::nothrow);
     if (got.error == sennit::errc::peer_lost && got.source != sennit::any_source) continue;
-    if (got.error != sennit::errc::ok) co_return;
-    const auto answer = apply(got.source, message.bytes().first(got.bytes));
+    if (got.error != sennit::errc::ok && got.error != sennit::errc::truncated) co_return;
+    const auto answer = apply(got.source, message.bytes().first(std::min(got.bytes, message.bytes().size())));
     if (!answer) continue;
     reply.assign(answer->begin(), answer->end());
     pending = comm_.link->isend(reply, {got.source, reply_tag});
@@ -170,15 +167,13 @@ std::optional<std::span<const std::byte>> courier::apply(int origin, std::span<c
   // Threads are here one at a time, and nothing here waits.
   static std::array<std::byte, most_operand_bytes> before;
   static std::array<std::byte, most_operand_bytes> after;
-  heading head{};
-  std::memcpy(&head, message.data(), sizeof(head));
-  const std::span runs(reinterpret_cast<const run*>(message.data() + sizeof(head)), head.runs);
-  const std::span<const std::byte> operand = message.subspan(sizeof(head) + runs.size_bytes());
-  const auto op = handle_for<MPI_Op>(head.op);
+  const errand_heading head = heading_of(message);
+  const std::optional<received_errand> order = read_errand(message, element_bytes);
 
-  if (!std::ranges::all_of(runs, [&](const run& each) { return memory_.contains(each); })) {
+  if (!order || !std::ranges::all_of(order->runs, [&](const run& each) { return memory_.contains(each); })) {
     refused_[origin] = true;
   } else {
+    const auto [op, element, runs, operand] = *order;
     std::size_t bytes = 0;
     for (const run& each : runs) {
       std::memcpy(before.data() + bytes, displaced(memory_.base, each.offset), each.bytes);
@@ -188,7 +183,7 @@ std::optional<std::span<const std::byte>> courier::apply(int origin, std::span<c
     if (op == MPI_NO_OP || (op == MPI_OP_NULL && std::memcmp(before.data(), stored + bytes, bytes) != 0)) {
       stored = nullptr;
     } else if (op != MPI_OP_NULL && op != MPI_REPLACE) {
-      const sennit::any_operator kernel = kernel_for(op, datatype_of(handle_for<MPI_Datatype>(head.element)));
+      const sennit::any_operator kernel = kernel_for(op, datatype_of(element));
       kernel.combine(kernel.state, before.data(), operand.data(), after.data(), bytes);
       stored = after.data();
     }

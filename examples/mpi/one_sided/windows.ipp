@@ -4,7 +4,9 @@
 #include <sennit/collective/allgather.hpp>
 #include <sennit/collective/barrier.hpp>
 
+#include <array>
 #include <atomic>
+#include <limits>
 
 #include "../core/entry.hpp"
 #include "shared_memory.hpp"
@@ -75,10 +77,19 @@ local_memory& dynamic_memory_of(MPI_Win handle) {
 
 void attach_memory(local_memory& memory, MPI_Aint start, MPI_Aint size) {
   require(size >= 0, MPI_ERR_SIZE, "the size is negative");
+  require(start >= 0 && size <= std::numeric_limits<MPI_Aint>::max() - start, MPI_ERR_SIZE,
+          "the memory reaches past the last address");
+  if (size == 0) return static_cast<void>(memory.empty_ranges.insert(start));
   const auto next = memory.ranges.lower_bound(start);
   require(!memory.contains({start, 1}) && (next == memory.ranges.end() || next->first - start >= size),
           MPI_ERR_RMA_ATTACH, "part of the memory is attached already");
   memory.ranges[start] = size;
+}
+
+// Of several ranges with that start, the empty ones go first.
+void detach_memory(local_memory& memory, MPI_Aint start) {
+  if (!memory.empty_ranges.extract(start).empty()) return;
+  require(memory.ranges.erase(start) == 1, MPI_ERR_ARG, "it is not attached");
 }
 
 // Only a shared window has other ranks' memory to show.
@@ -155,7 +166,7 @@ SENNIT_MPI(MPI_Win_free, (MPI_Win* win), win, free_window(given(win)));
 SENNIT_MPI(MPI_Win_attach, (MPI_Win win, void* base, MPI_Aint size), win,
            attach_memory(dynamic_memory_of(win), number_of(base), size));
 SENNIT_MPI(MPI_Win_detach, (MPI_Win win, const void* base), win,
-           require(dynamic_memory_of(win).ranges.erase(number_of(base)) == 1, MPI_ERR_ARG, "it is not attached"));
+           detach_memory(dynamic_memory_of(win), number_of(base)));
 SENNIT_MPI_LARGE(MPI_Win_shared_query,
                  (MPI_Win win, int rank, MPI_Aint* size, Displacement* unit, void* address_of_base), win,
                  query_segment(window_of(win), rank, given(size), unit, address_of_base));

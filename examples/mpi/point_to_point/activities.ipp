@@ -28,13 +28,18 @@ class task_activity final : public activity {
 
 class condition_activity final : public activity {
  public:
-  explicit condition_activity(std::function<bool()> holds) : holds_(std::move(holds)) {}
+  condition_activity(std::function<bool()> holds, std::function<void()> check)
+      : holds_(std::move(holds)), check_(std::move(check)) {}
 
   [[nodiscard]] bool done() override { return holds_(); }
-  void report_outcome(MPI_Status* status) override { report_bytes(status, 0); }
+  void report_outcome(MPI_Status* status) override {
+    report_bytes(status, 0);
+    if (check_) check_();
+  }
 
  private:
   std::function<bool()> holds_;
+  std::function<void()> check_;
 };
 
 class generalized_activity final : public activity {
@@ -76,8 +81,8 @@ MPI_Request request_for(error_source& owner, task running, MPI_Count bytes) {
   return request_for(owner, std::make_unique<task_activity>(std::move(running), bytes));
 }
 
-MPI_Request request_until(error_source& owner, std::function<bool()> done) {
-  return request_for(owner, std::make_unique<condition_activity>(std::move(done)));
+MPI_Request request_until(error_source& owner, std::function<bool()> done, std::function<void()> check) {
+  return request_for(owner, std::make_unique<condition_activity>(std::move(done), std::move(check)));
 }
 
 MPI_Request persistent_request_for(error_source& owner, std::function<task()> start) {

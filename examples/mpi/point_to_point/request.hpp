@@ -90,8 +90,9 @@ template <class Begin>
 [[nodiscard]] MPI_Request request_for(error_source& owner, std::unique_ptr<activity> work, bool persistent = false);
 // Its status tells of `bytes`.
 [[nodiscard]] MPI_Request request_for(error_source& owner, task running, MPI_Count bytes = 0);
-// It is complete once `done()` holds.
-[[nodiscard]] MPI_Request request_until(error_source& owner, std::function<bool()> done);
+// It is complete once `done()` holds. `check` may then throw its failure.
+[[nodiscard]] MPI_Request request_until(error_source& owner, std::function<bool()> done,
+                                        std::function<void()> check = {});
 // Each start makes a task anew.
 [[nodiscard]] MPI_Request persistent_request_for(error_source& owner, std::function<task()> start);
 
