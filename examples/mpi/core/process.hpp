@@ -67,6 +67,8 @@ class one_at_a_time {
 
 [[nodiscard]] sennit::any_communicator open_stack(sennit::job& job);
 
+// From the hint mpi_minimum_memory_alignment, or 1.
+[[nodiscard]] std::size_t alignment_asked_in(MPI_Info info);
 // Memory that the ranks of a host can map.
 [[nodiscard]] void* allocate_memory(MPI_Aint bytes, MPI_Info info);
 void free_memory(void* base);

@@ -10,17 +10,15 @@
 #include "info.hpp"
 
 namespace sennit_mpi {
-namespace {
 
 std::size_t alignment_asked_in(MPI_Info info) {
   const hints asked = hints_in(info);
   const std::string* const typed = asked.find("mpi_minimum_memory_alignment");
   const std::size_t alignment = typed != nullptr ? std::strtoull(typed->c_str(), nullptr, 10) : 1;
   require(std::has_single_bit(alignment), MPI_ERR_INFO_VALUE, "mpi_minimum_memory_alignment is no power of two");
+  require(alignment <= PTRDIFF_MAX, MPI_ERR_INFO_VALUE, "mpi_minimum_memory_alignment is too large");
   return alignment;
 }
-
-}  // namespace
 
 void* allocate_memory(MPI_Aint bytes, MPI_Info info) {
   require(bytes >= 0, MPI_ERR_SIZE, "the size is negative");

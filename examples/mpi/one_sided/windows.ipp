@@ -15,14 +15,21 @@
 namespace sennit_mpi {
 namespace {
 
-void map_segments(window& win) {
-  const MPI_Aint alignment = win.advice.is_true("alloc_shared_noncontig") ? sysconf(_SC_PAGESIZE) : 1;
+// All ranks must lay the segments out alike, so the strictest wishes hold. Contiguous ones are aligned only as a whole.
+void map_segments(window& win, MPI_Info info) {
+  std::array<MPI_Aint, 2> wishes{win.advice.is_true("alloc_shared_noncontig") ? 0 : 1,
+                                 static_cast<MPI_Aint>(alignment_asked_in(info))};
+  sennit::allreduce(*win.comm->link, wishes, sennit::maximum());
+  const bool contiguous = wishes[0] != 0;
+  const MPI_Aint alignment = std::max<MPI_Aint>(wishes[1], sysconf(_SC_PAGESIZE));
+  const MPI_Aint step = contiguous ? 1 : alignment;
+  if (contiguous) win.advice.set("alloc_shared_noncontig", "false");
   MPI_Aint total = 0;
   for (window::segment& each : win.segments) {
     each.start = total;
-    total = checked_product((each.size + alignment - 1) / alignment, alignment, total);
+    total = checked_product(checked_product(1, each.size, step - 1) / step, step, total);
   }
-  win.mapping = map_together(*win.comm, total);
+  win.mapping = map_together(*win.comm, total, alignment);
   win.memory.base = win.mapping.get() + win.own().start;
 }
 
@@ -48,7 +55,7 @@ window& create_window(int flavor, void* base, MPI_Aint size, MPI_Aint unit, MPI_
 
   win.memory.base = flavor == MPI_WIN_FLAVOR_ALLOCATE ? allocate_memory(size, info) : base;
   if (flavor == MPI_WIN_FLAVOR_SHARED) {
-    map_segments(win);
+    map_segments(win, info);
   } else if (flavor != MPI_WIN_FLAVOR_DYNAMIC) {
     win.direct.emplace(*win.comm->link, std::span(static_cast<std::byte*>(win.memory.base), size));
   }
