@@ -4,6 +4,7 @@
 #include <sennit/base/errc.hpp>
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <string>
 
@@ -50,6 +51,25 @@ inline void require(bool holds, int code, const char* words) {
 [[nodiscard]] int class_of(sennit::errc cause) noexcept;
 // From a catch block: what is being thrown, in MPI's terms.
 [[nodiscard, gnu::cold]] failure current_failure();
+
+// For steps that must all be tried, whichever of them fail.
+class first_failure {
+ public:
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (...) {
+      if (!thrown_) thrown_ = std::current_exception();
+    }
+  }
+  void rethrow() const {
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+ private:
+  std::exception_ptr thrown_;
+};
 
 // The argument of a call whose handler hears of its errors.
 struct subject {

@@ -42,7 +42,9 @@ class counters {
     return window_.fetch_add(amount, {rank, static_cast<std::size_t>(which) * sizeof(std::int64_t)});
   }
 
-  // Nothing wakes a rank when its turn comes, so it naps, for up to a millisecond.
+  // Nothing wakes a rank when its turn comes, so it naps, for up to a millisecond. The words do not tell who has the
+  // lock, so any death ends the wait. The ticket is then never served, since departing out of turn would let a rank in
+  // beside the holder.
   void back_off(int tries) {
     constexpr int eager_tries = 200;
     static_cast<void>(has_new_failure(comm_));

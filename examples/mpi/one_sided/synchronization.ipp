@@ -21,15 +21,11 @@ void require_in_sync(bool holds, const char* words) { require(holds, MPI_ERR_RMA
 void fence(window& win, int assertions) {
   require_in_sync(!win.open.is_passive() && !win.open.targets && !win.open.posted, "another kind of epoch is open");
   // The others must not wait for this rank if one of its accesses has failed.
-  std::optional<failure> trouble;
-  try {
-    win.flush(MPI_ANY_SOURCE, true);
-  } catch (...) {
-    trouble = current_failure();
-  }
+  first_failure trouble;
+  trouble.attempt([&] { win.flush(MPI_ANY_SOURCE, true); });
   sennit::barrier(*win.comm->link);
   win.open.fenced = (assertions & MPI_MODE_NOSUCCEED) == 0;
-  if (trouble) throw failure(*trouble);
+  trouble.rethrow();
 }
 
 void post(window& win, const group& origins, int assertions) {
@@ -59,16 +55,10 @@ void start_access(window& win, const group& targets, int assertions) {
 void complete_access(window& win) {
   require_in_sync(win.open.targets.has_value(), "no MPI_Win_start came before");
   const std::vector<int> ranks = *std::exchange(win.open.targets, std::nullopt);
-  const auto notify_targets = [&] {
-    for (const int rank : ranks) win.comm->link->isend(notice, {rank, completed_tag}).detach();
-  };
-  try {
-    win.flush(MPI_ANY_SOURCE, true);
-  } catch (...) {
-    notify_targets();
-    throw;
-  }
-  notify_targets();
+  first_failure trouble;
+  trouble.attempt([&] { win.flush(MPI_ANY_SOURCE, true); });
+  for (const int rank : ranks) win.comm->link->isend(notice, {rank, completed_tag}).detach();
+  trouble.rethrow();
 }
 
 bool end_exposure(window& win, bool waits) {
@@ -92,27 +82,28 @@ void lock_target(window& win, int type, int rank, int assertions) {
   win.open.locks[rank] = wanted;
 }
 
+// Of the ranks from `first` up to `last`. They are released even if an access has failed, or one of them is lost.
+void release_locks(window& win, epochs::lock held, int first, int last, first_failure trouble = {}) {
+  trouble.attempt([&] { win.flush(last - first == 1 ? first : MPI_ANY_SOURCE, true); });
+  for (int rank = first; held.taken && rank < last; ++rank) {
+    trouble.attempt([&] { win.locks->unlock(rank, held.exclusive); });
+  }
+  trouble.rethrow();
+  poll();
+}
+
+// If it fails, it keeps none of the locks.
 void lock_all(window& win, int assertions) {
   require_in_sync(!win.open.is_passive() && !win.open.targets, "an access epoch is open already");
   const epochs::lock wanted{false, (assertions & MPI_MODE_NOCHECK) == 0};
-  for (int rank = 0; wanted.taken && rank < win.comm->size(); ++rank) win.locks->lock(rank, false);
+  int locked = 0;
+  first_failure trouble;
+  trouble.attempt([&] {
+    for (; wanted.taken && locked < win.comm->size(); ++locked) win.locks->lock(locked, false);
+  });
+  if (wanted.taken && locked < win.comm->size()) return release_locks(win, wanted, 0, locked, trouble);
   win.open.fenced = false;
   win.open.locked_all = wanted;
-}
-
-// Of the ranks from `first` up to `last`. They are released even if an access has failed.
-void release_locks(window& win, epochs::lock held, int first, int last) {
-  const auto release = [&] {
-    for (int rank = first; held.taken && rank < last; ++rank) win.locks->unlock(rank, held.exclusive);
-  };
-  try {
-    win.flush(last - first == 1 ? first : MPI_ANY_SOURCE, true);
-  } catch (...) {
-    release();
-    throw;
-  }
-  release();
-  poll();
 }
 
 void unlock_target(window& win, int rank) {

@@ -116,12 +116,14 @@ void query_segment(const window& win, int rank, MPI_Aint& size, Number* unit, vo
 }  // namespace
 
 void window::flush(int target, bool at_target) {
-  errands->flush(target, at_target);
+  first_failure trouble;
+  trouble.attempt([&] { errands->flush(target, at_target); });
   if (direct) {
     const auto lists = std::exchange(borrowed, {});
-    direct->flush();
+    trouble.attempt([&] { direct->flush(); });
   }
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  trouble.rethrow();
 }
 
 void window::shut() {
