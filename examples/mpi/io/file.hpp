@@ -13,6 +13,8 @@
 namespace sennit_mpi {
 
 struct open_file final : with_handle<MPI_File, error_source> {
+  [[nodiscard]] bool is_writable() const noexcept { return (mode & MPI_MODE_RDONLY) == 0; }
+
   // Collective.
   void shut() override {
     shared.reset();
@@ -22,6 +24,7 @@ struct open_file final : with_handle<MPI_File, error_source> {
 
   ref<communicator> comm;  // its own
   std::optional<sennit::file<>> storage;
+  std::string path;  // absolute, since the program may change its directory
   std::optional<file_view> view;
   std::optional<counters> shared;  // rank 0 has the shared file pointer, and the lock of atomic mode
   MPI_Offset position = 0;

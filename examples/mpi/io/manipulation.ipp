@@ -8,8 +8,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <bit>
 #include <cerrno>
+#include <climits>
 #include <system_error>
 
 #include "../core/entry.hpp"
@@ -55,6 +57,13 @@ std::string path_in(const char* name) {
   return std::string(path.starts_with("ufs:") || path.starts_with("nfs:") ? path.substr(4) : path);
 }
 
+// The path itself if the directory has no name.
+std::string absolute_path(const std::string& path) {
+  std::array<char, PATH_MAX> folder{};
+  if (path.starts_with('/') || getcwd(folder.data(), folder.size()) == nullptr) return path;
+  return std::string(folder.data()) + "/" + path;
+}
+
 void check_mode(int mode) {
   const auto has = [&](int bits) { return (mode & bits) != 0; };
   require(std::has_single_bit(static_cast<unsigned>(mode & (MPI_MODE_RDONLY | MPI_MODE_RDWR | MPI_MODE_WRONLY))),
@@ -95,6 +104,7 @@ MPI_File open_together(communicator& parent, const std::string& path, int mode, 
   open_file& file = *made;
   file.advice.update(info);
   file.advice.set("filename", path);
+  file.path = absolute_path(path);
   file.comm = clone(parent);
   require_same(*file.comm, mode, "the ranks have given different modes");
   check_mode(mode);
@@ -105,10 +115,20 @@ MPI_File open_together(communicator& parent, const std::string& path, int mode, 
   });
   file.mode = mode;
   file.handler = find_source(MPI_FILE_NULL)->handler;
-  file.view.emplace(0, datatype_of(MPI_BYTE), datatype_of(MPI_BYTE), "native");
+  file.view.emplace(0, datatype_of(MPI_BYTE), datatype_of(MPI_BYTE), "native", file.is_writable());
   file.shared.emplace(*file.comm);
   if ((mode & MPI_MODE_APPEND) != 0) move_shared_pointer(file, [&](MPI_Offset /*old*/) { return file.position; });
   return file.publish();
+}
+
+// The standard has a close imply a sync. A device such as /dev/null takes none.
+void sync_and_close(open_file& file) {
+  try {
+    if (file.is_writable() && (file.mode & MPI_MODE_DELETE_ON_CLOSE) == 0) file.storage->sync();
+  } catch (const sennit::file_error& thrown) {
+    if (thrown.number() != EINVAL) throw;
+  }
+  file.storage->close();
 }
 
 // The file is closed even if this fails.
@@ -116,9 +136,8 @@ void close_together(MPI_File& handle) {
   const ref<open_file> file = file_of(handle);
   free_handle(*file, handle, MPI_FILE_NULL, MPI_ERR_FILE);
   try {
-    on_all(*file->comm, [&] { file->storage->close(); });
-    if ((file->mode & MPI_MODE_DELETE_ON_CLOSE) != 0)
-      on_first(*file->comm, [&] { delete_file(file->storage->path()); });
+    on_all(*file->comm, [&] { sync_and_close(*file); });
+    if ((file->mode & MPI_MODE_DELETE_ON_CLOSE) != 0) on_first(*file->comm, [&] { delete_file(file->path); });
   } catch (...) {
     failure found = current_failure();
     found.source = *file;
@@ -131,7 +150,7 @@ void close_together(MPI_File& handle) {
 void check_resize(open_file& file, MPI_Offset size) {
   require_same(*file.comm, size, "the ranks have given different sizes");
   require(size >= 0, MPI_ERR_ARG, "the size is negative");
-  require((file.mode & MPI_MODE_RDONLY) == 0, MPI_ERR_READ_ONLY, "the file is open for reading only");
+  require(file.is_writable(), MPI_ERR_READ_ONLY, "the file is open for reading only");
   require_random_access(file);
 }
 
@@ -150,8 +169,9 @@ void set_view(open_file& file, MPI_Offset displacement, MPI_Datatype etype, MPI_
     displacement = file.view->run_at(shared_position(file) * file.view->unit()).offset;
   }
   std::optional<file_view> next;
-  on_all(*file.comm,
-         [&] { next.emplace(displacement, datatype_of(etype), datatype_of(filetype), text_of(representation)); });
+  on_all(*file.comm, [&] {
+    next.emplace(displacement, datatype_of(etype), datatype_of(filetype), text_of(representation), file.is_writable());
+  });
   file.view = std::move(next);
   file.position = 0;
   move_shared_pointer(file, [](MPI_Offset /*old*/) { return 0; });
@@ -206,7 +226,7 @@ SENNIT_MPI(MPI_File_set_size, (MPI_File file, MPI_Offset size), file, {
 SENNIT_MPI(MPI_File_preallocate, (MPI_File file, MPI_Offset size), file, {
   open_file& found = file_of(file);
   check_resize(found, size);
-  on_first(*found.comm, [&] { preallocate(found.storage->path(), size); });
+  on_first(*found.comm, [&] { preallocate(found.path, size); });
 });
 SENNIT_MPI(MPI_File_sync, (MPI_File file), file, {
   open_file& found = file_of(file);

@@ -46,23 +46,32 @@ class file_transfer {
  private:
   MPI_Count perform(bool collective) {
     const file_view& view = *file_.view;
-    require(!writes_ || (file_.mode & MPI_MODE_RDONLY) == 0, MPI_ERR_READ_ONLY, "the file is open for reading only");
+    require(!writes_ || file_.is_writable(), MPI_ERR_READ_ONLY, "the file is open for reading only");
     require(writes_ || (file_.mode & MPI_MODE_WRONLY) == 0, MPI_ERR_ACCESS, "the file is open for writing only");
     const MPI_Count bytes = view.filetype().size != 0 ? data_.count * view.size_in_file(*data_.type) : 0;
     require(bytes % view.unit() == 0, MPI_ERR_TYPE, "the data is not whole etypes");
-    const MPI_Count start = checked_product(claim(bytes / view.unit()), view.unit());
-
-    const scratch external(view.is_external() ? bytes : 0);
-    if (writes_ && view.is_external()) data_.encode(external.bytes());
-    const MPI_Count moved = move(
-        extents_of(view.is_external() || bytes == 0 ? buffer_of(external.bytes()) : buffer(data_), start), collective);
-    if (place_.by == file_place::kind::own_pointer) file_.position += moved / view.unit();
+    const MPI_Offset units = bytes / view.unit();
+    const MPI_Offset first = claim(units);
+    MPI_Count moved = 0;
+    first_failure trouble;
+    scratch external;
+    trouble.attempt([&] {
+      if (view.is_external()) external = scratch(bytes);
+      if (writes_ && view.is_external()) data_.encode(external.bytes());
+      const buffer memory = view.is_external() || bytes == 0 ? buffer_of(external.bytes()) : buffer(data_);
+      moved = move(extents_of(memory, checked_product(first, view.unit())), collective);
+    });
+    // The individual pointer gives back what was not moved, unless another thread has claimed more since.
+    if (place_.by == file_place::kind::own_pointer && file_.position == first + units) {
+      file_.position = first + moved / view.unit();
+    }
+    trouble.rethrow();
     if (!view.is_external() || moved == 0) return moved;
     if (!writes_) data_.decode(external.bytes().first(moved));
     return moved / data_.type->external_size * data_.type->size;
   }
 
-  // The offset of `units` etypes. The shared pointer moves past them at once.
+  // The offset of `units` etypes. A pointer moves past them at once, since the transfer may let other threads in.
   MPI_Offset claim(MPI_Offset units) {
     if (place_.by == file_place::kind::shared_pointer) return file_.shared->add(0, units);
     if (place_.by == file_place::kind::in_rank_order) {
@@ -75,7 +84,8 @@ class file_transfer {
     }
     require_random_access(file_);
     require(place_.offset >= 0, MPI_ERR_ARG, "the offset is negative");
-    return place_.by == file_place::kind::given ? place_.offset : file_.position;
+    if (place_.by == file_place::kind::given) return place_.offset;
+    return std::exchange(file_.position, checked_product(1, file_.position, units));
   }
 
   [[nodiscard]] std::vector<sennit::extent> extents_of(const buffer& memory, MPI_Count position) const {

@@ -11,7 +11,8 @@ namespace sennit_mpi {
 
 class file_view {
  public:
-  file_view(MPI_Offset displacement, datatype& etype, datatype& filetype, std::string_view representation)
+  file_view(MPI_Offset displacement, datatype& etype, datatype& filetype, std::string_view representation,
+            bool writable)
       : displacement_(displacement), etype_(etype), filetype_(filetype), representation_(representation) {
     require(representation == "native" || representation == "internal" || is_external(), MPI_ERR_UNSUPPORTED_DATAREP,
             "the data representation is none of native, internal and external32");
@@ -23,6 +24,7 @@ class file_view {
     static_cast<void>(extent_in_file(filetype));
     if (filetype.dense) return;
     runs_ = runs_of(filetype, 1, 0);
+    check_order(writable);
     for (MPI_Count before = 0; const run& each : runs_) starts_.push_back(std::exchange(before, before + each.bytes));
   }
 
@@ -56,12 +58,13 @@ class file_view {
     return {tile + runs_[index].offset + (within - starts_[index]), runs_[index].bytes - (within - starts_[index])};
   }
 
-  // The first etype that starts at or past that byte of the file.
+  // The first etype that starts at or past that byte of the file. The search needs the etypes in order. Those of
+  // one tile are, but an extent that is shorter than the data lets the next tile start too soon.
   [[nodiscard]] MPI_Offset offset_from(MPI_Offset byte) const {
     MPI_Offset low = 0;
     MPI_Offset high = 1;
     const auto is_before = [&](MPI_Offset offset) { return run_at(checked_product(offset, unit())).offset < byte; };
-    while (is_before(high)) high *= 2;
+    while (is_before(high)) high = checked_product(high, 2);
     while (low < high) {
       const MPI_Offset middle = low + (high - low) / 2;
       is_before(middle) ? low = middle + 1 : high = middle;
@@ -70,6 +73,19 @@ class file_view {
   }
 
  private:
+  // In a file that is only read, a run may go back as far as the start of the last element before it. Of mixed elements
+  // the size is not known here, and the whole run counts as one.
+  void check_order(bool writable) const {
+    for (std::size_t at = 1; at < runs_.size(); ++at) {
+      const run& before = runs_[at - 1];
+      const MPI_Count overlap = before.offset + before.bytes - runs_[at].offset;
+      const MPI_Count last = filetype_->element != nullptr ? filetype_->element->size : before.bytes;
+      require(overlap <= std::min(last, before.bytes), MPI_ERR_TYPE, "the filetype's displacements decrease");
+      require(overlap <= 0 || !writable, MPI_ERR_TYPE,
+              "the filetype overlaps itself, and the file is open for writing");
+    }
+  }
+
   MPI_Offset displacement_;
   ref<datatype> etype_;
   ref<datatype> filetype_;
