@@ -71,6 +71,8 @@ sennit_mpi_dep = declare_dependency(include_directories: '.', link_with: mpi_lib
 mpi_programs = [executable('tour-sennit', tour, dependencies: sennit_mpi_dep, override_options: quickly)]
 chapters = executable(
   'chapters', mpi_tests / 'chapters.cpp', mpi_tests / 'chapter_memory.cpp', mpi_tests / 'chapter_objects.cpp',
+  mpi_tests / 'corners.cpp',
+  cpp_args: '-DWITH_CORNERS',
   dependencies: sennit_mpi_dep,
   override_options: quickly,
 )

@@ -1,4 +1,5 @@
-// chapters PATH | threads | faults | refusals: the checks that need a job of their own, and the way into the others.
+// chapters PATH | threads | faults | refusals | corners | deaths: the checks that need a job of their own, and the way
+// into the others.
 #include "chapters.hpp"
 
 #include <array>
@@ -40,6 +41,28 @@ void threads() {
   for (std::thread& each : workers) each.join();
   MPI_Grequest_complete(signal);
   sleeper.join();
+}
+
+// Once its message to itself has come, the thread is inside its call.
+void free_while_receiving() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  int got = -1;
+  std::thread receiver;
+  if (rank == 0) {
+    receiver = std::thread(
+        [&got, comm] { MPI_Sendrecv(nullptr, 0, MPI_INT, 0, 0, &got, 1, MPI_INT, 1, 0, comm, MPI_STATUS_IGNORE); });
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) MPI_Send(&rank, 1, MPI_INT, 0, 0, comm);
+  if (rank == 0) receiver.join(), expect(got == 1);
+}
+
+void ask_until_finalized() {
+  for (int ended = 0; ended == 0; std::this_thread::yield())
+    expect(MPI_Finalized(&ended) == MPI_SUCCESS && !library().empty());
 }
 
 #ifdef SENNIT_MPI_H
@@ -135,11 +158,17 @@ int main(int argc, char** argv) {
   if (what == "faults") faults();
   if (what == "refusals") refusals();
 #endif
-  if (what == "threads") threads();
+#ifdef WITH_CORNERS
+  if (what == "corners") corners();
+  if (what == "deaths") deaths();
+#endif
+  if (what == "threads") threads(), free_while_receiving();
   if (what.starts_with('/')) {
     for (const auto chapter : {datatypes, communicators, collectives, windows}) chapter();
     files(argv[1]);
   }
+  std::thread asker = what == "threads" ? std::thread(ask_until_finalized) : std::thread();
   MPI_Finalize();
+  if (asker.joinable()) asker.join();
   if (rank == 0) std::printf("passed on %s\n", library().c_str());
 }

@@ -55,5 +55,8 @@ void communicators();
 void collectives();
 void windows();
 void files(const char* path);
+// Only WITH_CORNERS, since they need the library's source.
+void corners();
+void deaths();
 
 }  // namespace chapters

@@ -64,7 +64,8 @@ def functions_agree() -> None:
 
 def passes(what: str, *options: str, **variables: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        output = run([MPIEXEC, *options, "-n", "4", CHAPTERS, what or f"{folder}/file"], 100, env={**os.environ, **variables})
+        output = run([os.path.abspath(MPIEXEC), "-n", "4", *options, os.path.abspath(CHAPTERS), what or f"{folder}/file"],
+                     100, env={**os.environ, **variables}, cwd=folder)
     expect("passed on sennit" in output, output)
 
 
@@ -73,6 +74,8 @@ def launcher_reports() -> None:
         (["-n", "2", "sh", "-c", "exit $((SENNIT_RANK * 3))", ":", "sleep", "60"], 3, ""),
         (["sh", "-c", "kill -9 $$"], 137, "rank 0 died"),
         (["--with-ft", "sh", "-c", "kill -9 $$", ":", "true"], 0, "rank 0 died"),
+        ([TOUR, "quit"], 1, "(code 0)"),
+        (["env", "SENNIT_MPI_ULFM=maybe", TOUR], 13, "must be on or off"),
         (["/nowhere"], 127, "cannot run '/nowhere'"),
         (["-n", "0", "true"], 2, "from 1 to 4096"),
         ([], 2, "no program"),
@@ -104,6 +107,9 @@ cases = {
     "every chapter gives the right results": lambda: passes(""),
     "threads share the library": lambda: passes("threads"),
     "with ULFM, the survivors of a death agree and shrink": lambda: passes("faults", "--with-ft"),
+    "with ULFM, only a peer's death interrupts a receive, and leaves it pending":
+        lambda: passes("deaths", "--with-ft", "env", "SENNIT_MPI_ULFM= Yes "),
+    "unusual arguments and bad errands do no harm": lambda: passes("corners"),
     "wrong calls are refused, and a wait sleeps": lambda: passes("refusals"),
     "mpiexec tells how a job ended, and stops the other ranks": launcher_reports,
     "MPI_Abort ends the job of mpiexec": functools.partial(ends_job, MPIEXEC, "abort", "rank 1: MPI_Abort"),

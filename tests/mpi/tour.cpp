@@ -95,6 +95,7 @@ void end_badly(std::string_view how) {
   if (how == "survive") MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 1 && how == "abort") MPI_Abort(MPI_COMM_WORLD, 7);
+  if (how == "quit") MPI_Abort(MPI_COMM_WORLD, 0);
   if (rank == 1 && how == "fatal") MPI_Send(&value, 1, MPI_INT, size, 0, MPI_COMM_WORLD);
   if (rank == 1 && how == "survive") static_cast<void>(std::raise(SIGKILL));
   show_error("lost", MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
