@@ -87,6 +87,8 @@ ref<communicator> create_among(communicator& parent, group& members, int tag) {
   require(tag >= 0, MPI_ERR_TAG, "the tag is negative");
   const std::vector<int> ranks = members.ranks_in(*parent.own);
   if (members.rank() == MPI_UNDEFINED) return {};
+  ref<communicator> made = child_of(parent);
+  made->own = members;
   founder place(false);
   ticket_list all(ranks.size(), place.own_tickets());
   tag = communicator::constructor_tag(tag);
@@ -97,8 +99,6 @@ ref<communicator> create_among(communicator& parent, group& members, int tag) {
     parent.side->send(all[0], {ranks[0], tag});
     parent.side->recv(all, {ranks[0], tag});
   }
-  ref<communicator> made = child_of(parent);
-  made->own = members;
   place.open(*made, all);
   return made;
 }
@@ -117,7 +117,8 @@ ref<communicator> split_by_type(communicator& parent, int type, int key, const h
 }
 
 ticket_list trade_with_leader(const ticket_list& own, MPI_Comm bridge_handle, int leader, int tag) {
-  communicator& bridge = communicator_of(bridge_handle);
+  const ref<communicator> held = communicator_of(bridge_handle);
+  communicator& bridge = *held;
   require(leader >= 0 && leader < bridge.peers, MPI_ERR_RANK, "the remote leader is not one of the bridge's ranks");
   require(tag >= 0, MPI_ERR_TAG, "the tag is negative");
   tag = communicator::constructor_tag(tag);
@@ -168,19 +169,31 @@ int tag_of_string(const char* text) {
   return static_cast<int>(hash % communicator::half_of_tags);
 }
 
-MPI_Comm with_settings(const ref<communicator>& made, MPI_Info info, MPI_Errhandler handler) {
-  if (!made) return MPI_COMM_NULL;
-  error_handler* const found = find<error_handler>(handler);
-  made->handler = found != nullptr ? *found : ref<error_handler>();
-  made->advice.update(info);
-  return made->publish();
+// The handler hears of the call's own errors, as well as those of the new communicator.
+void create_with_settings(MPI_Info info, MPI_Errhandler handle, MPI_Comm* place,
+                          const std::function<ref<communicator>()>& construct) {
+  static_cast<void>(this_process());
+  const ref<error_handler> handler = handler_for(source_kind::communicator, handle);
+  try {
+    given(place) = MPI_COMM_NULL;
+    const hints advice = hints_in(info);
+    const ref<communicator> made = construct();
+    if (!made) return;
+    made->handler = handler;
+    made->advice = advice;
+    *place = made->publish();
+  } catch (...) {
+    failure found = current_failure();
+    found.handler = handler;
+    throw failure(found);
+  }
 }
 
-ref<communicator> join_groups(group& own, int leader, const group& remote, int remote_leader, int tag) {
+ref<communicator> join_groups(group& own, int leader, const ref<group>& remote, int remote_leader, int tag) {
   const ref<communicator> half = create_among(communicator_of(MPI_COMM_WORLD), own, tag);
-  if (!half || remote.size() == 0) return {};
-  require(remote_leader >= 0 && remote_leader < remote.size(), MPI_ERR_RANK, "the remote leader is not in its group");
-  return join_groups(*half, leader, MPI_COMM_WORLD, remote.members()[remote_leader], tag);
+  if (!half || remote->size() == 0) return {};
+  require(remote_leader >= 0 && remote_leader < remote->size(), MPI_ERR_RANK, "the remote leader is not in its group");
+  return join_groups(*half, leader, MPI_COMM_WORLD, remote->members()[remote_leader], tag);
 }
 
 ref<group> group_with(std::span<const founder::tickets> members) {
@@ -251,30 +264,29 @@ SENNIT_MPI(MPI_Comm_idup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm* mad
            duplicate(comm, info, given(made), &given(request)));
 
 SENNIT_MPI(MPI_Comm_split, (MPI_Comm comm, int color, int key, MPI_Comm* made), comm,
-           given(made) = publish(split(communicator_of(comm), color, key)));
+           result_at(made).store(publish(split(communicator_of(comm), color, key))));
 SENNIT_MPI(MPI_Comm_split_type, (MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* made), comm,
-           given(made) = publish(split_by_type(communicator_of(comm), type, key, hints_in(info))));
+           result_at(made).store(publish(split_by_type(communicator_of(comm), type, key, hints_in(info)))));
 SENNIT_MPI(MPI_Comm_create, (MPI_Comm comm, MPI_Group group, MPI_Comm* made), comm,
-           given(made) = publish(create(communicator_of(comm), group_of(group))));
+           result_at(made).store(publish(create(communicator_of(comm), group_of(group)))));
 SENNIT_MPI(MPI_Comm_create_group, (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm* made), comm,
-           given(made) = publish(create_among(intracommunicator_of(comm), group_of(group), tag)));
+           result_at(made).store(publish(create_among(intracommunicator_of(comm), group_of(group), tag))));
 
 SENNIT_MPI(MPI_Intercomm_create,
            (MPI_Comm comm, int leader, MPI_Comm bridge, int remote_leader, int tag, MPI_Comm* made), comm,
-           given(made) = publish(join_groups(intracommunicator_of(comm), leader, bridge, remote_leader, tag)));
+           result_at(made).store(publish(join_groups(intracommunicator_of(comm), leader, bridge, remote_leader, tag))));
 SENNIT_MPI(MPI_Comm_create_from_group,
            (MPI_Group group, const char* tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm* made), no_object,
-           given(made) = with_settings(create_among(communicator_of(MPI_COMM_WORLD), group_of(group),
-                                                    tag_of_string(tag)),
-                                       info, handler));
+           create_with_settings(info, handler, made, [&] {
+             return create_among(communicator_of(MPI_COMM_WORLD), group_of(group), tag_of_string(tag));
+           }));
 SENNIT_MPI(MPI_Intercomm_create_from_groups,
            (MPI_Group own, int leader, MPI_Group remote, int remote_leader, const char* tag, MPI_Info info,
             MPI_Errhandler handler, MPI_Comm* made),
-           no_object,
-           given(made) = with_settings(join_groups(group_of(own), leader, group_of(remote), remote_leader,
-                                                   tag_of_string(tag)),
-                                       info, handler));
+           no_object, create_with_settings(info, handler, made, [&] {
+             return join_groups(group_of(own), leader, group_of(remote), remote_leader, tag_of_string(tag));
+           }));
 SENNIT_MPI(MPI_Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm* made), comm,
-           given(made) = publish(merge_groups(communicator_of(comm), high != 0)));
+           result_at(made).store(publish(merge_groups(communicator_of(comm), high != 0))));
 
 }  // namespace sennit_mpi

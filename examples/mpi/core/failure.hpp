@@ -4,6 +4,7 @@
 #include <sennit/base/errc.hpp>
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <string>
 
@@ -35,7 +36,8 @@ struct error_source : object {
 struct failure {
   int code = MPI_SUCCESS;
   std::string words{};
-  ref<error_source> source{};  // if it is not the call's own argument
+  ref<error_source> source{};    // if it is not the call's own argument
+  ref<error_handler> handler{};  // of a call that is given one, and has no object
 };
 
 [[noreturn, gnu::cold]] void fail(int code, const char* words);
@@ -49,6 +51,25 @@ inline void require(bool holds, int code, const char* words) {
 [[nodiscard]] int class_of(sennit::errc cause) noexcept;
 // From a catch block: what is being thrown, in MPI's terms.
 [[nodiscard, gnu::cold]] failure current_failure();
+
+// For steps that must all be tried, whichever of them fail.
+class first_failure {
+ public:
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (...) {
+      if (!thrown_) thrown_ = std::current_exception();
+    }
+  }
+  void rethrow() const {
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+ private:
+  std::exception_ptr thrown_;
+};
 
 // The argument of a call whose handler hears of its errors.
 struct subject {
@@ -64,6 +85,14 @@ struct subject {
   std::uintptr_t number;
 };
 
+// Null if there is no such object.
+[[nodiscard]] inline error_source* find_source(subject on) noexcept {
+  const handle_table& table = on.kind == source_kind::communicator ? table_of<MPI_Comm>.value
+                              : on.kind == source_kind::window     ? table_of<MPI_Win>.value
+                                                                   : table_of<MPI_File>.value;
+  return static_cast<error_source*>(table.find(on.number));
+}
+
 // Stands for the subject of a call that has no communicator, window or file.
 inline constexpr MPI_Comm no_object = nullptr;
 
@@ -72,6 +101,9 @@ inline constexpr MPI_Comm no_object = nullptr;
 
 // From a catch block: ends the job, or returns the error's code.
 [[nodiscard, gnu::cold]] int run_error_handler(const char* call, subject on);
+
+// Fails unless objects of that kind can have it.
+[[nodiscard]] error_handler& handler_for(source_kind kind, MPI_Errhandler handle);
 
 void define_error_handlers();
 // The last class or code that the program has added, for MPI_LASTUSEDCODE.

@@ -16,18 +16,12 @@ namespace sennit_mpi {
 namespace {
 
 // A launcher stops the job when a rank exits without its goodbye, and the other ranks lose this one in any case.
+// The status is never 0, which mpiexec takes for a rank that has finished.
 [[noreturn]] void end_job(int code, const char* call, const std::string& words, const std::string& label) {
   const std::string who = running != nullptr ? "rank " + std::to_string(running->job.rank()) + ": " : "";
   std::fflush(nullptr);
   std::fprintf(stderr, "%s%s: %s (%s)\n", who.c_str(), call, words.c_str(), label.c_str());
-  _exit(code != 0 && code % 256 == 0 ? 1 : code);
-}
-
-error_source* find_source(subject on) noexcept {
-  const handle_table& table = on.kind == source_kind::communicator ? table_of<MPI_Comm>.value
-                              : on.kind == source_kind::window     ? table_of<MPI_Win>.value
-                                                                   : table_of<MPI_File>.value;
-  return static_cast<error_source*>(table.find(on.number));
+  _exit(code % 256 == 0 ? 1 : code);
 }
 
 error_source& source_of(subject on) {
@@ -51,7 +45,9 @@ error_source* source_or_default(subject on) noexcept {
 }
 
 void notify(const error_source* source, const char* call, const failure& what) {
-  const ref<error_handler> handler = source != nullptr && running != nullptr ? source->handler : ref<error_handler>();
+  if (what.handler && what.handler->call) return what.handler->call(number_of(MPI_COMM_NULL), what.code);
+  const ref<error_handler> handler =
+      what.handler || source == nullptr || running == nullptr ? what.handler : source->handler;
   if (handler && handler->call) return handler->call(source->number(), what.code);
   if (handler && handler->handle() == MPI_ERRORS_RETURN) return;
   end_job(what.code, call, what.words, name_of_code(what.code));
@@ -77,9 +73,7 @@ MPI_Errhandler create_handler(void (*function)(Handle*, int*, ...)) {
 
 void set_handler(subject on, MPI_Errhandler handle) {
   error_source& source = source_of(on);
-  error_handler& handler = handler_of(handle);
-  require(handler.predefined() || handler.kind == on.kind, MPI_ERR_ERRHANDLER, "it is for another kind of object");
-  source.handler = handler;
+  source.handler = handler_for(on.kind, handle);
 }
 
 MPI_Errhandler get_handler(subject on) {
@@ -137,6 +131,12 @@ int run_error_handler(const char* call, subject on) {
   return what.code;
 }
 
+error_handler& handler_for(source_kind kind, MPI_Errhandler handle) {
+  error_handler& handler = handler_of(handle);
+  require(handler.predefined() || handler.kind == kind, MPI_ERR_ERRHANDLER, "it is for another kind of object");
+  return handler;
+}
+
 void define_error_handlers() {
   predefine<error_handler>(MPI_ERRORS_ARE_FATAL);
   predefine<error_handler>(MPI_ERRORS_ABORT);
@@ -154,10 +154,10 @@ SENNIT_MPI(MPI_Errhandler_free, (MPI_Errhandler* handler), no_object,
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define SENNIT_MPI_HANDLER_CALLS(Kind)                                                                            \
   SENNIT_MPI(Kind##_create_errhandler, (Kind##_errhandler_function * function, MPI_Errhandler* made), no_object,  \
-             given(made) = create_handler(function));                                                             \
+             result_at(made).store(create_handler(function)));                                                    \
   SENNIT_MPI(Kind##_set_errhandler, (Kind handle, MPI_Errhandler handler), handle, set_handler(handle, handler)); \
   SENNIT_MPI(Kind##_get_errhandler, (Kind handle, MPI_Errhandler* handler), handle,                               \
-             given(handler) = get_handler(handle));                                                               \
+             result_at(handler).store(get_handler(handle)));                                                      \
   SENNIT_MPI(Kind##_call_errhandler, (Kind handle, int code), handle,                                             \
              call_handler(#Kind "_call_errhandler", handle, code))
 // NOLINTEND(bugprone-macro-parentheses)

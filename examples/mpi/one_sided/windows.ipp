@@ -4,7 +4,9 @@
 #include <sennit/collective/allgather.hpp>
 #include <sennit/collective/barrier.hpp>
 
+#include <array>
 #include <atomic>
+#include <limits>
 
 #include "../core/entry.hpp"
 #include "shared_memory.hpp"
@@ -13,14 +15,21 @@
 namespace sennit_mpi {
 namespace {
 
-void map_segments(window& win) {
-  const MPI_Aint alignment = win.advice.is_true("alloc_shared_noncontig") ? sysconf(_SC_PAGESIZE) : 1;
+// All ranks must lay the segments out alike, so the strictest wishes hold. Contiguous ones are aligned only as a whole.
+void map_segments(window& win, MPI_Info info) {
+  std::array<MPI_Aint, 2> wishes{win.advice.is_true("alloc_shared_noncontig") ? 0 : 1,
+                                 static_cast<MPI_Aint>(alignment_asked_in(info))};
+  sennit::allreduce(*win.comm->link, wishes, sennit::maximum());
+  const bool contiguous = wishes[0] != 0;
+  const MPI_Aint alignment = std::max<MPI_Aint>(wishes[1], sysconf(_SC_PAGESIZE));
+  const MPI_Aint step = contiguous ? 1 : alignment;
+  if (contiguous) win.advice.set("alloc_shared_noncontig", "false");
   MPI_Aint total = 0;
   for (window::segment& each : win.segments) {
     each.start = total;
-    total = checked_product((each.size + alignment - 1) / alignment, alignment, total);
+    total = checked_product(checked_product(1, each.size, step - 1) / step, step, total);
   }
-  win.mapping = map_together(*win.comm, total);
+  win.mapping = map_together(*win.comm, total, alignment);
   win.memory.base = win.mapping.get() + win.own().start;
 }
 
@@ -46,7 +55,7 @@ window& create_window(int flavor, void* base, MPI_Aint size, MPI_Aint unit, MPI_
 
   win.memory.base = flavor == MPI_WIN_FLAVOR_ALLOCATE ? allocate_memory(size, info) : base;
   if (flavor == MPI_WIN_FLAVOR_SHARED) {
-    map_segments(win);
+    map_segments(win, info);
   } else if (flavor != MPI_WIN_FLAVOR_DYNAMIC) {
     win.direct.emplace(*win.comm->link, std::span(static_cast<std::byte*>(win.memory.base), size));
   }
@@ -75,10 +84,19 @@ local_memory& dynamic_memory_of(MPI_Win handle) {
 
 void attach_memory(local_memory& memory, MPI_Aint start, MPI_Aint size) {
   require(size >= 0, MPI_ERR_SIZE, "the size is negative");
+  require(start >= 0 && size <= std::numeric_limits<MPI_Aint>::max() - start, MPI_ERR_SIZE,
+          "the memory reaches past the last address");
+  if (size == 0) return static_cast<void>(memory.empty_ranges.insert(start));
   const auto next = memory.ranges.lower_bound(start);
   require(!memory.contains({start, 1}) && (next == memory.ranges.end() || next->first - start >= size),
           MPI_ERR_RMA_ATTACH, "part of the memory is attached already");
   memory.ranges[start] = size;
+}
+
+// Of several ranges with that start, the empty ones go first.
+void detach_memory(local_memory& memory, MPI_Aint start) {
+  if (!memory.empty_ranges.extract(start).empty()) return;
+  require(memory.ranges.erase(start) == 1, MPI_ERR_ARG, "it is not attached");
 }
 
 // Only a shared window has other ranks' memory to show.
@@ -98,12 +116,14 @@ void query_segment(const window& win, int rank, MPI_Aint& size, Number* unit, vo
 }  // namespace
 
 void window::flush(int target, bool at_target) {
-  errands->flush(target, at_target);
+  first_failure trouble;
+  trouble.attempt([&] { errands->flush(target, at_target); });
   if (direct) {
     const auto lists = std::exchange(borrowed, {});
-    direct->flush();
+    trouble.attempt([&] { direct->flush(); });
   }
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  trouble.rethrow();
 }
 
 void window::shut() {
@@ -137,12 +157,14 @@ SENNIT_MPI_LARGE(MPI_Win_create,
 SENNIT_MPI_LARGE(MPI_Win_allocate,
                  (MPI_Aint size, Displacement unit, MPI_Info info, MPI_Comm comm, void* address_of_base, MPI_Win* made),
                  comm, {
+                   store_pointer(address_of_base, nullptr);
                    const window& win = create_window(MPI_WIN_FLAVOR_ALLOCATE, {}, size, unit, info, comm, given(made));
                    store_pointer(address_of_base, win.memory.base);
                  });
 SENNIT_MPI_LARGE(MPI_Win_allocate_shared,
                  (MPI_Aint size, Displacement unit, MPI_Info info, MPI_Comm comm, void* address_of_base, MPI_Win* made),
                  comm, {
+                   store_pointer(address_of_base, nullptr);
                    const window& win = create_window(MPI_WIN_FLAVOR_SHARED, {}, size, unit, info, comm, given(made));
                    store_pointer(address_of_base, win.memory.base);
                  });
@@ -153,14 +175,16 @@ SENNIT_MPI(MPI_Win_free, (MPI_Win* win), win, free_window(given(win)));
 SENNIT_MPI(MPI_Win_attach, (MPI_Win win, void* base, MPI_Aint size), win,
            attach_memory(dynamic_memory_of(win), number_of(base), size));
 SENNIT_MPI(MPI_Win_detach, (MPI_Win win, const void* base), win,
-           require(dynamic_memory_of(win).ranges.erase(number_of(base)) == 1, MPI_ERR_ARG, "it is not attached"));
+           detach_memory(dynamic_memory_of(win), number_of(base)));
 SENNIT_MPI_LARGE(MPI_Win_shared_query,
                  (MPI_Win win, int rank, MPI_Aint* size, Displacement* unit, void* address_of_base), win,
                  query_segment(window_of(win), rank, given(size), unit, address_of_base));
 
-SENNIT_MPI(MPI_Win_get_group, (MPI_Win win, MPI_Group* made), win, given(made) = window_of(win).comm->own->publish());
+SENNIT_MPI(MPI_Win_get_group, (MPI_Win win, MPI_Group* made), win,
+           result_at(made).store(window_of(win).comm->own->publish()));
 SENNIT_MPI(MPI_Win_set_info, (MPI_Win win, MPI_Info info), win, window_of(win).advice.update(info));
-SENNIT_MPI(MPI_Win_get_info, (MPI_Win win, MPI_Info* made), win, given(made) = window_of(win).advice.publish());
+SENNIT_MPI(MPI_Win_get_info, (MPI_Win win, MPI_Info* made), win,
+           result_at(made).store(window_of(win).advice.publish()));
 SENNIT_MPI(MPI_Win_set_name, (MPI_Win win, const char* name), win, window_of(win).name = object_name(name));
 SENNIT_MPI(MPI_Win_get_name, (MPI_Win win, char* name, int* length), win, {
   const std::string found = win == MPI_WIN_NULL ? "MPI_WIN_NULL" : window_of(win).name;

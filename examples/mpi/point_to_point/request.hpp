@@ -21,7 +21,10 @@ class activity {
 
   // Makes no progress.
   [[nodiscard]] virtual bool done() = 0;
-  // Needs done(). Throws its failure, and may be called again.
+  // Whether a wait must return with an error although it is not done.
+  [[nodiscard]] virtual bool interrupted() { return false; }
+  [[nodiscard]] bool has_outcome() { return done() || interrupted(); }
+  // Needs has_outcome(). Throws its failure, and may be called again.
   virtual void report_outcome(MPI_Status* status) = 0;
 
   // Of a persistent request.
@@ -39,6 +42,7 @@ struct request final : with_handle<MPI_Request> {
 
   [[nodiscard]] sennit::request& operation() noexcept { return persistent ? repeated : once; }
   [[nodiscard]] bool done() { return work ? work->done() : operation().done(); }
+  [[nodiscard]] bool has_outcome() { return work ? work->has_outcome() : operation().done(); }
 
   void shut() override;
 
@@ -86,8 +90,9 @@ template <class Begin>
 [[nodiscard]] MPI_Request request_for(error_source& owner, std::unique_ptr<activity> work, bool persistent = false);
 // Its status tells of `bytes`.
 [[nodiscard]] MPI_Request request_for(error_source& owner, task running, MPI_Count bytes = 0);
-// It is complete once `done()` holds.
-[[nodiscard]] MPI_Request request_until(error_source& owner, std::function<bool()> done);
+// It is complete once `done()` holds. `check` may then throw its failure.
+[[nodiscard]] MPI_Request request_until(error_source& owner, std::function<bool()> done,
+                                        std::function<void()> check = {});
 // Each start makes a task anew.
 [[nodiscard]] MPI_Request persistent_request_for(error_source& owner, std::function<task()> start);
 
