@@ -80,7 +80,7 @@ class shm {
     constexpr std::size_t lead = detail::cache_line - detail::ring_layout::long_offset;
     const bool asleep = to.writer.write(size, [&](std::byte* frame) {
       const bool long_enough = size >= detail::cache_bypass::min_bytes && size <= stage_bytes;
-      const auto turn = long_enough ? to.bypass.begin() : detail::cache_bypass::turn{};
+      const auto turn = long_enough ? to.bypass.begin(size) : detail::cache_bypass::turn{};
       std::byte* const place = turn.around ? stage_.data() + detail::ring_layout::long_offset : frame;
       fill(place);
       if (turn.around) {

@@ -48,7 +48,7 @@ inline void copy_around_cache(std::byte* to, const std::byte* from, std::size_t 
 class cache_bypass {
  public:
   // Shorter copies hide in the store buffer, so they can be neither timed nor helped.
-  static constexpr std::size_t min_bytes = 4 * kib;
+  static constexpr std::size_t min_bytes = 2 * kib;
 
   struct turn {
     bool around;
@@ -57,13 +57,15 @@ class cache_bypass {
 
   [[nodiscard]] bool chosen() const noexcept { return slow_samples_ >= convincing; }
 
-  [[nodiscard]] turn begin() noexcept {
+  [[nodiscard]] turn begin(std::size_t bytes) noexcept {
     if (!can_bypass_cache) return {false, 0};
     ++copies_;
     // Noise only makes a copy slower, so one quick sample refutes what it takes several slow ones to show.
     if (chosen()) return {copies_ % 128 != 0, copies_ % 16 == 0 ? cycles() : 0};
     if (slow_samples_ != 0) return {copies_ % 2 == 0, cycles()};
-    return {false, copies_ % 8 == 0 ? cycles() : 0};
+    if ((untimed_bytes_ += bytes) < sample_period) return {false, 0};
+    untimed_bytes_ = 0;
+    return {false, cycles()};
   }
 
   void end(turn taken, std::size_t bytes) noexcept {
@@ -81,8 +83,11 @@ class cache_bypass {
 
  private:
   static constexpr std::uint32_t convincing = 4;
+  // In bytes, so that samples cost short copies no larger a share of their time than long ones.
+  static constexpr std::size_t sample_period = 128 * kib;
 
   std::uint64_t around_cost_ = 0;  // cycles for 1 KiB
+  std::size_t untimed_bytes_ = 0;
   std::uint32_t copies_ = 0;
   std::uint32_t slow_samples_ = 0;
 };

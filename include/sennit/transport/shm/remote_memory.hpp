@@ -93,7 +93,7 @@ class shm_remote_memory {
     while (!from.empty()) {
       const std::size_t odd = (0 - reinterpret_cast<std::uintptr_t>(to)) % cache_line;
       const std::size_t bytes = from.size() < step ? from.size() : odd != 0 ? odd : step;
-      const auto turn = bytes == step && odd == 0 ? bypass.begin() : cache_bypass::turn{};
+      const auto turn = bytes == step && odd == 0 ? bypass.begin(bytes) : cache_bypass::turn{};
       turn.around ? copy_around_cache(to, from.data(), bytes) : void(std::memcpy(to, from.data(), bytes));
       bypass.end(turn, bytes);
       to += bytes;
