@@ -286,8 +286,10 @@ class any_communicator {
     if (engine().life.suspended()) detail::refuse_suspended().raise("progress_until");
     if (engine().work.unflushed()) engine().flush();
     detail::condition_of wanted(std::move(ready));
-    detail::core* const only = &engine();
-    return wanted.met() || detail::wait_on_engines({&only, 1}, wanted, detail::saturated(patience));
+    if (wanted.met()) return true;
+    const detail::duration limit = detail::saturated(patience);
+    return detail::wait_until(engine(), wanted,
+                              limit == detail::forever ? detail::never : detail::after(engine().now(), limit));
   }
   [[nodiscard]] std::string dump() const { return detail::dump(engine()); }
 

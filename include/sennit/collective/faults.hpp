@@ -33,7 +33,7 @@ namespace sennit::detail::collective {
       op->flags |= detached;
       complete_with(engine, *op, errc::limit_exceeded, nullptr);
     }
-    if (other.endpoint != engine.self()) lose(engine, *other.endpoint, "this rank ran out of memory");
+    lose_to_lack_of_memory(engine, *other.endpoint);
   }
 }
 

@@ -57,10 +57,7 @@ inline void gather_wishes(const group& ranks, std::span<split_wish> all) {
 // A rank that cannot finish the call is cut off from the rest, which would otherwise wait for it in this call or in
 // the communicator that they have made.
 [[gnu::cold]] inline void leave_for_lack_of_memory(const group& ranks) noexcept {
-  for (int rank = 0; rank < ranks.size; ++rank) {
-    peer& other = *ranks.at(rank).endpoint;
-    if (rank != ranks.rank && !other.lost()) lose(*ranks.home, other, "this rank ran out of memory");
-  }
+  for (int rank = 0; rank < ranks.size; ++rank) lose_to_lack_of_memory(*ranks.home, *ranks.at(rank).endpoint);
 }
 
 // A blank wish says only that some rank has failed, so the error names the one that is known to be lost.

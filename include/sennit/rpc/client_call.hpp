@@ -247,7 +247,7 @@ class client_call final : public compound_operation, public call_entry, public p
     try {
       if (!engine_.write_eager(to, what, {}, to.rank)) detach_send(engine_, send_copy(engine_, to, what, {}, {}));
     } catch (const std::bad_alloc&) {
-      if (&to != engine_.self()) lose(engine_, to, "this rank ran out of memory");
+      lose_to_lack_of_memory(engine_, to);
     }
   }
 

@@ -102,7 +102,7 @@ inline void withdraw(core& engine, operation* op) noexcept {
   try {
     if (op != nullptr && op->pending()) interrupt(engine, *op);
   } catch (const std::bad_alloc&) {
-    lose(engine, *op->other, "this rank ran out of memory");
+    lose_to_lack_of_memory(engine, *op->other);
   }
 }
 

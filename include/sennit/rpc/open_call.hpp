@@ -114,7 +114,7 @@ class open_call final : public link, public pooled {
   // The caller would otherwise wait for ever.
   void cut_off() noexcept {
     wanted_ = false;
-    if (&to() != engine_.self()) lose(engine_, to(), "this rank ran out of memory for a reply");
+    lose_to_lack_of_memory(engine_, to());
   }
 
   void send_head(call_part kind, bytes_view rest) {

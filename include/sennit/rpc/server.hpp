@@ -6,12 +6,11 @@
 // the server falls behind, every caller's are parked and the callers take turns, so a flood delays only its sender.
 #pragma once
 
-#include <sennit/rpc/definitions.hpp>
+#include <sennit/base/scoped_value.hpp>
+#include <sennit/rpc/call_starter.hpp>
 #include <sennit/rpc/serving_wait.hpp>
 
 #include <array>
-#include <exception>
-#include <memory>
 #include <utility>
 
 namespace sennit::detail {
@@ -20,30 +19,19 @@ class call_server {
  public:
   call_server(core& engine, label context, const rpc_options& limits) noexcept
       : engine_(engine),
-        limits_(limits),
         calls_(calls_context(context)),
         parked_(parked_context(context)),
-        callers_(engine, limits, {[](void* self, operation&) { static_cast<call_server*>(self)->dispatch(); }, this}) {}
+        callers_(engine, limits, {[](void* self, operation&) { static_cast<call_server*>(self)->dispatch(); }, this}),
+        starter_(engine, context, limits, callers_) {}
 
   [[gnu::cold]] void attach(const group& ranks) noexcept {
-    ranks_ = &ranks;
+    starter_.attach(ranks);
     callers_.for_each([&](caller& each) { callers_.mark_ready(each); });
     callers_.wake();
   }
 
   // Calls that have not started stay held. Replies still leave.
-  [[gnu::cold]] void detach() noexcept {
-    ranks_ = nullptr;
-    for (caller* one = nullptr; (one = find_intake()) != nullptr;) {
-      call_intake intake = *std::exchange(one->intake, std::nullopt);
-      silence(intake.receive);
-      recall(engine_, intake.receive, engine_.settings.cancel_timeout);
-      refuse_unread(intake);
-    }
-    // The handler that is running may be among them.
-    if (callers_.dispatching() && !retired_) retired_ = std::move(definitions_);
-    definitions_.reset();
-  }
+  [[gnu::cold]] void detach() noexcept { starter_.detach(); }
 
   [[nodiscard]] bool idle() noexcept {
     bool busy = callers_.dispatching();
@@ -51,12 +39,9 @@ class call_server {
     return !busy;
   }
 
-  [[nodiscard]] definition_table& definitions() {
-    if (!definitions_) definitions_ = std::make_unique<definition_table>();
-    return *definitions_;
-  }
+  [[nodiscard]] definition_table& definitions() { return starter_.definitions(); }
   // Null outside a handler.
-  [[nodiscard]] const incoming_call* running() const noexcept { return running_; }
+  [[nodiscard]] const incoming_call* running() const noexcept { return starter_.running(); }
   [[nodiscard]] std::size_t callers() const noexcept { return callers_.size(); }
 
   // Whether dispatch() has left work for later.
@@ -75,7 +60,7 @@ class call_server {
   }
 
   void look() {
-    if (ranks_ != nullptr && engine_.unexpected.find(any_call()) != nullptr) callers_.wake();
+    if (starter_.ranks() != nullptr && engine_.unexpected.find(any_call()) != nullptr) callers_.wake();
   }
 
   // The caller waits no longer for the call with that number.
@@ -90,7 +75,7 @@ class call_server {
     const auto is_meant = [&](const call_origin& one) {
       return one.job_rank == job_rank && has_number(one.id, number);
     };
-    if (running_ != nullptr && is_meant(running_->origin())) running_->cancel();
+    if (starter_.running() != nullptr && is_meant(starter_.running()->origin())) starter_.running()->cancel();
     if (caller* const from = callers_.find(job_rank)) cancel_calls(*from, is_meant);
   }
 
@@ -102,22 +87,12 @@ class call_server {
   }
 
   [[gnu::cold]] void on_revoked() noexcept {
-    if (running_ != nullptr) running_->cancel();
+    if (starter_.running() != nullptr) starter_.running()->cancel();
     callers_.for_each([&](caller& each) { cancel_calls(each, [](const call_origin&) { return true; }); });
   }
 
  private:
   [[nodiscard]] match_key any_call() const noexcept { return {with_tag(calls_, any_tag), any_source}; }
-  [[nodiscard]] peer& peer_of(const call_origin& origin) const noexcept {
-    return engine_.peers.by_rank(origin.job_rank);
-  }
-
-  [[nodiscard]] caller* find_intake() noexcept {
-    caller* found = nullptr;
-    callers_.for_each([&](caller& each) { found = each.intake ? &each : found; });
-    return found;
-  }
-
   template <class Test>
   void cancel_calls(caller& from, Test is_meant) noexcept {
     from.open.for_each([&](open_call& each) {
@@ -151,7 +126,7 @@ class call_server {
       if (now - start > 4 * fast_gate::rapid_span) break;
     }
     paused_ = next_call() != nullptr || callers_.has_ready();
-    retired_.reset();
+    starter_.drop_retired();
     send_what_waits(engine_);
   }
 
@@ -164,16 +139,15 @@ class call_server {
   [[gnu::always_inline]] bool serve_from_frame() {
     if (serving_ == nullptr || !serving_->goes_on()) return false;
     send_what_waits(engine_);
-    if (ranks_ == nullptr || ranks_->revoked || !is_quiet(engine_) || next_call() != nullptr) return false;
+    if (starter_.ranks() == nullptr || starter_.ranks()->revoked || !is_quiet(engine_) || next_call() != nullptr)
+      return false;
     peer* const from = await_frame(engine_);
     if (from == nullptr || is_held_back(from->rank)) return false;
     // NOLINTNEXTLINE(*-member-init): read as far as it is written
     alignas(range_alignment) std::array<std::byte, max_head_bytes> head;
     status got{.source = from->rank};
     if (!engine_.read_message(*from, any_call().what, head, got)) return false;
-    call_origin origin;  // NOLINT(*-member-init): filled next
-    if (find_origin(*from, {with_tag(calls_, got.tag), from->rank}, got.bytes, origin))
-      read_head(origin, {head.data(), got.bytes});
+    starter_.start(*from, got.tag, {head.data(), got.bytes});
     return true;
   }
 
@@ -183,7 +157,7 @@ class call_server {
   }
 
   [[nodiscard, gnu::always_inline]] held_message* next_call() {
-    return ranks_ != nullptr ? static_cast<held_message*>(engine_.unexpected.find(any_call())) : nullptr;
+    return starter_.ranks() != nullptr ? static_cast<held_message*>(engine_.unexpected.find(any_call())) : nullptr;
   }
 
   void admit(held_message& message) {
@@ -192,7 +166,7 @@ class call_server {
       return;
     }
     engine_.unexpected.remove(message);
-    start(message);
+    starter_.start(message);
   }
 
   [[gnu::noinline]] caller& park(held_message& message) {
@@ -214,149 +188,23 @@ class call_server {
     if (from.intake) {
       if (from.intake->receive != nullptr) return;
       callers_.mark_ready(from);
-      return go_on(*std::exchange(from.intake, std::nullopt));
+      return starter_.go_on(*std::exchange(from.intake, std::nullopt));
     }
-    if (from.has_parked && (ranks_ == nullptr || !callers_.may_start(from))) return;
+    if (from.has_parked && (starter_.ranks() == nullptr || !callers_.may_start(from))) return;
     if (held_message* const next =
             from.has_parked ? take_held_message(engine_, {with_tag(parked_, any_tag), from.job_rank}) : nullptr) {
       callers_.mark_ready(from);
-      return start(*next);
+      return starter_.start(*next);
     }
     from.has_parked = false;
     if (lost) callers_.erase(from);
   }
 
-  // False for a message that is to be dropped. A body that comes here belongs to a call that was refused.
-  [[gnu::always_inline]] bool find_origin(peer& from, match_key key, std::size_t bytes, call_origin& origin) {
-    const call_part kind = part_of(key.what);
-    const int rank = ranks_->rank_of(key.source);
-    const bool is_head = kind == call_part::call || kind == call_part::notification;
-    if (!is_head || !ranks_->has(rank) || bytes < call_head_bytes || bytes > max_head_bytes) [[unlikely]] {
-      if (kind != call_part::body) lose_to_bad_frame(engine_, from, "a remote call that breaks the rules");
-      return false;
-    }
-    const label context = ranks_->is_member(rank) ? ranks_->member_at(rank).context : 0;
-    origin = {call_number(key.what), replies_context(context), key.source, rank, kind == call_part::call};
-    // Nobody is left to hear a lost caller's results, but its notifications are like any completed send.
-    return !from.lost() || kind != call_part::call;
-  }
-
-  // The message has left the matcher.
-  void start(held_message& message) {
-    call_origin origin;  // NOLINT(*-member-init): filled next
-    if (!find_origin(engine_.peers.at(message.head.from), message.key, message.head.bytes, origin))
-      return discard_held(engine_, message);
-    if (is_whole(engine_, message)) [[likely]] {
-      return read_head(origin, held_payload(engine_, message).bytes());
-    }
-    fetch_head(origin, message);
-  }
-
-  [[gnu::noinline]] void fetch_head(const call_origin& origin, held_message& message) {
-    try {
-      call_intake intake{.origin = origin, .head = pooled_bytes(engine_, message.head.bytes), .arguments = nullptr};
-      const cursor room = intake.head.start();
-      begin_intake(std::move(intake), message.key.what, &message, room);
-    } catch (const std::bad_alloc&) {
-      if (&peer_of(origin) != engine_.self())
-        lose(engine_, peer_of(origin), "this rank ran out of memory for its calls");
-      discard_held(engine_, message);
-    }
-  }
-
-  void begin_intake(call_intake intake, label what, held_message* message, const cursor& room) {
-    caller& from = callers_.at(intake.origin.job_rank);
-    peer& sender = peer_of(intake.origin);
-    want_watched(engine_, sender);
-    intake.receive = &receive_part(engine_, sender, what, message, room, {on_received, &from});
-    from.intake = std::move(intake);
-  }
-
-  static void on_received(void* user_data, operation& receive) {
-    caller& from = *static_cast<caller*>(user_data);
-    if (from.intake->outcome == errc::ok) from.intake->outcome = outcome_of(receive);
-    release_operation(from.home.engine(), *std::exchange(from.intake->receive, nullptr));
-    from.home.mark_ready(from);
-  }
-
-  void go_on(call_intake intake) {
-    if (intake.outcome != errc::ok) return refuse_unread(intake);
-    if (!intake.arguments) return read_head(intake.origin, intake.head.bytes());
-    run(intake.origin, [&](incoming_call& call) { intake.arguments->run(call); });
-  }
-
-  [[gnu::cold]] void refuse_unread(const call_intake& intake) noexcept {
-    // Until the head has been read its id is unknown, and the failure of its send tells the caller.
-    if (!intake.arguments) return;
-    try {
-      incoming_call(callers_, intake.origin, limits_)
-          .fail(intake.outcome == errc::corrupted ? errc::corrupted : errc::io_error,
-                "its arguments did not arrive whole");
-    } catch (const std::bad_alloc&) {
-      if (&peer_of(intake.origin) != engine_.self())
-        lose(engine_, peer_of(intake.origin), "this rank ran out of memory");
-    }
-  }
-
-  [[gnu::always_inline]] void read_head(call_origin origin, bytes_view head) {
-    const std::uint32_t number = static_cast<std::uint32_t>(origin.id);
-    origin.id = load_little<std::uint64_t>(head.data());
-    if (!has_number(origin.id, number)) [[unlikely]] {
-      return lose_to_bad_frame(engine_, peer_of(origin), "a remote call that breaks the rules");
-    }
-    const auto key = load_little<std::uint64_t>(head.data() + id_bytes);
-    definition* const found = definitions_ ? definitions_->find(key) : nullptr;
-    run(origin, [&](incoming_call& call) __attribute__((always_inline)) {
-      if (found == nullptr) [[unlikely]] {
-        return refuse_key(call, key);
-      }
-      if (std::unique_ptr<landing> arguments = found->start(call, head)) await_body(call, std::move(arguments));
-    });
-  }
-
-  [[gnu::cold]] void refuse_key(incoming_call& call, std::uint64_t key) {
-    call.fail(errc::mismatch, definitions().has_name(key) ? "that rank defines it with another signature"
-                                                          : "that rank defines no procedure of this name");
-  }
-
-  [[gnu::noinline]] void await_body(incoming_call& call, std::unique_ptr<landing> arguments) {
-    const call_origin& origin = call.origin();
-    // The function that named the memory may have waited, and the call or the rpc may have gone meanwhile.
-    if (ranks_ == nullptr || call.cancelled()) return call.fail(errc::cancelled, "that rank has stopped serving");
-    const int tag = call_tag(origin.id, call_part::body);
-    held_message* body = take_held_message(engine_, {with_tag(parked_, tag), origin.job_rank});
-    if (body == nullptr) body = take_held_message(engine_, {with_tag(calls_, tag), origin.job_rank});
-    const cursor room = arguments->room();
-    try {
-      begin_intake({.origin = origin, .head = {}, .arguments = std::move(arguments)}, with_tag(calls_, tag), body,
-                   room);
-    } catch (const std::bad_alloc&) {
-      if (body != nullptr) discard_held(engine_, *body);
-      throw;
-    }
-  }
-
-  // Whatever `step` throws goes to the caller.
-  template <class Step>
-  [[gnu::always_inline]] void run(const call_origin& origin, Step step) {
-    incoming_call call(callers_, origin, limits_);
-    const scoped_value running(running_, &call);
-    try {
-      step(call);
-    } catch (...) {
-      call.fail_with_current_exception();
-    }
-  }
-
   core& engine_;
-  const rpc_options& limits_;
   const label calls_;
   const label parked_;
-  const group* ranks_ = nullptr;  // null while no rpc is attached
   caller_table callers_;
-  std::unique_ptr<definition_table> definitions_;
-  std::unique_ptr<definition_table> retired_;
-  incoming_call* running_ = nullptr;
+  call_starter starter_;
   serving_wait* serving_ = nullptr;  // stays null on an engine that threads share
   bool paused_ = false;
 };

@@ -19,6 +19,11 @@ namespace sennit::detail {
 
 [[gnu::cold]] void lose_to_bad_frame(core& engine, peer& from, const char* what);
 
+// For a peer that would otherwise wait for what this rank has no memory to do. This rank itself is never lost.
+[[gnu::cold]] inline void lose_to_lack_of_memory(core& engine, peer& other) noexcept {
+  if (&other != engine.self()) lose(engine, other, "this rank ran out of memory");
+}
+
 #if SENNIT_DEFINITIONS
 
 [[gnu::noinline]] SENNIT_DECL void want_watched(core& engine, peer& first_endpoint) {

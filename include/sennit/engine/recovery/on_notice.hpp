@@ -81,7 +81,7 @@ SENNIT_DECL bool on_notice(core& engine, peer& from, frame_header header) {
     return faults->has_ranks() ? on_member_notice(*faults, from, words)
                                : keep_notice(engine, faults->inbox, from, words);
   } catch (const std::bad_alloc&) {
-    lose(engine, from, "this rank ran out of memory");
+    lose_to_lack_of_memory(engine, from);
     return true;
   }
 }
