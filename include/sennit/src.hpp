@@ -7,4 +7,5 @@
 #endif
 #define SENNIT_SOURCE
 
+#include <sennit/recovery/iagree.hpp>
 #include <sennit/sennit.hpp>

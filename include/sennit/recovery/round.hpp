@@ -28,20 +28,60 @@ namespace sennit::detail {
 SENNIT_COLD_BEGIN
 namespace sennit::detail {
 
-class agreement_round final : agreement::network, condition {
+inline void take_decision(fault_record& faults, const ballot& decision) {
+  for (int rank = 0; rank < faults.users.size; ++rank) {
+    const bool lost = decision.tickets[static_cast<std::size_t>(rank)] == ballot::lost;
+    if (!lost || rank == faults.users.rank || faults.is_lost(rank)) continue;
+    faults.mark(rank, agreed_lost);
+    want_watched(*faults.users.home, *faults.users.member_at(rank).endpoint);
+    plan_sweep(faults);
+  }
+  if ((decision.bits & knows_revoked) != 0) {
+    note_revoked(faults, any_source, any_source, any_source);
+    faults.informant = any_source;
+    // The decision has reached one endpoint of each rank.
+    tell_rank_revoked(faults, faults.users.rank);
+  }
+  faults.users.home->push();
+}
+
+[[nodiscard]] inline ballot vote_of(const fault_record& faults, bool flag, std::uint32_t ticket) {
+  ballot vote{(flag ? 0U : says_no) | (faults.users.revoked ? knows_revoked : 0U),
+              std::vector<std::uint32_t>(faults.users.members.size(), ticket)};
+  for (const int rank : lost_ranks(faults.users)) vote.tickets[static_cast<std::size_t>(rank)] = ballot::lost;
+  return vote;
+}
+
+class agreement_round final : agreement::network {
  public:
   agreement_round(fault_record& faults, ballot vote)
       : faults_(faults), engine_(*faults.users.home), machine_(*this, faults.users.rank, std::move(vote)) {}
 
-  [[nodiscard]] agreement& run() {
-    for (step(); !machine_.finished(); step()) wait_until(engine_, *this);
+  // Tells whether the round has ended. If not, it can go on once it has news.
+  [[nodiscard]] bool advance() {
+    step();
+    if (!machine_.finished()) return false;
     faults_.last_author = machine_.dismissed() ? notice::none : machine_.decision().author;
     ++faults_.round;
-    // A rank that has decided may be computing, and take no notices. Those that still need them take them at once.
-    condition_of sent([&] { return notices_have_left() && (!machine_.told_all() || engine_.flushed()); });
-    if (!sent.met()) wait_until(engine_, sent, after(engine_.now(), engine_.settings.cancel_timeout));
-    return machine_;
+    return true;
   }
+  [[nodiscard]] bool has_news() const noexcept { return faults_.inbox.size() != read_ || faults_.is_silent(awaited_); }
+
+  // The rest is for a round that has ended.
+
+  // It is worth waiting for only a while: a rank that has decided may be computing, and take no notices. Those that
+  // still need them take them at once.
+  [[nodiscard]] bool has_sent() { return notices_have_left() && (!machine_.told_all() || engine_.flushed()); }
+
+  // Makes the decision part of what this rank knows.
+  ballot& conclude(const char* call) {
+    if (machine_.dismissed()) {
+      fail(errc::peer_lost, {call, ": the other ranks took this one for lost, and have gone on without it"});
+    }
+    take_decision(faults_, decision());
+    return decision();
+  }
+  [[nodiscard]] ballot& decision() noexcept { return machine_.decision(); }
 
  private:
   void step() {
@@ -74,8 +114,6 @@ class agreement_round final : agreement::network, condition {
     return true;
   }
 
-  [[nodiscard]] bool met() override { return faults_.inbox.size() != read_ || faults_.is_silent(awaited_); }
-
   [[nodiscard]] bool is_silent(int rank) override { return faults_.is_silent(rank); }
   [[nodiscard]] bool awaits(int rank) override {
     want_watched(engine_, *faults_.users.member_at(awaited_ = rank).endpoint);
@@ -100,23 +138,6 @@ inline void leave(fault_record& faults) noexcept {
   push_without_throwing(*faults.users.home);
 }
 
-inline void take_decision(fault_record& faults, const ballot& decision) {
-  for (int rank = 0; rank < faults.users.size; ++rank) {
-    const bool lost = decision.tickets[static_cast<std::size_t>(rank)] == ballot::lost;
-    if (!lost || rank == faults.users.rank || faults.is_lost(rank)) continue;
-    faults.mark(rank, agreed_lost);
-    want_watched(*faults.users.home, *faults.users.member_at(rank).endpoint);
-    plan_sweep(faults);
-  }
-  if ((decision.bits & knows_revoked) != 0) {
-    note_revoked(faults, any_source, any_source, any_source);
-    faults.informant = any_source;
-    // The decision has reached one endpoint of each rank.
-    tell_rank_revoked(faults, faults.users.rank);
-  }
-  faults.users.home->push();
-}
-
 SENNIT_DECL std::vector<int> lost_ranks(const group& ranks) {
   const guard held(*ranks.home);
   std::vector<int> lost;
@@ -139,17 +160,14 @@ SENNIT_DECL ballot agree_on(const char* call, communicator_state& state, bool fl
   check_can_agree(call, state);
   faults.agreeing = true;
   try {
-    ballot vote{(flag ? 0U : says_no) | (faults.users.revoked ? knows_revoked : 0U),
-                std::vector<std::uint32_t>(faults.users.members.size(), ticket)};
-    for (const int rank : lost_ranks(faults.users)) vote.tickets[static_cast<std::size_t>(rank)] = ballot::lost;
-    agreement_round round(faults, std::move(vote));
-    agreement& ended = round.run();
-    if (ended.dismissed()) {
-      fail(errc::peer_lost, {call, ": the other ranks took this one for lost, and have gone on without it"});
-    }
-    take_decision(faults, ended.decision());
+    core& engine = *faults.users.home;
+    agreement_round round(faults, vote_of(faults, flag, ticket));
+    condition_of news([&] { return round.has_news(); });
+    while (!round.advance()) wait_until(engine, news);
+    wait_for_test(engine, [&] { return round.has_sent(); }, after(engine.now(), engine.settings.cancel_timeout));
+    ballot& decision = round.conclude(call);
     faults.agreeing = false;
-    return std::move(ended.decision());
+    return std::move(decision);
   } catch (...) {
     leave(faults);
     throw;

@@ -1,1 +1,1 @@
-suites += {'sources': files('kills.cpp', 'losses.cpp', 'revocation.cpp', 'spares.cpp'), 'unsanitized': true, 'timeout': 300}
+suites += {'sources': files('iagree.cpp', 'kills.cpp', 'losses.cpp', 'revocation.cpp', 'spares.cpp'), 'unsanitized': true, 'timeout': 300}

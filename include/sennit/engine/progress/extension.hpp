@@ -13,9 +13,10 @@ class peer;
 struct group;
 struct operation;
 
-// An engine has at most one extension of each kind, but for remote calls, which have one for each communicator.
-enum class extension_kind : std::uint8_t { membership, calls, one_sided, collectives };
-inline constexpr std::size_t extension_kinds = 4;
+// An engine has at most one extension of each kind, but for remote calls and agreements, which have one for each
+// communicator. Agreements have no descriptor.
+enum class extension_kind : std::uint8_t { membership, calls, one_sided, collectives, agreement };
+inline constexpr std::size_t extension_kinds = 5;
 
 class extension : public link {
  public:
