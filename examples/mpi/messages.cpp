@@ -2,6 +2,7 @@
 #include "mpi.h"
 
 #include "core/process.ipp"
+#include "fault_tolerance/agreement.ipp"
 #include "fault_tolerance/ulfm.ipp"
 #include "point_to_point/activities.ipp"
 #include "point_to_point/buffered.ipp"

@@ -83,6 +83,13 @@ void faults() {
   int flag = ~(1 << rank);
   expect(MPIX_Comm_agree(comm, &flag) == MPIX_ERR_PROC_FAILED && flag == ~0b1011);
 
+  // The last rank joins in only once the first has gone on from its call.
+  MPI_Request agreeing = MPI_REQUEST_NULL;
+  if (rank == 3) MPI_Recv(&flag, 1, MPI_INT, 0, 4, comm, MPI_STATUS_IGNORE);
+  MPIX_Comm_iagree(comm, &flag, &agreeing);
+  if (rank == 0) MPI_Send(&size, 1, MPI_INT, 3, 4, comm);
+  expect(MPI_Wait(&agreeing, MPI_STATUS_IGNORE) == MPIX_ERR_PROC_FAILED && flag == 4);
+
   MPI_Group failed = MPI_GROUP_NULL;
   MPI_Group all = MPI_GROUP_NULL;
   MPIX_Comm_get_failed(comm, &failed);
@@ -98,8 +105,19 @@ void faults() {
   if (rank == 0) MPIX_Comm_revoke(comm);
   expect(MPI_Recv(&value, 1, MPI_INT, 0, 3, comm, MPI_STATUS_IGNORE) == MPIX_ERR_REVOKED);
   MPI_Comm survivors = MPI_COMM_NULL;
+  MPI_Comm same = MPI_COMM_NULL;
+  std::array<MPI_Request, 3> pending{};
+  std::array flags{~(1 << rank), ~(1 << (31 - rank))};
+  MPIX_Comm_iagree(comm, flags.data(), pending.data());
+  MPIX_Comm_ishrink(comm, &same, &pending[1]);
+  MPIX_Comm_iagree(comm, &flags[1], &pending[2]);
   MPIX_Comm_shrink(comm, &survivors);
-  expect(MPI_Allreduce(&rank, &value, 1, MPI_INT, MPI_SUM, survivors) == MPI_SUCCESS && value == 4);
+  expect(MPI_Waitall(3, pending.data(), MPI_STATUSES_IGNORE) == MPI_SUCCESS);
+  expect(flags[0] == ~0b1011 && flags[1] == 0x2fff'ffff);
+  expect(MPI_Comm_compare(survivors, same, &found) == MPI_SUCCESS && found == MPI_CONGRUENT);
+  for (MPI_Comm each : {survivors, same}) {
+    expect(MPI_Allreduce(&rank, &value, 1, MPI_INT, MPI_SUM, each) == MPI_SUCCESS && value == 4);
+  }
 }
 
 // Wrong calls leave the job usable, and a wait takes next to no CPU time.

@@ -4,6 +4,7 @@
 #include <sennit/any_communicator.hpp>
 #include <sennit/messaging/draft.hpp>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -43,6 +44,10 @@ struct communicator final : with_handle<MPI_Comm, error_source> {
   [[nodiscard]] static int constructor_tag(int tag) noexcept { return half_of_tags | tag; }
   static constexpr int half_of_tags = 1 << 30;
 
+  void note_failure(int place) {
+    if (std::ranges::find(failed, place) == failed.end()) failed.push_back(place);
+  }
+
   void shut() override;
 
   int peers = 0;                                  // the size of peer_group()
@@ -62,6 +67,7 @@ struct communicator final : with_handle<MPI_Comm, error_source> {
   std::vector<int> failed;  // ranks of `link`, in the order in which this rank learnt of them
   int acknowledged = 0;     // of those
   bool watches_all = false;
+  std::weak_ptr<task> last_agreement;  // of the nonblocking ones
 };
 
 [[nodiscard]] inline communicator& communicator_of(MPI_Comm handle) {

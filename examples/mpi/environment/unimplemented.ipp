@@ -89,10 +89,6 @@ SENNIT_MPI_UNIMPLEMENTED(MPI_Register_datarep_c,
                           MPI_Datarep_extent_function*, void*),
                          no_object);
 
-// ULFM's nonblocking calls.
-SENNIT_MPI_UNIMPLEMENTED(MPIX_Comm_iagree, (MPI_Comm comm, int*, MPI_Request*), comm);
-SENNIT_MPI_UNIMPLEMENTED(MPIX_Comm_ishrink, (MPI_Comm comm, MPI_Comm*, MPI_Request*), comm);
-
 // The tools interface.
 SENNIT_MPI_UNIMPLEMENTED_TOOL(MPI_T_category_changed, (int*));
 SENNIT_MPI_UNIMPLEMENTED_TOOL(MPI_T_category_get_categories, (int, int, int*));

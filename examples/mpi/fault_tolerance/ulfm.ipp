@@ -1,8 +1,5 @@
-// User-level failure mitigation: revoking, shrinking, agreeing, and the failures that the program has acknowledged.
+// User-level failure mitigation: revoking, and the failures that the program has acknowledged.
 #pragma once
-
-#include <sennit/collective/allgather.hpp>
-#include <sennit/recovery/agree.hpp>
 
 #include <algorithm>
 #include <climits>
@@ -14,17 +11,13 @@
 namespace sennit_mpi {
 namespace {
 
-void note_failure(communicator& comm, int place) {
-  if (std::ranges::find(comm.failed, place) == comm.failed.end()) comm.failed.push_back(place);
-}
-
 // Brings `comm.failed` up to date. After a revocation, sennit also calls a rank lost that has only freed a younger
 // communicator. Nobody frees the world, so that tells the two apart.
 const std::vector<int>& known_failures(communicator& comm) {
   const std::vector<int> absent = comm.link->lost_ranks();
   const std::vector<int> dead = absent.empty() ? absent : this_process().world.lost_ranks();
   for (const int place : absent) {
-    if (std::ranges::binary_search(dead, comm.process_at(place))) note_failure(comm, place);
+    if (std::ranges::binary_search(dead, comm.process_at(place))) comm.note_failure(place);
   }
   return comm.failed;
 }
@@ -74,51 +67,6 @@ class wildcard_receive final : public activity {
   sennit::persistent_request operation_;
 };
 
-struct testimony {
-  int place;  // in the communicator's `link`
-  int flag;
-  int acknowledged;
-  founder::tickets tickets;
-};
-
-// Every survivor gets the same list of what the survivors said, in their old order. The gather is tried until all agree
-// that it has worked. Those who are missing have failed, even if the world has yet to hear of it.
-std::vector<testimony> hear_survivors(communicator& comm, int flag, const founder::tickets& tickets) {
-  const testimony own{comm.link->rank(), flag, comm.acknowledged, tickets};
-  for (;;) {
-    sennit::any_communicator survivors = comm.link->shrink();
-    std::vector<testimony> all(survivors.size());
-    if (sennit::agree(survivors, sennit::allgather(survivors, own, all, std::nothrow).error == sennit::errc::ok)) {
-      for (int place = 0; place < comm.link->size(); ++place) {
-        if (!std::ranges::binary_search(all, place, {}, &testimony::place)) note_failure(comm, place);
-      }
-      return all;
-    }
-  }
-}
-
-void agree_on_flag(communicator& comm, int& flag) {
-  const std::vector<testimony> all = hear_survivors(comm, flag, {});
-  const int failures = comm.link->size() - length_of(all);
-  flag = ~0;
-  for (const testimony& each : all) flag &= comm.is_peer(each.place) ? each.flag : ~0;
-  require(std::ranges::all_of(all, [&](const testimony& each) { return each.acknowledged >= failures; }),
-          MPIX_ERR_PROC_FAILED, "a rank has failed, and not all have acknowledged it");
-}
-
-ref<communicator> shrink(communicator& comm) {
-  founder place(comm.is_inter());
-  std::vector<founder::tickets> own;
-  std::vector<founder::tickets> remote;
-  for (const testimony& each : hear_survivors(comm, 0, place.own_tickets())) {
-    (comm.is_inter() && comm.is_peer(each.place) ? remote : own).push_back(each.tickets);
-  }
-  if (comm.is_inter() && remote.empty()) return {};
-  ref<communicator> made = child_of(comm);
-  place.open(*made, own, remote);
-  return made;
-}
-
 }  // namespace
 
 bool has_new_failure(communicator& comm) {
@@ -152,9 +100,6 @@ SENNIT_MPI(MPIX_Comm_is_revoked, (MPI_Comm comm, int* flag), comm, {
   poll();
   given(flag) = communicator_of(comm).link->revoked();
 });
-SENNIT_MPI(MPIX_Comm_shrink, (MPI_Comm comm, MPI_Comm* made), comm,
-           result_at(made).store(publish(shrink(communicator_of(comm)))));
-SENNIT_MPI(MPIX_Comm_agree, (MPI_Comm comm, int* flag), comm, agree_on_flag(communicator_of(comm), given(flag)));
 
 SENNIT_MPI(MPIX_Comm_get_failed, (MPI_Comm comm, MPI_Group* made), comm, {
   communicator& found = communicator_of(comm);

@@ -109,7 +109,9 @@ SENNIT_MPI_DECLARE(int, MPI_Dist_graph_neighbors,
 SENNIT_MPI_DECLARE(int, MPIX_Comm_revoke, (MPI_Comm comm));
 SENNIT_MPI_DECLARE(int, MPIX_Comm_is_revoked, (MPI_Comm comm, int* flag));
 SENNIT_MPI_DECLARE(int, MPIX_Comm_shrink, (MPI_Comm comm, MPI_Comm* made));
+SENNIT_MPI_DECLARE(int, MPIX_Comm_ishrink, (MPI_Comm comm, MPI_Comm* made, MPI_Request* request));
 SENNIT_MPI_DECLARE(int, MPIX_Comm_agree, (MPI_Comm comm, int* flag));
+SENNIT_MPI_DECLARE(int, MPIX_Comm_iagree, (MPI_Comm comm, int* flag, MPI_Request* request));
 SENNIT_MPI_DECLARE(int, MPIX_Comm_get_failed, (MPI_Comm comm, MPI_Group* made));
 SENNIT_MPI_DECLARE(int, MPIX_Comm_ack_failed, (MPI_Comm comm, int count, int* acknowledged));
 SENNIT_MPI_DECLARE(int, MPIX_Comm_failure_ack, (MPI_Comm comm));

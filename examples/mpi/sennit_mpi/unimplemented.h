@@ -50,8 +50,6 @@ SENNIT_MPI_DECLARE(int, MPI_Register_datarep,
 SENNIT_MPI_DECLARE(int, MPI_Register_datarep_c,
                    (const char*, MPI_Datarep_conversion_function_c*, MPI_Datarep_conversion_function_c*,
                     MPI_Datarep_extent_function*, void*));
-SENNIT_MPI_DECLARE(int, MPIX_Comm_iagree, (MPI_Comm comm, int*, MPI_Request*));
-SENNIT_MPI_DECLARE(int, MPIX_Comm_ishrink, (MPI_Comm comm, MPI_Comm*, MPI_Request*));
 SENNIT_MPI_DECLARE(int, MPI_T_category_changed, (int*));
 SENNIT_MPI_DECLARE(int, MPI_T_category_get_categories, (int, int, int*));
 SENNIT_MPI_DECLARE(int, MPI_T_category_get_cvars, (int, int, int*));
