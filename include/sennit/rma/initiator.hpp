@@ -32,6 +32,11 @@ class initiator {
            lane_to(*segment.owner).prompt.read(engine_, sender_, segment, order);
   }
 
+  void note_late_answer(const peer& from) noexcept {
+    const auto index = static_cast<std::size_t>(from.index);
+    if (index < lanes_.size() && lanes_[index]) lanes_[index]->prompt.note_late_answer();
+  }
+
   // Without a handle, the order is a short put and has_room() holds. Needs a push() afterwards.
   [[gnu::noinline]] void start(const remote_segment& segment, ledger& account, const access_order& order,
                                operation* handle) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sennit/rma/grants.hpp>
+#include <sennit/rma/initiator.hpp>
 
 #include <cstring>
 #include <optional>
@@ -13,8 +14,8 @@ namespace sennit::detail {
 
 class responder {
  public:
-  responder(core& engine, label context, const grant_table& grants) noexcept
-      : engine_(engine), context_(context), grants_(grants) {}
+  responder(core& engine, label context, const grant_table& grants, initiator& origin) noexcept
+      : engine_(engine), context_(context), grants_(grants), origin_(origin) {}
 
   // Takes every message of the context out of the matcher. An answer is there only if its access was given up.
   [[gnu::noinline]] void look() {
@@ -24,7 +25,9 @@ class responder {
       const envelope& head = message->head;
       peer& from = engine_.peers.at(head.from);
       if (head.bytes > max_request_bytes) refuse_peer(from);
-      if (tag_of(message->key.what) == request_tag && !from.lost()) {
+      if (tag_of(message->key.what) != request_tag) {
+        origin_.note_late_answer(from);
+      } else if (!from.lost()) {
         if (!head.plain || !head.carries || from.incoming.held == message) {
           if (fetch(from, *message)) continue;
         } else {
@@ -140,6 +143,7 @@ class responder {
   core& engine_;
   label context_;
   const grant_table& grants_;
+  initiator& origin_;
   std::vector<std::size_t> held_;  // by peer, as charges
 };
 

@@ -17,8 +17,8 @@ class one_sided_service final : public extension {
   one_sided_service(core& engine, label context)
       : extension(extension_kind::one_sided),
         grants(engine, context),
-        target(engine, context, grants),
         origin(engine, context),
+        target(engine, context, grants, origin),
         engine_(engine) {
     trigger_.isolate();
   }
@@ -56,8 +56,8 @@ class one_sided_service final : public extension {
   void on_peer_suspending(const peer& silent) override { origin.refuse_unanswered(silent); }
 
   grant_table grants;
-  responder target;
   initiator origin;
+  responder target;
   list<access_scope> scopes;
 
  private:

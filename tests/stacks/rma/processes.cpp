@@ -4,6 +4,8 @@
 
 #include "support/ranks.hpp"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -94,7 +96,9 @@ TEST_CASE("short gets of private memory are right whether their owner polls, com
   constexpr std::size_t count = 3000;
   const test::shared_flag done;
   test::run_ranks(2, [&](job& ranks) {
-    mixed_stack comm{ranks};
+    ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // Yama would keep siblings from reading each other
+    // A few dozen questions would fill this ring, and hold up the send below.
+    mixed_stack comm{ranks, {.shm = {.ring_bytes = 4096}}};
     const int other = 1 - comm.rank();
     std::vector<std::size_t> words(count);
     std::iota(words.begin(), words.end(), count * static_cast<std::size_t>(comm.rank()));
@@ -109,11 +113,14 @@ TEST_CASE("short gets of private memory are right whether their owner polls, com
     read_all();
     barrier(comm);
     if (comm.rank() == 0) {
-      read_all();
+      for (int turn = 0; turn < 15; ++turn) read_all();
+      comm.send(1, {.to = 1});
       done.set();
       read_all();  // among the late answers
     } else {
       done.wait();
+      int word = 0;
+      comm.recv(word);
     }
     barrier(comm);
     EXPECT(!comm.iprobe({}));
