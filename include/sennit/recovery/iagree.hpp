@@ -31,8 +31,8 @@ using agreed_value_sink = std::function<void(std::size_t rank, const std::byte* 
 }  // namespace detail
 
 // Collective among the survivors, with the promises of agree(). Each gets the same list in `all`: every member's value,
-// or nothing for one that is lost. A communicator runs one agreement at a time. It cannot be cancelled, and a rank that
-// destroys the pending request is lost to the others.
+// or nothing for one that is lost. A rank that is left out itself gets errc::peer_lost. A communicator runs one
+// agreement at a time. It cannot be cancelled, and a rank that destroys the pending request is lost to the others.
 template <class Value>
   requires std::is_trivially_copyable_v<Value> && std::default_initializable<Value> &&
            (sizeof(Value) <= detail::longest_agreed_value)
@@ -80,8 +80,8 @@ class background_agreement final : public compound_operation, public extension {
   }
 
   bool service() override {
-    if (!has_news()) return false;
     try {
+      if (decided() ? !may_end() : !has_news()) return false;
       // The next notice mostly comes sooner than the next service would.
       for (take_steps(); !decided() && engine_.spin(nullptr) && has_news();) take_steps();
       if (!decided() || !may_end()) return true;
@@ -119,7 +119,7 @@ class background_agreement final : public compound_operation, public extension {
   [[nodiscard]] std::uint32_t kind() const noexcept { return static_cast<std::uint32_t>(value_bytes_) << 2 | 3; }
   [[nodiscard]] std::byte* row_of(std::size_t rank) noexcept { return values_.data() + rank * row_bytes_; }
   [[nodiscard]] bool decided() const noexcept { return agreed_bytes_ == row_bytes_; }
-  [[nodiscard]] bool has_news() const noexcept { return !begun_ || decided() || round_->has_news(); }
+  [[nodiscard]] bool has_news() const noexcept { return !begun_ || round_->has_news(); }
 
   void begin_round() {
     std::array<std::byte, sizeof(std::uint32_t)> ticket{static_cast<std::byte>(kind())};
@@ -150,6 +150,7 @@ class background_agreement final : public compound_operation, public extension {
     faults_.agreeing = false;
     const ballot& decision = round_->decision();
     check_same_call(call, decision, kind(), kind_bits);
+    check_not_left_out(call, decision, faults_.users.rank);
     for (std::size_t rank = 0; rank < decision.tickets.size(); ++rank) {
       if (decision.tickets[rank] != ballot::lost) sink_(rank, row_of(rank));
     }
@@ -166,7 +167,8 @@ class background_agreement final : public compound_operation, public extension {
     } catch (...) {
       outcome_ = errc::limit_exceeded;
     }
-    outcome_ == errc::ok ? complete(engine_, *whole_) : complete_with(engine_, *whole_, outcome_, nullptr);
+    whole_->result.error = outcome_;  // as it is, even on a revoked communicator
+    complete(engine_, *whole_);
   }
 
   fault_record& faults_;

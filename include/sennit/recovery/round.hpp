@@ -174,6 +174,11 @@ SENNIT_DECL ballot agree_on(const char* call, communicator_state& state, bool fl
   }
 }
 
+inline void check_not_left_out(const char* call, const ballot& decision, int rank) {
+  if (decision.tickets[static_cast<std::size_t>(rank)] != ballot::lost) return;
+  fail(errc::peer_lost, {call, ": another rank has lost its link to this one, which is left out"});
+}
+
 SENNIT_DECL void check_same_call(const char* call, const ballot& decision, std::uint32_t ticket, std::uint32_t bits) {
   for (std::size_t rank = 0; rank < decision.tickets.size(); ++rank) {
     if (decision.tickets[rank] == ballot::lost || ((decision.tickets[rank] ^ ticket) & bits) == 0) continue;

@@ -28,9 +28,7 @@ SENNIT_DECL ballot agree_on_contexts(const char* call, communicator_state& old, 
   // Context ids are even, and the tickets of other calls odd.
   ballot decision = agree_on(call, old, flag, context_of(made.users().context));
   check_same_call(call, decision, 0, 1);
-  if (decision.tickets[static_cast<std::size_t>(old.users().rank)] == ballot::lost) {
-    fail(errc::peer_lost, {call, ": another rank has lost its link to this one, which is left out"});
-  }
+  check_not_left_out(call, decision, old.users().rank);
   return decision;
 }
 

@@ -52,6 +52,7 @@ TEST_CASE("an iagree goes on during other calls, ignores cancel(), and leaves no
     request pending = iagree(comm, word_of(comm.rank()), all);
     pending.cancel();
     EXPECT_ERROR(errc::invalid_state, "is running", static_cast<void>(iagree(comm, word{}, other)));
+    EXPECT_ERROR(errc::invalid_state, "an iagree is pending", comm.suspend());
     if (comm.rank() == 0) {
       comm.send(token, {.to = 2});
       comm.recv(token, {.from = 1});
@@ -73,6 +74,10 @@ TEST_CASE("an iagree that meets another call fails on every rank, and one that i
       comm.rank() == 1 ? iagree(comm, word{}, all).wait() : iagree(comm, 1, numbers).wait();
     };
     EXPECT_ERROR(errc::invalid_argument, "made another call", mismatch());
+    any_communicator revoked = world.dup();
+    revoked.revoke();
+    request odd = comm.rank() == 1 ? iagree(revoked, word{}, all) : iagree(revoked, 1, numbers);
+    EXPECT_EQ(odd.wait(std::nothrow).error, errc::invalid_argument);
     if (request pending = iagree(comm, comm.rank(), numbers); comm.rank() != 1) {
       pending.wait();
       EXPECT(numbers == (std::vector<std::optional<int>>{0, std::nullopt, 2}));

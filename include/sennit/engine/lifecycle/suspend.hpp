@@ -55,6 +55,7 @@ inline void check_suspendable(const core& engine) {
     if (!holds) fail(errc::invalid_state, {"suspend: ", words});
   };
   need(engine.extensions.find(extension_kind::membership) == nullptr, "a membership is open. Destroy it first.");
+  need(engine.extensions.find(extension_kind::agreement) == nullptr, "an iagree is pending. Wait for it first.");
   need(!engine.life.has_claims(), "a claimed message is unreceived. Receive it first.");
   need(!engine.life.has_memory_users(), "a window or region is open. Destroy it first.");
   need(!engine.peers.has_further_endpoints(), "a rank of this job has several contexts");
