@@ -67,6 +67,8 @@ struct ring_layout {
 
   // A ring larger than this uses only so much of itself, and as much again each time that its traffic needs more.
   static constexpr std::size_t narrow_bytes = 256 * kib;
+  // Its first part where ranks share CPUs, and with them caches.
+  static constexpr std::size_t crowded_bytes = 64 * kib;
 
   // `skew` is how far into its line the record starts.
   [[nodiscard, gnu::always_inline]] static constexpr bool is_short(std::size_t frame, std::size_t skew) noexcept {

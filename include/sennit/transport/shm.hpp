@@ -263,8 +263,12 @@ class shm {
     if (to.state != link::phase::open) return post::failed;
     if (!to.out.socket) return post::again;
     // Small frames that the reader keeps up with stay in the narrow part, which is cheap to set up and to cache.
-    const bool cramped = to.writer.narrow() && to.writer.would_wrap(size) &&
-                         (size > detail::ring_layout::short_frame || !to.writer.make_room(size));
+    // So do long ones on a crowded host with many busy rings, which together outgrow the cache anyway.
+    const std::size_t longest_in_narrow = crowded_ && links_.rings.active().size() > 2
+                                              ? detail::ring_layout::max_frame(to.writer.used_bytes())
+                                              : detail::ring_layout::short_frame;
+    const bool cramped =
+        to.writer.narrow() && to.writer.would_wrap(size) && (size > longest_in_narrow || !to.writer.make_room(size));
     if (cramped) {
       const std::size_t used = to.writer.used_bytes();
       to.writer.widen(size);

@@ -9,9 +9,9 @@
 namespace sennit {
 
 struct shm_options {
-  // The most that one ring holds, from 4 KiB to 1 GiB. It is rounded down to a power of two. A ring uses 256 KiB
-  // until its traffic needs more. One that outgrows the reader's own cache is quicker, since the writer finds its lines
-  // free. A much larger one crowds long messages out of the shared cache.
+  // The most that one ring holds, from 4 KiB to 1 GiB. It is rounded down to a power of two. A ring uses at most 256
+  // KiB until its traffic needs more. One that outgrows the reader's own cache is quicker, since the writer finds its
+  // lines free. A much larger one crowds long messages out of the shared cache.
   std::size_t ring_bytes = detail::mib;
   // What the rings of one host may hold together if every pair speaks. Rings shrink to fit it, but not below 16 KiB.
   std::size_t ring_budget = 256 * detail::mib;

@@ -108,6 +108,7 @@ class shm_connections {
 
   const identity& self_;
   std::uint32_t origin_;
+  std::size_t first_bytes_;  // of a ring, until its traffic needs more
   epoll_set events_;
   descriptor listener_;
   std::array<descriptor, 16> strangers_;  // accepted, and silent so far
@@ -118,7 +119,10 @@ class shm_connections {
 SENNIT_COLD_BEGIN
 
 SENNIT_DECL shm_connections::shm_connections(const transport_setup& setup)
-    : self_(setup.self), origin_(setup.settings.counter_origin), listener_(name_of(self_.id).listen()) {
+    : self_(setup.self),
+      origin_(setup.settings.counter_origin),
+      first_bytes_(setup.crowded ? ring_layout::crowded_bytes : ring_layout::narrow_bytes),
+      listener_(name_of(self_.id).listen()) {
   if (!listener_ || !events_.add(listener_.get(), EPOLLIN, event(source::listener, 0))) fail_system("cannot listen");
 }
 
@@ -135,7 +139,7 @@ SENNIT_DECL shm_connections::~shm_connections() {
   if (who.uid != self_.where.user) return end(link, "another user holds its address");
   const descriptor file = make_sealed_memory("sennit-ring", link.ring_bytes);
   // Reserved now, so that a shortage is an error and not SIGBUS in the middle of a frame.
-  const std::size_t used = std::min(link.ring_bytes, ring_layout::narrow_bytes);
+  const std::size_t used = std::min(link.ring_bytes, first_bytes_);
   const bool reserved = file && ::fallocate(file.get(), 0, 0, static_cast<off_t>(used)) == 0;
   mapping memory = reserved ? mapping(file.get(), link.ring_bytes) : mapping();
   if (!memory) return cannot_open(link, "cannot make a ring to it");
