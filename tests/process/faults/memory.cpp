@@ -213,21 +213,25 @@ TEST_CASE("blocking and persistent collectives stop allocating") {
 
 TEST_CASE("a rank that runs out of memory in dup leaves nobody waiting for it") {
   for (std::size_t allowed = 0; allowed < 10; ++allowed) {
+    const shared_counter tried;
     const shared_counter ended;
     run_ranks(3, [&](job& ranks) {
       any_communicator comm = open_default(ranks);
+      std::optional<any_communicator> copy;
       try {
-        std::optional<any_communicator> copy;
-        {
-          const famine hunger(comm.rank() == 1 ? allowed : std::size_t{1} << 30);
-          copy = comm.dup();
-        }
-        barrier(*copy);
+        const famine hunger(comm.rank() == 1 ? allowed : std::size_t{1} << 30);
+        copy = comm.dup();
       } catch (const std::bad_alloc&) {
         EXPECT_EQ(comm.rank(), 1);
       } catch (const error& failure) {
         EXPECT_EQ(failure.code(), errc::peer_lost);
       }
+      tried.add();
+      keep_moving_until(comm, [&] { return tried.value() == 3; });
+      // One of the other two may have the copy alone. As after a death, revoking the parent frees it.
+      if (!copy && comm.rank() != 1) comm.revoke();
+      const errc outcome = copy ? barrier(*copy, std::nothrow).error : errc::ok;
+      EXPECT(outcome == errc::ok || outcome == errc::peer_lost);
       ended.add();
       keep_moving_until(comm, [&] { return ended.value() == 3; });
     });

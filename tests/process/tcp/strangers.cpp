@@ -130,7 +130,9 @@ TEST_CASE("at the descriptor limit both ends name it, the listener does not spin
     station& self = mine[0];
     if (ranks.rank() == 1) {
       limited.wait();
-      mine[1].send(0, "no room");
+      // The refusal may come before the frame is taken.
+      EXPECT(run_until([&] { return mine[1].offer(0, "no room") != post::again; }, mine[1]));
+      mine[1].wire->flush();
       EXPECT(run_until([&] { return !mine[1].losses.empty(); }, mine[1]));
       EXPECT(mentions(mine[1].losses[0], "descriptor limit"));
       refused.set();
