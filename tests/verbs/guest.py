@@ -134,7 +134,8 @@ def console_of(image: Image, script: str, seconds: int) -> Iterator[str]:
         command = ["timeout", "--foreground", "-k", "5", str(seconds), tool("qemu-system-x86_64"), "-nodefaults",
                    "-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-smp", "2", "-m", "4G", "-display", "none",
                    "-serial", "stdio", "-no-reboot", "-kernel", kernel() / "vmlinuz", "-initrd", archive.name,
-                   "-append", "console=ttyS0 quiet loglevel=3 panic=-1 mitigations=off cryptomgr.notests"]
+                   "-append", "console=ttyS0 quiet loglevel=3 panic=-1 softlockup_panic=1 mitigations=off "
+                   "cryptomgr.notests"]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
                               errors="replace") as emulator:
             try:
